@@ -1,0 +1,7 @@
+"""SQL text, and the one door to the engine that runs it."""
+
+from cubemine.sql.engine import Engine
+from cubemine.sql.quoting import listed, literal, quote
+from cubemine.sql.steps import Step, steps
+
+__all__ = ["Engine", "Step", "listed", "literal", "quote", "steps"]
