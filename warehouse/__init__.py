@@ -1,0 +1,1 @@
+"""The model, its sources, the load and the warehouse file."""

@@ -1,0 +1,160 @@
+"""Read a warehouse while loads go on.
+
+DuckDB lets no process write while another has the file open, and it keeps showing a replaced file's
+data to whoever holds the old one. So a reader attaches the file to an in-memory database, looks before
+each operation whether the file is still the same, and lets go when idle.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from cubemine.sql import Engine
+from cubemine.sql.errors import EngineError, FileBusyError, WarehouseError
+from cubemine.warehouse.star import Star
+
+FORMAT_VERSION = 1
+CATALOG = "warehouse"
+IDLE_SECONDS = 2.0
+WAIT_SECONDS = 60.0
+RETRY_SECONDS = 0.02
+
+FileState = tuple[int, int, int]
+
+
+def file_state(path: Path) -> FileState | None:
+    """Changes when the file is written or replaced."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def patience() -> float:
+    """How many seconds to wait for another program to let go of the file."""
+    try:
+        return float(os.environ.get("CUBEMINE_WAIT", WAIT_SECONDS))
+    except ValueError:
+        raise WarehouseError("CUBEMINE_WAIT must be a number of seconds.") from None
+
+
+def attach_to_read(engine: Engine, path: Path) -> None:
+    """Attach the file read-only, waiting for a writer to finish."""
+    deadline = time.monotonic() + patience()
+    while True:
+        try:
+            return engine.attach(path, CATALOG, read_only=True)
+        except FileBusyError as error:
+            if time.monotonic() >= deadline:
+                raise WarehouseError(
+                    f"{path} is open for writing elsewhere. Close it there, or open it read-only. ({error})"
+                ) from None
+            time.sleep(RETRY_SECONDS)
+
+
+def read_star(engine: Engine, path: Path) -> Star:
+    try:
+        version, star = engine.row(f"SELECT format_version, star FROM {CATALOG}.meta.warehouse")
+    except EngineError:
+        raise WarehouseError(f"{path} is not a cubemine warehouse. Name another file.") from None
+    if version > FORMAT_VERSION:
+        raise WarehouseError(f"{path} has format {version}, from a later cubemine. Upgrade cubemine.")
+    return Star.from_json(star)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One state of the warehouse, however many statements are run on it."""
+
+    engine: Engine
+    star: Star
+
+
+class _Attachment:
+    def __init__(self, path: Path) -> None:
+        self.database = Engine.in_memory()
+        self.users = 0
+        self.last_used = time.monotonic()
+        try:
+            # Taken first, so that a file replaced meanwhile is seen as stale rather than as current.
+            self.state = file_state(path)
+            attach_to_read(self.database, path)
+            self.star = read_star(self.database, path)
+        except BaseException:
+            self.database.close()
+            raise
+
+
+class Warehouse:
+    """This process's one reader of a warehouse file. It is safe to share between threads."""
+
+    _by_path: dict[Path, Warehouse] = {}  # noqa: RUF012
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        self._attached: _Attachment | None = None
+        self._watching = False
+
+    @classmethod
+    def at(cls, path: str | os.PathLike[str]) -> Warehouse:
+        resolved = Path(path).expanduser().resolve()
+        return cls._by_path.setdefault(resolved, cls(resolved))
+
+    def __repr__(self) -> str:
+        return f"Warehouse({str(self.path)!r})"
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Snapshot]:
+        """A connection to the newest state. Its temporary tables go when the block ends."""
+        with self._lock:
+            attached = self._current()
+            attached.users += 1
+        try:
+            with attached.database.cursor() as engine:
+                engine.run(f"USE {CATALOG}")
+                yield Snapshot(engine, attached.star)
+        finally:
+            with self._lock:
+                attached.users -= 1
+                attached.last_used = time.monotonic()
+                if attached is not self._attached and not attached.users:
+                    attached.database.close()
+
+    def release(self) -> None:
+        """Let go of the file, as soon as running operations end. The next one attaches it again."""
+        with self._lock:
+            attached, self._attached = self._attached, None
+            if attached and not attached.users:
+                attached.database.close()
+
+    def _current(self) -> _Attachment:
+        state = file_state(self.path)
+        if self._attached and self._attached.state == state:
+            return self._attached
+        self.release()
+        if state is None:
+            raise WarehouseError(f"There is no warehouse at {self.path}. Run `cubemine load` first.")
+        self._attached = _Attachment(self.path)
+        if not self._watching:
+            self._watching = True
+            threading.Thread(target=self._release_when_idle, name="cubemine-idle", daemon=True).start()
+        return self._attached
+
+    def _release_when_idle(self) -> None:
+        while True:
+            time.sleep(IDLE_SECONDS / 4)
+            with self._lock:
+                attached = self._attached
+                if attached and (attached.users or time.monotonic() - attached.last_used < IDLE_SECONDS):
+                    continue
+                self.release()
+                self._watching = False
+                return

@@ -1,0 +1,1 @@
+"""Aggregate tables, chosen and refreshed by the load."""

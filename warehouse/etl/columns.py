@@ -1,0 +1,115 @@
+"""The stored columns of one input: find one by name, and read its text as what it spells."""
+
+import json
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+
+from cubemine.sql import Engine, listed, literal, quote, steps
+from cubemine.sql.errors import LoadError
+from cubemine.warehouse.etl.exact import Size
+from cubemine.warehouse.etl.ledger import Ledger, StoredFile, in_files, raw_table
+from cubemine.warehouse.etl.staging import repeated_name, stored_columns
+from cubemine.warehouse.model import Source, fingerprint, model_error
+from cubemine.warehouse.sources.parts import folded
+from cubemine.warehouse.spelling import Column, Kind, Spelling, as_id, decide, reading
+from cubemine.warehouse.star import FILE, LINE
+
+
+@dataclass(frozen=True)
+class Typed:
+    sql: str
+    kind: Kind
+    size: Size | None = None
+
+
+def mapped(text: str, mapping: dict[str, str]) -> str:
+    """SQL for a cell after the model's mapping, where the empty text stands for an empty cell."""
+    if not mapping:
+        return text
+    cases = " ".join(f"WHEN {literal(old)} THEN {literal(new or None)}" for old, new in mapping.items())
+    return f"CASE coalesce({as_id(text)}, '') {cases} ELSE {text} END"
+
+
+class InputColumns:
+    def __init__(self, engine: Engine, ledger: Ledger, name: str, source: Source, alias: str) -> None:
+        self.name = name
+        self.alias = alias
+        self.files = ledger.stored(name)
+        self.names = stored_columns(engine, name)
+        self._engine = engine
+        self._source = source
+
+    def find(self, name: str) -> str | None:
+        same = [column for column in self.names if column.lower() == name.lower()]
+        alike = same or [column for column in self.names if folded(column) == folded(name)]
+        if alike and repeated_name(alike[0], 2) in self.names:
+            raise model_error(name, f"The header of {self.label} has {name!r} twice. Rename one of them.")
+        if len(alike) > 1:
+            raise model_error(
+                name, f"{name!r} could be any of {', '.join(alike)}. Write it as the header does."
+            )
+        return alike[0] if alike else None
+
+    @property
+    def label(self) -> str:
+        return self.files[-1].name if self.files else "the source"
+
+    def require(self, column: str, new_files: Collection[StoredFile]) -> None:
+        for file in new_files:
+            if file.input == self.name and file.rows and column not in file.columns:
+                raise LoadError(
+                    f"{file.name} has no column {column!r}, which the model uses. It has: "
+                    f"{', '.join(file.columns)}. Restore the column, or change the model."
+                )
+
+    def cell(self, column: str) -> str:
+        return quote(self.alias, column)
+
+    def typed(self, column: str, mapping: dict[str, str], kinds: tuple[Kind, ...], zone: str | None) -> Typed:
+        """SQL that reads each file's cells by that file's own spelling."""
+        text = mapped(self.cell(column), mapping)
+        spellings = self._spellings(column, mapping, kinds)
+        if not spellings and "number" in kinds:
+            return Typed("CAST(NULL AS INTEGER)", "number", Size(0, 0))
+        if not spellings:
+            return Typed("CAST(NULL AS TIMESTAMP)", "date")
+        kind = next(iter(spellings)).kind
+        if kind == "text":
+            return Typed(as_id(text), kind)
+        size = Size(max(each.digits for each in spellings), max(each.scale for each in spellings))
+        sql_type = size.tight_type() if kind == "number" else "TIMESTAMP"
+        files_by_sql: dict[str, list[int]] = {}
+        for spelling, files in spellings.items():
+            files_by_sql.setdefault(reading(spelling, text, sql_type, zone), []).extend(files)
+        *rarer, commonest = sorted(files_by_sql, key=lambda sql: len(files_by_sql[sql]))
+        cases = [f"WHEN {self.cell(FILE)} IN {listed(files_by_sql[sql])} THEN {sql}" for sql in rarer]
+        sql = f"CASE {' '.join(cases)} ELSE {commonest} END" if cases else commonest
+        return Typed(sql, kind, size if kind == "number" else None)
+
+    def _spellings(
+        self, column: str, mapping: dict[str, str], kinds: tuple[Kind, ...]
+    ) -> dict[Spelling, list[int]]:
+        """The files of each spelling, oldest first. A file's spelling is decided once, and remembered."""
+        key = fingerprint(column, mapping, kinds, self._source.date_format, self._source.decimal)
+        files = [file for file in self.files if file.rows and column in file.columns]
+        stored = steps("ledger")["spellings"].fill(files=listed(file.file for file in files))
+        spellings = {
+            Spelling(**json.loads(text)): ids for text, ids in self._engine.rows(stored, reading=key)
+        }
+        decided = {number for numbers in spellings.values() for number in numbers}
+        undecided = [file for file in files if file.file not in decided]
+        if not undecided:
+            return spellings
+        rows = (
+            f"SELECT {FILE} AS file, {LINE} AS line, {mapped(quote(column), mapping)} AS text "
+            f"FROM {raw_table(self.name)} WHERE {in_files(undecided)}"
+        )
+        names = {file.file: file.name for file in undecided}
+        typed = [file.file for file in undecided if column in file.typed]
+        found = decide(self._engine, Column(column, rows, names, typed, self._source), kinds, list(spellings))
+        texts = {spelling: literal(json.dumps(asdict(spelling))) for spelling in set(found.values())}
+        values = ", ".join(f"({file}, '{key}', {texts[spelling]})" for file, spelling in found.items())
+        self._engine.run(f"INSERT INTO meta.spellings VALUES {values}")
+        for file, spelling in found.items():
+            spellings.setdefault(spelling, []).append(file)
+        return spellings

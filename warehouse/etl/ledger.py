@@ -1,0 +1,148 @@
+"""The record of what was loaded: which versions of which files, by which load."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from cubemine.sql import Engine, listed, quote, steps
+from cubemine.warehouse.access import FORMAT_VERSION
+from cubemine.warehouse.star import FILE, Star
+
+_SQL = steps("ledger")
+
+
+def raw_table(input_name: str) -> str:
+    return quote("raw", input_name)
+
+
+def in_files(files: Iterable[StoredFile], column: str = FILE) -> str:
+    """A condition for the rows of these files. The range lets DuckDB skip all other row groups."""
+    numbers = sorted(file.file for file in files)
+    if not numbers:
+        return "false"
+    within = f"{column} BETWEEN {numbers[0]} AND {numbers[-1]}"
+    gapless = numbers[-1] - numbers[0] + 1 == len(numbers)
+    return within if gapless else f"({within} AND {column} IN {listed(numbers)})"
+
+
+@dataclass(eq=False)
+class StoredFile:
+    """One part of one version of a file: a row of `meta.files`."""
+
+    file: int
+    input: str
+    path: str
+    part: str
+    digest: str
+    columns: list[str]
+    typed: list[str]
+    rows: int
+    skipped: int
+    loaded_in: int
+    replaced_in: int | None = None
+    purged: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.path} [{self.part}]" if self.part else self.path
+
+
+@dataclass
+class Ledger:
+    """The records, read once and then kept in step with the warehouse by the methods below."""
+
+    model: str = ""
+    star: Star = field(default_factory=Star)
+    files: list[StoredFile] = field(default_factory=list)
+    addresses: dict[str, str] = field(default_factory=dict)
+    held: set[tuple[str, str]] = field(default_factory=set)
+    """The (input, digest) of files that were undone."""
+    last_load: int = 0
+    undoing: bool = False
+
+    @classmethod
+    def read(cls, engine: Engine, star: Star) -> Ledger:
+        return cls(
+            model=engine.value("SELECT model FROM meta.warehouse"),
+            star=star,
+            files=[StoredFile(*row) for row in engine.rows(_SQL["files"])],
+            addresses=dict(engine.rows("SELECT input, address FROM meta.inputs")),
+            held=set(engine.rows("SELECT input, digest FROM meta.held")),
+            last_load=engine.value("SELECT coalesce(max(load), 0) FROM meta.loads"),
+        )
+
+    @staticmethod
+    def create(engine: Engine) -> None:
+        engine.run(_SQL["create"])
+        engine.run("INSERT INTO meta.warehouse (format_version) VALUES ($version)", version=FORMAT_VERSION)
+
+    def known(self, input_name: str) -> list[StoredFile]:
+        return [file for file in self.files if file.input == input_name]
+
+    def stored(self, input_name: str) -> list[StoredFile]:
+        """Files whose rows are in `raw`, replaced ones included."""
+        return [file for file in self.known(input_name) if not file.purged]
+
+    def live(self, input_name: str) -> list[StoredFile]:
+        return [file for file in self.known(input_name) if file.replaced_in is None]
+
+    def numbered(self, number: int) -> StoredFile:
+        return next(file for file in self.files if file.file == number)
+
+    def next_file(self) -> int:
+        return self.files[-1].file + 1 if self.files else 1
+
+    def add(self, engine: Engine, files: list[StoredFile]) -> None:
+        if files:
+            engine.run(_SQL["add_files"], files=json.dumps([vars(file) for file in files]))
+            self.files += files
+
+    def update(self, engine: Engine, files: list[StoredFile], **changes: object) -> None:
+        if not files:
+            return
+        settings = ", ".join(f"{quote(column)} = ${column}" for column in changes)
+        engine.run(f"UPDATE meta.files SET {settings} WHERE {in_files(files, 'file')}", **changes)
+        for file in files:
+            vars(file).update(changes)
+
+    def drop_rows(self, engine: Engine, files: list[StoredFile]) -> None:
+        for input_name in {file.input for file in files}:
+            engine.run(f"DELETE FROM {raw_table(input_name)} WHERE {in_files(files)}")
+        if files:
+            engine.run(f"DELETE FROM meta.spellings WHERE {in_files(files, 'file')}")
+
+    def forget(self, engine: Engine, files: list[StoredFile]) -> None:
+        self.drop_rows(engine, files)
+        engine.run(f"DELETE FROM meta.files WHERE {in_files(files, 'file')}")
+        gone = set(files)
+        self.files = [file for file in self.files if file not in gone]
+
+    def rename_input(self, engine: Engine, old: str, new: str) -> None:
+        engine.run(f"ALTER TABLE {raw_table(old)} RENAME TO {quote(new)}")
+        for table in ("files", "held", "inputs"):
+            engine.run(f"UPDATE meta.{table} SET input = $new WHERE input = $old", new=new, old=old)
+        for file in self.known(old):
+            file.input = new
+        self.addresses[new] = self.addresses.pop(old)
+
+    def set_address(self, engine: Engine, input_name: str, address: str) -> None:
+        if self.addresses.get(input_name) != address:
+            engine.run("DELETE FROM meta.inputs WHERE input = $name", name=input_name)
+            engine.run("INSERT INTO meta.inputs VALUES ($name, $address)", name=input_name, address=address)
+            self.addresses[input_name] = address
+
+    def save_star(self, engine: Engine, model: str, star: Star) -> None:
+        engine.run("UPDATE meta.warehouse SET model = $model, star = $star", model=model, star=star.to_json())
+
+    def log_load(self, engine: Engine, load: int, model: str, receipt: str) -> None:
+        finished = datetime.now(UTC).isoformat(timespec="seconds")
+        engine.run(
+            "INSERT INTO meta.loads VALUES ($load, $finished, $model, $receipt, false)",
+            load=load,
+            finished=finished,
+            model=model,
+            receipt=receipt,
+        )

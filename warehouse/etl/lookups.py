@@ -1,0 +1,95 @@
+"""A joined source, reduced to one row per key."""
+
+from collections.abc import Callable
+
+from cubemine.sql import Engine, quote, steps
+from cubemine.sql.errors import LoadError
+from cubemine.warehouse.etl.columns import InputColumns
+from cubemine.warehouse.etl.ledger import Ledger, in_files, raw_table
+from cubemine.warehouse.etl.refusals import refuse_bad_rows
+from cubemine.warehouse.spelling import as_id
+from cubemine.warehouse.star import FILE
+
+_SQL = steps("lookups")
+
+TextOf = Callable[[InputColumns, str], str]
+
+
+class Lookup:
+    def __init__(
+        self,
+        engine: Engine,
+        ledger: Ledger,
+        columns: InputColumns,
+        pairs: list[tuple[InputColumns, str, str]],
+        *,
+        frozen: bool,
+    ) -> None:
+        """`pairs` holds our input, our column and their column.
+
+        If `frozen`, each of our rows joins what the source held when that row was loaded.
+        """
+        self.input = columns
+        self.pairs = pairs
+        self._engine = engine
+        self._ledger = ledger
+        self._frozen = frozen
+        self._table = f"lookup_{columns.name}"
+        self._keys = [f"__key_{position}" for position in range(len(pairs))]
+        self._needed: list[str] = []
+        self._built_with: list[str] | None = None
+
+    def need(self, column: str) -> None:
+        if column not in self._needed:
+            self._needed.append(column)
+
+    def echoes(self, candidate: tuple[InputColumns, str], others: list[tuple[InputColumns, str]]) -> bool:
+        """Whether a column is our side of the match over again."""
+        return any(
+            candidate == (self.input, theirs) and (origin, ours) in others
+            for origin, ours, theirs in self.pairs
+        )
+
+    def join(self, text_of: TextOf, source: InputColumns) -> str:
+        if self._built_with != self._needed:
+            self._build(text_of)
+        conditions = [
+            f"{as_id(text_of(origin, ours))} = {self.input.cell(key)}"
+            for (origin, ours, _), key in zip(self.pairs, self._keys, strict=True)
+        ]
+        loads = ""
+        if self._frozen and len({file.loaded_in for file in self.input.files}) > 1:
+            alias = f"__load_for_{self.input.alias}"
+            loads = f"JOIN meta.files AS {quote(alias)} ON {quote(alias, 'file')} = {source.cell(FILE)}\n"
+            load = quote(alias, "loaded_in")
+            conditions.append(f"{load} >= {self.input.cell('__from_load')}")
+            conditions.append(f"{load} < {self.input.cell('__to_load')}")
+        table = f"{quote(self._table)} AS {quote(self.input.alias)}"
+        return f"{loads}LEFT JOIN {table} ON {' AND '.join(conditions)}"
+
+    def _build(self, text_of: TextOf) -> None:
+        files = [file for file in self.input.files if self._frozen or file.replaced_in is None]
+        refuse_bad_rows(self._engine, self._ledger, raw_table(self.input.name))
+        their_keys = [as_id(text_of(self.input, theirs)) for _, _, theirs in self.pairs]
+        distinct = _SQL["distinct_rows"].fill(
+            keys=", ".join(f"{sql} AS {key}" for sql, key in zip(their_keys, self._keys, strict=True)),
+            values="".join(f"{quote(column)}, " for column in self._needed),
+            table=f"{raw_table(self.input.name)} AS {quote(self.input.alias)}",
+            files=in_files(files),
+        )
+        self._engine.keep("joined_rows", distinct)
+        keys = ", ".join(self._keys)
+        has_key = " AND ".join(f"{key} IS NOT NULL" for key in self._keys)
+        for file, key, first, last in self._engine.rows(
+            _SQL["conflict"].fill(rows="joined_rows", keys=keys, has_key=has_key)
+        ):
+            name = self._ledger.numbered(file).name
+            columns = ", ".join(theirs for _, _, theirs in self.pairs)
+            raise LoadError(
+                f"{name}, lines {first} and {last}: {columns} {', '.join(key)!r} has two different rows, so "
+                "the join would match twice. Keep one of them, or add a column to `match`."
+            )
+        step = _SQL["rows_by_load" if self._frozen else "current_rows"]
+        first_load = min((file.loaded_in for file in files), default=0)
+        self._engine.keep(self._table, step.fill(rows="joined_rows", keys=keys, first_load=first_load))
+        self._built_with = list(self._needed)

@@ -1,0 +1,125 @@
+"""A dimension's table and its level tables: give members their codes, and keep their names up to date."""
+
+from cubemine.sql import Engine, quote, steps
+from cubemine.warehouse import star
+from cubemine.warehouse.model import Dimension, Level
+
+_SQL = steps("dimensions")
+
+
+def seen_column(level: str) -> str:
+    """The name that one row gave a member, which need not be the member's latest."""
+    return f"{level}__seen"
+
+
+def _path_columns(path: tuple[Level, ...]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for level in path:
+        columns |= {
+            level.name: "TEXT",
+            star.id_column(level.name): "TEXT",
+            star.code_column(level.name): "INTEGER",
+        }
+    return columns
+
+
+def _ids(path: tuple[Level, ...]) -> str:
+    return ", ".join(quote(star.id_column(level.name)) for level in path)
+
+
+class Members:
+    def __init__(self, engine: Engine, dimension: Dimension) -> None:
+        self.engine = engine
+        self.dimension = dimension
+        self.table = quote(star.dimension_table(dimension.name))
+        self.key = quote(star.key_column(dimension.name))
+        self.levels = dimension.levels + dimension.attributes
+        self.labelled = [level for level in self.levels if level.label]
+
+    def _level_table(self, level: Level) -> str:
+        return quote(star.level_table(self.dimension.name, level.name))
+
+    def _own_columns(self) -> dict[str, str]:
+        """The columns of the dimension's table that no level table holds."""
+        columns = {star.key_column(self.dimension.name): "INTEGER"}
+        if self.dimension.feed:
+            columns |= {star.NATURAL_KEY: "TEXT", star.IS_PLACEHOLDER: "BOOLEAN"}
+        if self.dimension.history:
+            columns |= {star.VALID_FROM: "TIMESTAMP", star.VALID_TO: "TIMESTAMP", star.IS_CURRENT: "BOOLEAN"}
+        return columns | {seen_column(level.name): "TEXT" for level in self.labelled}
+
+    def create_tables(self) -> None:
+        """Start the dimension's table afresh. Level tables that exist keep their codes."""
+        self._create(f"OR REPLACE TABLE {self.table}", self._own_columns() | _path_columns(self.levels))
+        for path in self.dimension.paths:
+            self._create(f"TABLE IF NOT EXISTS {self._level_table(path[-1])}", _path_columns(path))
+
+    def _create(self, table: str, columns: dict[str, str]) -> None:
+        self.engine.run(
+            f"CREATE {table} ({', '.join(f'{quote(name)} {kind}' for name, kind in columns.items())})"
+        )
+
+    def insert(self, rows: str) -> None:
+        """Add rows, which hold the table's own columns and each level's id."""
+        for path in self.dimension.paths:
+            level = path[-1]
+            member_id = quote(star.id_column(level.name))
+            seen = f"max(nullif({quote(seen_column(level.name))}, ''))" if level.label else "NULL"
+            parent = f"JOIN {self._level_table(path[-2])} USING ({_ids(path[:-1])})" if path[1:] else ""
+            step = _SQL["new_members"].fill(
+                level_table=self._level_table(level),
+                code=quote(star.code_column(level.name)),
+                name=quote(level.name),
+                first_name=f"coalesce({seen}, {member_id})",
+                ids=_ids(path),
+                rows=rows,
+                join_parent=parent,
+            )
+            self.engine.run(step)
+        columns = ", ".join(map(quote, self._own_columns() | _path_columns(self.levels)))
+        self.engine.run(
+            f"INSERT INTO {self.table} SELECT {columns} FROM {self.with_codes(rows)} ORDER BY {self.key}"
+        )
+
+    def with_codes(self, rows: str) -> str:
+        """A FROM clause that gives rows with ids their codes and names."""
+        leaves = [self.dimension.levels, *((attribute,) for attribute in self.dimension.attributes)]
+        return rows + "".join(f" JOIN {self._level_table(path[-1])} USING ({_ids(path)})" for path in leaves)
+
+    def rename(self, level: Level, latest: str) -> None:
+        """Apply a query of (code, name). A member without a name goes by its id."""
+        code, name = quote(star.code_column(level.name)), quote(level.name)
+        changed = _SQL["changed_names"].fill(
+            latest=latest,
+            level_table=self._level_table(level),
+            code=code,
+            name=name,
+            id=quote(star.id_column(level.name)),
+        )
+        if self.engine.keep("changed_names", changed):
+            below = [self._level_table(path[-1]) for path in self.dimension.paths if level in path]
+            for table in (self.table, *below):
+                self.engine.run(
+                    f"UPDATE {table} SET {name} = changed.name FROM changed_names AS changed "
+                    f"WHERE {code} = changed.code"
+                )
+
+    def next_key(self) -> str:
+        """SQL that numbers new rows."""
+        return f"(SELECT coalesce(max({self.key}), -1) FROM {self.table}) + row_number() OVER ()"
+
+    def drop_unused(self, users: list[tuple[str, str]]) -> None:
+        """Drop rows that only facts brought in, once none of the (table, key column) users refers to them."""
+        candidates = star.IS_PLACEHOLDER if self.dimension.feed else "true"
+        unused = f"SELECT {self.key} AS key FROM {self.table} WHERE {candidates}"
+        if not self.engine.keep("unused_keys", unused):
+            return
+        for table, key in users:
+            self.engine.run(f"DELETE FROM unused_keys WHERE key IN (SELECT DISTINCT {key} FROM {table})")
+        self.engine.run(f"DELETE FROM {self.table} WHERE {self.key} IN (SELECT key FROM unused_keys)")
+
+
+def drop_dimension(engine: Engine, stored: star.StoredDimension, *, keep_keys: bool = False) -> None:
+    tables = [star.level_table(stored.name, level) for level in stored.levels + stored.attributes]
+    for table in tables if keep_keys else [star.dimension_table(stored.name), *tables]:
+        engine.run(f"DROP TABLE {quote(table)}")

@@ -1,0 +1,316 @@
+"""What the names in a fact or a dimension mean: source columns, joined columns and computed ones.
+
+A scope builds SQL in two layers. The inner one, `cells`, joins the sources and reads each needed column
+once. The expressions that a scope returns are written over that layer.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from cubemine.sql import Engine, literal, quote
+from cubemine.sql.errors import EngineError, suggest
+from cubemine.warehouse.etl import expressions
+from cubemine.warehouse.etl.columns import InputColumns, mapped
+from cubemine.warehouse.etl.exact import FAST_WIDTH, FULL_WIDTH, Size
+from cubemine.warehouse.etl.expressions import DIALECT, Use
+from cubemine.warehouse.etl.ledger import Ledger, StoredFile, raw_table
+from cubemine.warehouse.etl.lookups import Lookup
+from cubemine.warehouse.etl.staging import PROBLEM
+from cubemine.warehouse.model import Feed, Join, model_error
+from cubemine.warehouse.sources.parts import folded
+from cubemine.warehouse.spelling import Kind, as_id
+from cubemine.warehouse.star import FILE, LINE
+
+SOURCE = "__source"
+
+_KINDS: dict[Use, tuple[Kind, ...]] = {
+    Use.NUMBER: ("number",),
+    Use.DATE: ("date",),
+    Use.NUMBER_OR_DATE: ("date", "number"),
+    Use.ANY: ("number", "date", "text"),
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A reason for a row to be bad: a condition, and SQL for the message."""
+
+    condition: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A column of the inner layer, and the source column that it is read from."""
+
+    sql: str
+    origin: InputColumns
+    column: str
+    sql_type: str
+    size: Size | None = None
+    problem: Problem | None = None
+
+
+@dataclass(frozen=True)
+class Expression:
+    tree: exp.Expr
+    sql_type: str
+    cells: tuple[Cell, ...]
+
+    @property
+    def sql(self) -> str:
+        return self.tree.sql(DIALECT)
+
+    @property
+    def is_number(self) -> bool:
+        return self.sql_type in ("DOUBLE", "FLOAT") or Size.of_type(self.sql_type) is not None
+
+    def cast(self, sql_type: str) -> Expression:
+        return Expression(exp.cast(self.tree, sql_type), sql_type, self.cells)
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [cell.problem for cell in self.cells if cell.problem]
+
+
+def described(column: str, value: str, complaint: str) -> str:
+    """SQL for a message about one cell."""
+    before, after = f"column {column!r}: '", f"'{complaint}"
+    return f"concat({literal(before)}, left({value}, 80), {literal(after)})"
+
+
+class Scope:
+    def __init__(
+        self,
+        engine: Engine,
+        ledger: Ledger,
+        feed: Feed,
+        new_files: Collection[StoredFile],
+        time_zone: str | None,
+        *,
+        frozen_joins: bool,
+    ) -> None:
+        self.engine = engine
+        self.ledger = ledger
+        self.feed = feed
+        self.source = InputColumns(engine, ledger, feed.name, feed.source, SOURCE)
+        self.new_files = new_files
+        self._time_zone = time_zone
+        self._frozen_joins = frozen_joins
+        self._computed = {folded(name): sql for name, sql in feed.columns.items()}
+        self._cells: dict[str, Cell] = {}
+        self._lookups: list[Lookup] = []
+        self._mappings: dict[tuple[str, str], dict[str, str]] = {}
+        for join in feed.joins:
+            self._add_join(join)
+        for name, mapping in feed.mappings.items():
+            origin, column = self.resolve(name)
+            self._mappings[origin.name, column] = mapping
+
+    def _add_join(self, join: Join) -> None:
+        theirs = InputColumns(self.engine, self.ledger, self.feed.input_of(join), join.source, join.alias)
+        pairs = []
+        for our_name, their_name in join.match.items():
+            column = theirs.find(their_name.removeprefix(f"{join.alias}."))
+            if column is None:
+                message = f"{theirs.label} has no column {their_name!r}. {suggest(their_name, theirs.names)}"
+                raise model_error(their_name, message)
+            theirs.require(column, self.new_files)
+            pairs.append((*self.resolve(our_name), column))
+        self._lookups.append(Lookup(self.engine, self.ledger, theirs, pairs, frozen=self._frozen_joins))
+
+    def resolve(self, name: str, written_in: str | None = None) -> tuple[InputColumns, str]:
+        """The input and the stored column that a name refers to."""
+        inputs = [self.source, *(lookup.input for lookup in self._lookups)]
+        found = [(origin, column) for origin in inputs if (column := origin.find(name))]
+        # Columns that a join makes equal are one column.
+        found = [pair for pair in found if not any(lookup.echoes(pair, found) for lookup in self._lookups)]
+        if not found:
+            found = self._qualified(name, inputs)
+        if not found:
+            known = [*self.feed.columns, *(column for origin in inputs for column in origin.names)]
+            message = f"{self.source.label} has no column {name!r}. {suggest(name, known)}"
+            raise model_error(written_in or name, message)
+        if len(found) > 1:
+            options = " or ".join(f"{self._qualifier(origin)}.{column}" for origin, column in found)
+            raise model_error(written_in or name, f"Column {name!r} is ambiguous. Write {options}.")
+        origin, column = found[0]
+        origin.require(column, self.new_files)
+        for lookup in self._lookups:
+            if lookup.input is origin:
+                lookup.need(column)
+        return origin, column
+
+    def _qualifier(self, origin: InputColumns) -> str:
+        return self.feed.name.partition("_")[2] if origin is self.source else origin.alias
+
+    def _qualified(self, name: str, inputs: list[InputColumns]) -> list[tuple[InputColumns, str]]:
+        qualifier, _, rest = name.partition(".")
+        named = [origin for origin in inputs if rest and folded(self._qualifier(origin)) == folded(qualifier)]
+        return [(origin, column) for origin in named if (column := origin.find(rest))]
+
+    def cells(self, where: str) -> str:
+        """The inner layer, for the stored rows that meet `where`. Ask for all expressions first."""
+        own = [f"{SOURCE}.{column}" for column in (FILE, LINE, PROBLEM)]
+        columns = own + [f"{cell.sql} AS {quote(name)}" for name, cell in self._cells.items()]
+        joins = "".join(f"\n{lookup.join(self._text_of, self.source)}" for lookup in self._lookups)
+        rows = f"(SELECT * FROM {raw_table(self.feed.name)} WHERE {where}) AS {SOURCE}"
+        return f"(SELECT {', '.join(columns)}\nFROM {rows}{joins})"
+
+    @property
+    def used_columns(self) -> set[str]:
+        """The columns of the source itself that anything has asked for."""
+        matched = {
+            column for each in self._lookups for origin, column, _ in each.pairs if origin is self.source
+        }
+        return matched | {cell.column for cell in self._cells.values() if cell.origin is self.source}
+
+    def named(self, name: str, use: Use) -> Expression:
+        """A column that the model names outside SQL."""
+        return self.compile(exp.column(exp.to_identifier(name, quoted=True)), use, name)
+
+    def unspelled(self, name: str) -> Expression:
+        """A column as text, still to be passed through `as_id`, which is cheaper once rows are distinct."""
+        if folded(name) in self._computed:
+            return self.text(self.named(name, Use.TEXT))
+        key = self._cell(*self.resolve(name), None)
+        return Expression(exp.column(key, quoted=True), "VARCHAR", (self._cells[key],))
+
+    def text(self, value: Expression) -> Expression:
+        """A value as the text of a member, which must not depend on the scale that a load has seen."""
+        if value.sql_type == "VARCHAR":
+            sql = f"nullif({value.sql}, '')" if not isinstance(value.tree, exp.Column) else value.sql
+        else:
+            sql = rf"regexp_replace(CAST({value.sql} AS VARCHAR), '\.0+$| 00:00:00$|(\.\d*[1-9])0+$', '\1')"
+        return Expression(exp.Var(this=sql), "VARCHAR", value.cells)
+
+    def compile(self, tree: exp.Expr, use: Use, written: str) -> Expression:
+        """Users' SQL over the inner layer. Errors point to `written` in the model."""
+        tree = expressions.with_safe_division(self._expanded(tree.copy(), ()))
+        if tree.find(exp.AggFunc):
+            raise model_error(
+                written, f"{written!r} is computed for each row, so it cannot hold an aggregate."
+            )
+        cells = []
+        for column, needed in list(expressions.uses(tree, use)):
+            key = self._cell(*self.resolve(expressions.column_name(column), written), needed)
+            cells.append(self._cells[key])
+            reference: exp.Expr = exp.column(key, quoted=True)
+            if needed is Use.WORD:
+                reference = exp.Coalesce(this=reference, expressions=[exp.Literal.string("")])
+            tree = expressions.swap(tree, column, reference)
+        for difference in list(tree.find_all(exp.Sub)):
+            tree = expressions.swap(tree, difference, self._in_days(difference))
+        for product in list(tree.find_all(exp.Mul))[::-1]:
+            tree = expressions.swap(tree, product, self._widened(product, written))
+        return Expression(tree, self._type_of(tree, written), tuple(cells))
+
+    def cell_of(self, node: exp.Expr) -> Cell | None:
+        return self._cells.get(node.name) if isinstance(node, exp.Column) else None
+
+    def unmatched(self, cell: Cell) -> Problem | None:
+        """The problem of a row that needs this cell when its join found nothing."""
+        for lookup in self._lookups:
+            if lookup.input is cell.origin:
+                origin, column, _ = lookup.pairs[0]
+                matched = quote(self._add(Cell(lookup.input.cell(FILE), cell.origin, FILE, "INTEGER")))
+                value = quote(self._cell(origin, column, None))
+                complaint = f" has no match in {lookup.input.label}, so its {cell.column!r} is unknown"
+                return Problem(f"{matched} IS NULL", described(column, value, complaint))
+        return None
+
+    def _expanded(self, tree: exp.Expr, within: tuple[str, ...]) -> exp.Expr:
+        """Put in computed columns. Within its own definition, a name means the source's column."""
+
+        def definition(name: str) -> exp.Expr | None:
+            if folded(name) not in self._computed or folded(name) in within:
+                return None
+            return self._expanded(expressions.parse(self._computed[folded(name)]), (*within, folded(name)))
+
+        return expressions.inlined(tree, definition)
+
+    def _text_of(self, origin: InputColumns, column: str) -> str:
+        return mapped(origin.cell(column), self._mappings.get((origin.name, column), {}))
+
+    def _add(self, cell: Cell) -> str:
+        for key, known in self._cells.items():
+            if known.sql == cell.sql:
+                return key
+        key = f"{cell.column}:{len(self._cells)}"
+        self._cells[key] = cell
+        return key
+
+    def _cell(self, origin: InputColumns, column: str, use: Use | None) -> str:
+        """The name in the inner layer of a column read for some use, or as it was written."""
+        text = self._text_of(origin, column)
+        if use is None:
+            return self._add(Cell(text, origin, column, "VARCHAR"))
+        if use is Use.FLAG:
+            return self._checked(
+                Cell(f"TRY_CAST({text} AS BOOLEAN)", origin, column, "BOOLEAN"), "true or false"
+            )
+        if use in _KINDS:
+            mapping = self._mappings.get((origin.name, column), {})
+            typed = origin.typed(column, mapping, _KINDS[use], self._time_zone)
+            if typed.kind != "text":
+                sql_type = typed.size.tight_type() if typed.size else "TIMESTAMP"
+                return self._checked(Cell(typed.sql, origin, column, sql_type, typed.size), f"a {typed.kind}")
+        return self._add(Cell(as_id(text), origin, column, "VARCHAR"))
+
+    def _checked(self, cell: Cell, expected: str) -> str:
+        written = quote(self._cell(cell.origin, cell.column, None))
+        key = self._add(cell)
+        complaint = f" is not {expected}"
+        if cell.origin is not self.source:
+            complaint = f" in {cell.origin.label}{complaint}"
+        unread = f"{quote(key)} IS NULL AND {written} IS NOT NULL"
+        problem = Problem(unread, described(cell.column, written, complaint))
+        self._cells[key] = Cell(cell.sql, cell.origin, cell.column, cell.sql_type, cell.size, problem)
+        return key
+
+    def _in_days(self, difference: exp.Sub) -> exp.Expr:
+        """One date less another is a number of days, though dates are read as timestamps."""
+        sides = [difference.this, difference.expression]
+        if not all((cell := self.cell_of(side)) and cell.sql_type == "TIMESTAMP" for side in sides):
+            return difference
+        return exp.Sub(this=exp.cast(sides[0], "DATE"), expression=exp.cast(sides[1], "DATE"))
+
+    def _widened(self, product: exp.Expr, written: str) -> exp.Expr:
+        """DuckDB multiplies narrow decimals and integers in 64 bits or fewer, and fails on overflow."""
+        left, right = (self._size_of(side, written) for side in (product.this, product.expression))
+        if left is None or right is None:
+            return product
+        size = Size(left.digits + right.digits, left.scale + right.scale)
+        width = FAST_WIDTH if size.width <= FAST_WIDTH else FULL_WIDTH
+        first = "DOUBLE" if size.width > FULL_WIDTH else f"DECIMAL({width},{left.scale})"
+        widened = exp.Mul(this=exp.cast(product.this.copy(), first), expression=product.expression.copy())
+        result = exp.cast(widened, size.tight_type())
+        result.meta["size"] = size if size.width <= FULL_WIDTH else None
+        return result
+
+    def _size_of(self, node: exp.Expr, written: str) -> Size | None:
+        node = node.unnest()
+        if cell := self.cell_of(node):
+            return cell.size if cell.sql_type != "DOUBLE" else None
+        if isinstance(node, exp.Literal) and node.is_int:
+            return Size(len(node.name), 0)
+        if isinstance(node, exp.Add | exp.Sub):
+            left, right = (self._size_of(side, written) for side in (node.this, node.expression))
+            if left and right:
+                return Size(max(left.digits, right.digits) + 1, max(left.scale, right.scale))
+        size: Size | None = node.meta.get("size")
+        return size or Size.of_type(self._type_of(node, written))
+
+    def _type_of(self, tree: exp.Expr, written: str) -> str:
+        if cell := self.cell_of(tree):
+            return cell.sql_type
+        columns = [f"CAST(NULL AS {cell.sql_type}) AS {quote(key)}" for key, cell in self._cells.items()]
+        try:
+            types = self.engine.types(f"SELECT {tree.sql(DIALECT)} FROM (SELECT {', '.join(columns) or 1})")
+        except EngineError as error:
+            raise model_error(written, f"Cannot compute {written!r}: {error}") from None
+        return next(iter(types.values()))

@@ -1,0 +1,1 @@
+"""Propose a model for data that has none."""

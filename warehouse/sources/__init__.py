@@ -1,0 +1,1 @@
+"""Sources: every kind of input becomes parts, each a stream of Arrow batches of text."""

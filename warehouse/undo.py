@@ -1,0 +1,77 @@
+"""Take back the last load."""
+
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from cubemine.sql import Engine
+from cubemine.sql.errors import LoadError
+from cubemine.warehouse.access import Warehouse
+from cubemine.warehouse.etl.apply import derive_star
+from cubemine.warehouse.etl.derive import FileChanges
+from cubemine.warehouse.etl.ledger import Ledger, in_files
+from cubemine.warehouse.etl.plan import empty_plans
+from cubemine.warehouse.load import UNDO_DEPTH, follow_names, is_small
+from cubemine.warehouse.locate import locate_warehouse
+from cubemine.warehouse.model_file import MODEL_FILE, parse_model
+from cubemine.warehouse.publish import publish, writer_lock
+from cubemine.warehouse.receipt import Files, Receipt
+
+_BYTES_PER_ROW = 100
+
+
+def undo(target: str | os.PathLike[str] = MODEL_FILE) -> Receipt:
+    """Put the warehouse, named by its model or its own path, back as it was before its last load.
+
+    That load's files are held back until their content changes.
+    """
+    started = time.perf_counter()
+    warehouse = Warehouse.at(locate_warehouse(Path(target)))
+    with writer_lock(warehouse.path):
+        with warehouse.snapshot() as snapshot:
+            ledger = replace(Ledger.read(snapshot.engine, snapshot.star), undoing=True)
+            loads = snapshot.engine.rows(
+                "SELECT load, model FROM meta.loads WHERE NOT undone ORDER BY 1 DESC LIMIT 2"
+            )
+        files = _reversal(ledger, loads[0][0] if loads else None)
+        model = parse_model(loads[-1][1], Path(MODEL_FILE))
+        paths = list(dict.fromkeys(file.path for file in files.removed))
+        receipt = Receipt(warehouse.path.name, "undone", files.load, Files(removed=paths))
+        if model.text != ledger.model:
+            receipt.notes.append(
+                "The earlier model is back in the warehouse. The next load applies the model file again."
+            )
+        rows = sum(file.rows for file in files.removed + files.restored)
+        may_rebuild = model.text != ledger.model or any(fact.feed.key for fact in model.facts.values())
+        small = is_small(model, warehouse, rows * _BYTES_PER_ROW, may_rebuild=may_rebuild)
+        with publish(warehouse, small=small) as publication:
+            follow_names(publication.engine, ledger, empty_plans(model, ledger))
+            _record(publication.engine, ledger, files)
+            derive_star(publication.engine, ledger, model, files, receipt, lambda *_: None)
+            receipt.in_place = publication.in_place
+    receipt.seconds = round(time.perf_counter() - started, 3)
+    return receipt
+
+
+def _reversal(ledger: Ledger, load: int | None) -> FileChanges:
+    if load is None:
+        raise LoadError("There is no load to undo.")
+    restored = [file for file in ledger.files if file.replaced_in == load]
+    if any(file.purged for file in restored):
+        raise LoadError(
+            f"Load {load} cannot be undone: the rows that it replaced are kept for {UNDO_DEPTH} loads only. "
+            "Put the earlier files back and load them instead."
+        )
+    return FileChanges(
+        load, restored=restored, removed=[file for file in ledger.files if file.loaded_in == load]
+    )
+
+
+def _record(engine: Engine, ledger: Ledger, files: FileChanges) -> None:
+    removed = in_files(files.removed, "file")
+    engine.run(f"INSERT INTO meta.held SELECT DISTINCT input, path, digest FROM meta.files WHERE {removed}")
+    engine.run(f"DELETE FROM meta.rejects WHERE {removed}")
+    engine.run("UPDATE meta.loads SET undone = true WHERE load = $load", load=files.load)
+    ledger.forget(engine, files.removed)
+    ledger.update(engine, files.restored, replaced_in=None)
