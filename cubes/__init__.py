@@ -1,0 +1,1 @@
+"""The cube: an immutable query, its compiler to SQL, and results."""

@@ -1,0 +1,5 @@
+"""Mine any slice of a cube, in SQL where the data lies."""
+
+from cubemine.mining.baskets import *  # noqa: F403
+from cubemine.mining.clustering import *  # noqa: F403
+from cubemine.mining.forecasting import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Itemsets, rules and sequences."""
+
+__all__: list[str] = []

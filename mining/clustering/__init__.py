@@ -1,0 +1,3 @@
+"""Clusters of members."""
+
+__all__: list[str] = []

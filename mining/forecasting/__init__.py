@@ -1,0 +1,3 @@
+"""Forecasts, explanations of change, and outliers over time."""
+
+__all__: list[str] = []

@@ -1,0 +1,86 @@
+"""The command line. Each command is a module with `add_arguments(parser)` and `run(arguments)`."""
+
+import argparse
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+COMMANDS = {
+    "demo": "Write a sample retail data set, load it and walk through it",
+    "init": "Propose a model for some exports",
+    "load": "Load the model's sources into the warehouse",
+    "status": "Show freshness, past loads and rejected rows",
+    "undo": "Take back the last load",
+    "query": "Slice, dice and drill the cube",
+    "describe": "List a cube's levels and measures",
+    "members": "List or search the members of a level",
+    "facts": "Drill through to the fact rows of a slice",
+    "itemsets": "Find the items that sell together",
+    "rules": "Find association rules",
+    "sequences": "Find what customers buy after what",
+    "next": "Say what is likely to be bought next",
+    "cluster": "Group a level's members by their measures",
+    "forecast": "Forecast a measure, and say why",
+    "why": "Explain a change in a measure",
+    "outliers": "Find what departed from expectation",
+}
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"cubemine {version('cubemine')}")
+        parser.exit()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. Refused data or a bad model exits 1, and bad usage 2."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="cubemine", description="From sales exports to what is likely next."
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    parsers = {
+        name: commands.add_parser(name, help=text, description=f"{text}.") for name, text in COMMANDS.items()
+    }
+    # Only the chosen command is imported, which keeps every command quick to start.
+    chosen = next((word for word in words if word in COMMANDS), None)
+    if chosen is None:
+        parser.parse_args(words or ["--help"])
+        return 2
+    words.remove(chosen)
+    command = import_module(f"cubemine.cli.{chosen}")
+    command.add_arguments(parsers[chosen])
+    arguments = parsers[chosen].parse_intermixed_args(words)
+    arguments.usage_error = parsers[chosen].error
+    _prepare_streams(trace=getattr(arguments, "trace", False))
+
+    from cubemine.sql.errors import CubemineError
+
+    try:
+        code: int | None = command.run(arguments)
+        sys.stdout.flush()
+    except CubemineError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # A reader such as `head` has had enough. Python would complain again when it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return code or 0
+
+
+def _prepare_streams(*, trace: bool) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    logger = logging.getLogger("cubemine")
+    logger.handlers = [logging.StreamHandler()]
+    logger.setLevel(logging.DEBUG if trace else logging.INFO)

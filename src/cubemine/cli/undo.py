@@ -1,0 +1,16 @@
+"""`cubemine undo`."""
+
+import argparse
+
+from cubemine.cli.options import add_warehouse, warehouse_path
+from cubemine.cli.receipts import add_format, print_report
+from cubemine.warehouse.undo import undo
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_warehouse(parser)
+    add_format(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    print_report(undo(warehouse_path(arguments)), arguments)

@@ -1,0 +1,1 @@
+"""A seeded retail data set, and a walk through it."""
