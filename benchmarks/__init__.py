@@ -1,0 +1,1 @@
+"""Time cubemine beside its peers: `uv run python -m benchmarks [SUITE ...]`."""

@@ -1,0 +1,1 @@
+"""Each module has `run(size)`, and is named for what it times."""
