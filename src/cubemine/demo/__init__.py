@@ -1,1 +1,5 @@
-"""A seeded retail data set, and a walk through it."""
+"""A sample retail data set, and a walk through it."""
+
+from cubemine.demo.folder import write
+
+__all__ = ["write"]
