@@ -6,7 +6,7 @@ import logging
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -27,6 +27,7 @@ _Fetched = TypeVar("_Fetched")
 # Older clients, such as BI tools' drivers, cannot open DuckDB 2.0's own format.
 _STORAGE_VERSION = "v1.5.0"
 _SETTINGS_FROM_ENVIRONMENT = {"memory_limit": "CUBEMINE_MEMORY_LIMIT", "threads": "CUBEMINE_THREADS"}
+_STREAM_ROWS = 122_880
 _trace = logging.getLogger("cubemine.sql")
 
 
@@ -98,6 +99,10 @@ class Engine:
         arrays: Any = self._fetch(statement, values, lambda result: result.fetchnumpy())
         return dict(arrays)
 
+    def stream(self, statement: Statement, /, **values: object) -> pa.RecordBatchReader:
+        """Rows that come as they are read. Run nothing else on this engine until they are used up."""
+        return self._fetch(statement, values, lambda result: result.to_arrow_reader(_STREAM_ROWS))
+
     def types(self, query: Statement) -> dict[str, str]:
         """The columns that a query would give, with their SQL types, without running it."""
         return {row[0]: row[1] for row in self.rows(f"DESCRIBE {query}")}
@@ -115,6 +120,29 @@ class Engine:
         yield
         # After a failure the transaction is void, and the view goes with it.
         self._connection.unregister(name)
+
+    def run_on_stream(
+        self, statement: Statement, name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
+    ) -> None:
+        """Run a statement that reads `batches` as `name`, passing on any error in making them."""
+        import pyarrow as pa
+
+        failures: list[BaseException] = []
+
+        def watched() -> Iterator[pa.RecordBatch]:
+            try:
+                yield from batches
+            except (Exception, KeyboardInterrupt) as failure:
+                failures.append(failure)
+                raise
+
+        try:
+            with self.viewing(name, pa.RecordBatchReader.from_batches(schema, watched())):
+                self.run(statement)
+        except EngineError:
+            if failures:
+                raise failures[0] from None
+            raise
 
     def interrupt(self) -> None:
         """Stop the running statement, from another thread."""

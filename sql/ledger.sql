@@ -15,6 +15,7 @@ CREATE TABLE meta.files (
 CREATE TABLE meta.held (input VARCHAR, path VARCHAR, digest VARCHAR);
 CREATE TABLE meta.spellings (file INTEGER, reading VARCHAR, spelling VARCHAR);
 CREATE TABLE meta.rejects (fact VARCHAR, file INTEGER, line BIGINT, reason VARCHAR);
+CREATE TABLE meta.results (name VARCHAR, rows BIGINT, stale BOOLEAN);
 CREATE VIEW rejects AS
 SELECT fact, path AS file, part, line, reason, loaded_in AS load
 FROM meta.rejects JOIN meta.files USING (file);

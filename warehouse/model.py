@@ -52,7 +52,15 @@ class Source:
     @property
     def address(self) -> str:
         """Where the rows come from, apart from how they are read."""
-        return fingerprint(self.paths, self.sheet, self.url, self.table, self.query)
+        return fingerprint(self.paths, self.sheet, self.url, self.table, self.query, self.watermark)
+
+    @property
+    def table_name(self) -> str:
+        """What stands for a database source where a file has its path."""
+        return f"<{self.table or 'query'}{f' by {self.watermark}' if self.watermark else ''}>"
+
+    def names_table(self, path: str) -> bool:
+        return bool(self.url) and path.startswith(self.table_name)
 
 
 @dataclass(frozen=True)
@@ -183,6 +191,11 @@ class Input:
     keyed: bool
     """Whether a later row overrides an earlier one, so that loading a row again is harmless."""
 
+    @property
+    def owner(self) -> str:
+        """Its name to users: `sales`, or `sales.prices` for a join."""
+        return self.name.partition("_")[2].replace("__", ".")
+
 
 @dataclass(frozen=True)
 class Model:
@@ -193,6 +206,8 @@ class Model:
     dimensions: dict[str, Dimension]
     calendar: Calendar = field(default_factory=Calendar)
     always_copy: bool = False
+    jobs: dict[str, str] = field(default_factory=dict)
+    """Commands to run after each load, by the name under which their result is saved."""
 
     def inputs(self) -> Iterator[Input]:
         for dimension in self.dimensions.values():

@@ -52,28 +52,31 @@ def read_model(path: Path) -> Model:
 
 def parse_model(text: str, path: Path) -> Model:
     top = parse_settings(text, path.name).fields(
-        required=["facts"], optional=["warehouse", "calendar", "dimensions", "publish"]
+        required=["facts"], optional=["warehouse", "calendar", "dimensions", "publish", "mining"]
     )
     dimensions = {name: _dimension(name, entry) for name, entry in top.entries("dimensions").items()}
-    _check_names(dimensions, "dimension", reserved=[TIME])
+    check_names(dimensions, "dimension", reserved=[TIME])
     facts = {name: _fact(name, entry, dimensions) for name, entry in top.entries("facts").items()}
-    _check_names(facts, "fact")
+    check_names(facts, "fact")
     if not facts:
         raise top["facts"].error("`facts` needs at least one fact.")
     facts = {name: _with_customer_level(fact, dimensions) for name, fact in facts.items()}
+    jobs: dict[str, str] = {name: command.text() for name, command in top.entries("mining").items()}
+    check_names(jobs, "result")
     folder = path.absolute().parent
     return Model(
         text=text,
         folder=folder,
-        warehouse=folder / Path(top.text("warehouse") or "warehouse.duckdb").expanduser(),
+        warehouse=(folder / Path(top.text("warehouse") or "warehouse.duckdb").expanduser()).resolve(),
         facts=facts,
         dimensions=dimensions,
         calendar=_calendar(top["calendar"]) if "calendar" in top else Calendar(),
         always_copy=top.choice("publish", ["auto", "copy"]) == "copy",
+        jobs=jobs,
     )
 
 
-def _check_names(names: Iterable[str], kind: str, reserved: Iterable[str] = ()) -> None:
+def check_names(names: Iterable[str], kind: str, reserved: Iterable[str] = ()) -> None:
     """Names become columns and tables, where case does not count and `__` marks our own."""
     taken = set(reserved)
     for name in names:
@@ -103,7 +106,7 @@ def _calendar(setting: Setting) -> Calendar:
 
 def _feed(name: str, given: Fields) -> Feed:
     joins = tuple(map(_join, given.items_of("join")))
-    _check_names([join.alias for join in joins], "join")
+    check_names([join.alias for join in joins], "join")
     source = parse_source(given.get("source"))
     return Feed(
         name=name,
@@ -175,7 +178,7 @@ def _dimension(name: str, setting: Setting) -> Dimension:
     leaf = list(entries)[-1] if feed else None
     levels = tuple(_level(level, entry, keyed_leaf=level == leaf) for level, entry in entries.items())
     attributes = tuple(_level(*entry) for entry in _named_settings(given.get("attributes")).items())
-    _check_names([level.name for level in levels + attributes], "level")
+    check_names([level.name for level in levels + attributes], "level")
     return Dimension(name, levels, attributes, feed, given.text("history"))
 
 
@@ -236,9 +239,9 @@ def _fact(name: str, setting: Setting, dimensions: dict[str, Dimension]) -> Fact
     roles = _roles(given.get("dimensions"), dimensions)
     if time := given.text("time"):
         roles.insert(0, Role(TIME, TIME, (time,)))
-    _check_names([role.name for role in roles], "dimension")
+    check_names([role.name for role in roles], "dimension")
     measures = tuple(_measure(*entry) for entry in given.entries("measures").items())
-    _check_names([measure.name for measure in measures], "measure")
+    check_names([measure.name for measure in measures], "measure")
     if not measures:
         raise given["measures"].error(f"Fact {name!r} needs at least one measure, such as `rows: count(*)`.")
     fact = Fact(

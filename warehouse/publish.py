@@ -64,7 +64,11 @@ def writer_lock(path: Path) -> Iterator[None]:
 def publish(warehouse: Warehouse, *, small: bool) -> Iterator[Publication]:
     """Run the block in one transaction on the warehouse, creating the file if there is none."""
     path = warehouse.path
-    with writer_lock(path), _scratch_folder(path) as scratch, Engine.in_memory(scratch / "spill") as engine:
+    with (
+        writer_lock(path),
+        scratch_folder(path, "scratch") as scratch,
+        Engine.in_memory(scratch / "spill") as engine,
+    ):
         engine.run("SET preserve_insertion_order = false")
         warehouse.release()
         if small and path.exists() and _attached_to_write(engine, path):
@@ -88,9 +92,9 @@ def _attached_to_write(engine: Engine, path: Path) -> bool:
 
 
 @contextmanager
-def _scratch_folder(path: Path) -> Iterator[Path]:
+def scratch_folder(path: Path, suffix: str) -> Iterator[Path]:
     """A private folder on the warehouse's own disk. Any found there was left by a killed writer."""
-    folder = side_file(path, "scratch")
+    folder = side_file(path, suffix)
     shutil.rmtree(folder, ignore_errors=True)
     with _explaining_disk_errors(path):
         folder.mkdir(mode=0o700)

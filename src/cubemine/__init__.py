@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cubemine.cubes.cube import Cube as Cube
+    from cubemine.cubes.result import Result
+    from cubemine.loading import load as load
     from cubemine.sql.errors import CubemineError as CubemineError
     from cubemine.sql.errors import LoadError as LoadError
     from cubemine.sql.errors import ModelError as ModelError
     from cubemine.sql.errors import QueryError as QueryError
     from cubemine.sql.errors import WarehouseError as WarehouseError
-    from cubemine.warehouse.load import load as load
+    from cubemine.warehouse.status import status as status
     from cubemine.warehouse.undo import undo as undo
 
 # Each is imported on first use, so that a command pays only for what it needs.
@@ -26,7 +28,7 @@ _MODULE_OF = {
     "QueryError": "sql.errors",
     "WarehouseError": "sql.errors",
     "init": "warehouse.propose",
-    "load": "warehouse.load",
+    "load": "loading",
     "status": "warehouse.status",
     "undo": "warehouse.undo",
 }
@@ -41,7 +43,7 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*_MODULE_OF, "cube", "mining"]
+    return [*_MODULE_OF, "cube", "mining", "save"]
 
 
 def cube(warehouse: str | os.PathLike[str] = "cubemine.yaml", name: str | None = None) -> Cube:
@@ -53,3 +55,12 @@ def cube(warehouse: str | os.PathLike[str] = "cubemine.yaml", name: str | None =
     opened = Warehouse.at(locate_warehouse(Path(warehouse)))
     with opened.snapshot() as snapshot:
         return Cube(opened, snapshot.star.fact(name).name, snapshot.star)
+
+
+def save(result: Result, name: str, warehouse: str | os.PathLike[str] = "cubemine.yaml") -> None:
+    """Keep a cube view or a mining result in a warehouse, as the table `result_<name>`."""
+    from cubemine.warehouse.access import Warehouse
+    from cubemine.warehouse.locate import locate_warehouse
+    from cubemine.warehouse.saved import save_table
+
+    save_table(Warehouse.at(locate_warehouse(Path(warehouse))), name, result.to_arrow())

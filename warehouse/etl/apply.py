@@ -28,6 +28,7 @@ def derive_star(
     derivation = Derivation(engine, ledger, model, files, progress)
     derived = derivation.run()
     ledger.save_star(engine, model.text, derived)
+    engine.run("UPDATE meta.results SET stale = true")
     for name in derived.facts:
         receipt.facts[name] = _fact_receipt(name, model, ledger.star, derived, derivation, files)
     for name, dimension in model.dimensions.items():

@@ -79,7 +79,23 @@ def plan_input(plan: InputPlan, versions: Iterable[Version], ledger: Ledger, fol
             plan.copies[path] = seen_at[version.digest]
     if ledger.addresses.get(plan.stored_as, source.address) != source.address:
         unnamed = [path for path in live if path not in present and path not in moved]
-        plan.dropped = [file for path in unnamed if (folder / path).is_file() for file in live[path]]
+        plan.dropped = [
+            file for path in unnamed if _is_dropped(plan.input, path, folder) for file in live[path]
+        ]
+
+
+def _is_dropped(source: Input, path: str, folder: Path) -> bool:
+    """Whether to take out the rows of a path that a changed model does not name."""
+    if not (source.source.url and path.startswith("<")):
+        return (folder / path).is_file()
+    if source.source.names_table(path) or source.on_change == "append":
+        return False
+    if source.on_change is None:
+        raise LoadError(
+            f"{source.owner!r} now reads {source.source.table_name}, but holds rows from {path}, which the "
+            "database may no longer have. Set `on_change: replace` to drop them, or `append` to keep them."
+        )
+    return True
 
 
 def _note_absence(plan: InputPlan, loaded_before: bool) -> None:
@@ -92,7 +108,7 @@ def _note_absence(plan: InputPlan, loaded_before: bool) -> None:
         message = f"No file matches {', '.join(source.paths)}. Paths are relative to the model file."
         raise model_error(source.paths[0], message)
     elif not loaded_before:
-        owner = plan.input.name.partition("_")[2]
+        owner = plan.input.owner
         raise LoadError(f"{owner!r} has no `source`. Name one in the model, or pass its rows to load().")
 
 

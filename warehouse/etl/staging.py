@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from cubemine.sql import Engine, quote
-from cubemine.sql.errors import EngineError
 from cubemine.warehouse.etl.ledger import Ledger, StoredFile, raw_table
 from cubemine.warehouse.model import Input
 from cubemine.warehouse.sources.parts import Part, Version, folded
@@ -40,7 +39,6 @@ class Stager:
         self._progress = progress
         self._table = raw_table(source.name)
         self._files: list[StoredFile] = []
-        self._failure: BaseException | None = None
         engine.run(
             f"CREATE TABLE IF NOT EXISTS {self._table} ({FILE} INTEGER, {LINE} BIGINT, {PROBLEM} TEXT)"
         )
@@ -86,34 +84,23 @@ class Stager:
 
         fields = [(name, pa.string()) for name in columns.values()]
         schema = pa.schema([*fields, (LINE, pa.int64()), (PROBLEM, pa.string()), (FILE, pa.int64())])
-        stream = pa.RecordBatchReader.from_batches(schema, self._batches(columns, parts, schema))
-        try:
-            with self._engine.viewing("source_rows", stream):
-                self._engine.run(f"INSERT INTO {self._table} BY NAME SELECT * FROM source_rows")
-        except EngineError:
-            # DuckDB reports a reader's error as one of its own.
-            if self._failure:
-                raise self._failure from None
-            raise
+        insert = f"INSERT INTO {self._table} BY NAME SELECT * FROM source_rows"
+        self._engine.run_on_stream(insert, "source_rows", schema, self._batches(columns, parts, schema))
 
     def _batches(
         self, columns: dict[int, str], parts: Iterator[tuple[Version, Part]], schema: pa.Schema
     ) -> Iterator[pa.RecordBatch]:
         import pyarrow as pa
 
-        try:
-            for version, part in parts:
-                file = self._record(version, part, columns)
-                for *cells, lines, problems in part.batches:
-                    kept = [cells[position] for position in columns]
-                    numbers = _repeated(file.file, len(lines))
-                    yield pa.RecordBatch.from_arrays([*kept, lines, problems, numbers], schema=schema)
-                    file.rows += len(lines)
-                    self._progress(f"Reading {file.name}", len(lines))
-                file.skipped = part.skipped
-        except (Exception, KeyboardInterrupt) as error:
-            self._failure = error
-            raise
+        for version, part in parts:
+            file = self._record(version, part, columns)
+            for *cells, lines, problems in part.batches:
+                kept = [cells[position] for position in columns]
+                numbers = _repeated(file.file, len(lines))
+                yield pa.RecordBatch.from_arrays([*kept, lines, problems, numbers], schema=schema)
+                file.rows += len(lines)
+                self._progress(f"Reading {file.name}", len(lines))
+            file.skipped = part.skipped
 
     def _record(self, version: Version, part: Part, columns: dict[int, str]) -> StoredFile:
         file = StoredFile(

@@ -5,7 +5,7 @@ import argparse
 from cubemine.cli.options import add_model
 from cubemine.cli.progress import progress_on_terminal
 from cubemine.cli.receipts import STALE, add_format, print_report
-from cubemine.warehouse.load import load
+from cubemine.loading import load
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

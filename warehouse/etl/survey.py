@@ -1,0 +1,57 @@
+"""Look at what every source holds now, and plan the load."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+from cubemine.sql import Engine
+from cubemine.sql.errors import LoadError, suggest
+from cubemine.warehouse.etl.ledger import Ledger
+from cubemine.warehouse.etl.plan import InputPlan, empty_plans, plan_input
+from cubemine.warehouse.model import Model
+from cubemine.warehouse.publish import scratch_folder, side_file
+from cubemine.warehouse.sources.files import Digests, file_versions
+from cubemine.warehouse.sources.parts import Version
+
+
+@contextmanager
+def survey(model: Model, ledger: Ledger, tables: Mapping[str, object]) -> Iterator[list[InputPlan]]:
+    """The plans can be carried out until the block ends."""
+    plans = empty_plans(model, ledger)
+    owners = [plan.input.owner for plan in plans]
+    for name in tables.keys() - owners:
+        raise LoadError(f"The model has no fact, dimension or join {name!r}. {suggest(name, owners)}")
+    digests = Digests(side_file(model.warehouse, "digests"))
+    with ExitStack() as held:
+
+        @cache
+        def spool_engine() -> Engine:
+            return held.enter_context(
+                Engine.in_memory(held.enter_context(scratch_folder(model.warehouse, "spool")))
+            )
+
+        for plan in plans:
+            versions = list(file_versions(plan.input.source, model.folder, digests))
+            if plan.input.source.url:
+                versions += _table_versions(plan, model, ledger, spool_engine())
+            if plan.input.owner in tables:
+                from cubemine.warehouse.sources.frames import frame_versions
+
+                versions += frame_versions(tables[plan.input.owner], spool_engine())
+            plan_input(plan, versions, ledger, model.folder)
+        digests.save()
+        yield plans
+
+
+def _table_versions(plan: InputPlan, model: Model, ledger: Ledger, engine: Engine) -> list[Version]:
+    from cubemine.warehouse.sources.spool import stretch_of
+    from cubemine.warehouse.sources.tables import table_versions
+
+    source = plan.input.source
+    loaded = {
+        stretch_of(file.digest): file.rows
+        for file in ledger.live(plan.stored_as)
+        if source.names_table(file.path)
+    }
+    held = [stretch_of(digest) for name, digest in ledger.held if name == plan.stored_as]
+    return table_versions(source, model.folder, engine, loaded, held)
