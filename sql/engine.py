@@ -101,7 +101,8 @@ class Engine:
 
     def stream(self, statement: Statement, /, **values: object) -> pa.RecordBatchReader:
         """Rows that come as they are read. Run nothing else on this engine until they are used up."""
-        return self._fetch(statement, values, lambda result: result.to_arrow_reader(_STREAM_ROWS))
+        with self._running(statement):
+            return self._connection.sql(str(statement), params=values or None).to_arrow_reader(_STREAM_ROWS)
 
     def types(self, query: Statement) -> dict[str, str]:
         """The columns that a query would give, with their SQL types, without running it."""
@@ -163,11 +164,16 @@ class Engine:
         values: dict[str, object],
         fetch: Callable[[duckdb.DuckDBPyConnection], _Fetched],
     ) -> _Fetched:
+        # Results stream, so an error may come as late as the fetch.
+        with self._running(statement):
+            return fetch(self._connection.execute(str(statement), values or None))
+
+    @contextmanager
+    def _running(self, statement: Statement) -> Iterator[None]:
         name = statement.name if isinstance(statement, Step) else "statement"
         started = time.perf_counter()
         try:
-            # Results stream, so an error may come as late as the fetch.
-            return fetch(self._connection.execute(str(statement), values or None))
+            yield
         except duckdb.Error as error:
             raise _explained(error, name) from error
         except RuntimeError as error:

@@ -35,3 +35,10 @@ SELECT unnest(from_json($files, '[{
 -- name: spellings
 SELECT spelling, list(file) FROM meta.spellings WHERE reading = $reading AND file IN {{files}}
 GROUP BY spelling ORDER BY max(file);
+
+-- name: release_held
+DELETE FROM meta.held
+WHERE EXISTS (
+    FROM meta.files
+    WHERE loaded_in = $load AND files.input = held.input AND (files.path = held.path OR files.digest = held.digest)
+);

@@ -108,7 +108,7 @@ def _publish_load(
             return
         receipt.load, receipt.in_place = files.load, publication.in_place
         _purge_displaced(engine, ledger, model, files.load)
-        engine.run("DELETE FROM meta.held WHERE (input, digest) IN (SELECT input, digest FROM meta.files)")
+        ledger.release_held(engine, files.load)
         ledger.log_load(engine, files.load, model.text, json.dumps(receipt.to_dict(), default=str))
         progress("Publishing", 0)
 

@@ -86,12 +86,7 @@ class FactTable:
         self._engine.run(
             f"CREATE TABLE {self._table} ({', '.join([*columns, f'{FILE} INTEGER', f'{LINE} BIGINT'])})"
         )
-        live = self._ledger.live(self._fact.feed.name)
-        self._merge(live, [])
-        self._engine.run(
-            f"DELETE FROM meta.rejects WHERE fact = $fact AND NOT {in_files(live, 'file')}",
-            fact=self._fact.name,
-        )
+        self._merge(self._ledger.live(self._fact.feed.name), [])
         self._check()
 
     def update(self, added: list[StoredFile], removed: list[StoredFile]) -> None:
@@ -123,17 +118,21 @@ class FactTable:
         self._insert()
 
     def _set_aside_bad_rows(self) -> None:
+        """Rows that an earlier load rejected do not count against the allowance again."""
         engine, name = self._engine, self._fact.name
         bad = f"SELECT {FILE}, {LINE}, {PROBLEM} FROM incoming WHERE {OUTCOME} = {Outcome.REJECTED}"
         unseen = f"{bad} AND NOT EXISTS (FROM meta.rejects WHERE file = {FILE} AND line = {LINE})"
-        if not engine.keep("bad_rows", unseen):
-            return
-        if not self._scope.ledger.undoing:
+        any_bad = engine.value(f"SELECT EXISTS ({bad})")
+        if any_bad and not self._ledger.undoing:
             read = self._ledger.live(self._fact.feed.name) if self.change.rebuilt else self._new
             allowed = self._fact.allow_bad_rows.of(sum(file.rows for file in read))
             remedy = "Correct the file, or set `allow_bad_rows` to load the rest."
-            refuse_bad_rows(engine, self._ledger, "bad_rows", allowed, remedy)
-        engine.run("INSERT INTO meta.rejects SELECT $fact, * FROM bad_rows", fact=name)
+            refuse_bad_rows(engine, self._ledger, f"({unseen})", allowed, remedy)
+        if self.change.rebuilt:
+            stored = in_files(self._ledger.known(self._fact.feed.name), "file")
+            engine.run(f"DELETE FROM meta.rejects WHERE {stored}")
+        if any_bad:
+            engine.run(f"INSERT INTO meta.rejects SELECT $fact, * FROM ({unseen})", fact=name)
 
     def _tally(self, rows: str, *groups: str) -> list[tuple[tuple[object, ...], int, dict[str, Decimal]]]:
         summed = list(self._layout.summed)

@@ -134,6 +134,9 @@ class Ledger:
             engine.run("INSERT INTO meta.inputs VALUES ($name, $address)", name=input_name, address=address)
             self.addresses[input_name] = address
 
+    def release_held(self, engine: Engine, load: int) -> None:
+        engine.run(_SQL["release_held"], load=load)
+
     def save_star(self, engine: Engine, model: str, star: Star) -> None:
         engine.run("UPDATE meta.warehouse SET model = $model, star = $star", model=model, star=star.to_json())
 

@@ -70,11 +70,16 @@ class Expression:
         return self.sql_type in ("DOUBLE", "FLOAT") or Size.of_type(self.sql_type) is not None
 
     def cast(self, sql_type: str) -> Expression:
-        return Expression(exp.cast(self.tree, sql_type), sql_type, self.cells)
+        return Expression(_cast(self.tree, sql_type), sql_type, self.cells)
 
     @property
     def problems(self) -> list[Problem]:
         return [cell.problem for cell in self.cells if cell.problem]
+
+
+def _cast(node: exp.Expr, sql_type: str) -> exp.Cast:
+    """Unlike `exp.cast`, this does not take a cast to one decimal type as good for another."""
+    return exp.Cast(this=node.copy(), to=exp.DataType.build(sql_type, dialect=DIALECT))
 
 
 def described(column: str, value: str, complaint: str) -> str:
@@ -277,7 +282,7 @@ class Scope:
         sides = [difference.this, difference.expression]
         if not all((cell := self.cell_of(side)) and cell.sql_type == "TIMESTAMP" for side in sides):
             return difference
-        return exp.Sub(this=exp.cast(sides[0], "DATE"), expression=exp.cast(sides[1], "DATE"))
+        return exp.Sub(this=_cast(sides[0], "DATE"), expression=_cast(sides[1], "DATE"))
 
     def _widened(self, product: exp.Expr, written: str) -> exp.Expr:
         """DuckDB multiplies narrow decimals and integers in 64 bits or fewer, and fails on overflow."""
@@ -287,8 +292,8 @@ class Scope:
         size = Size(left.digits + right.digits, left.scale + right.scale)
         width = FAST_WIDTH if size.width <= FAST_WIDTH else FULL_WIDTH
         first = "DOUBLE" if size.width > FULL_WIDTH else f"DECIMAL({width},{left.scale})"
-        widened = exp.Mul(this=exp.cast(product.this.copy(), first), expression=product.expression.copy())
-        result = exp.cast(widened, size.tight_type())
+        widened = exp.Mul(this=_cast(product.this, first), expression=product.expression.copy())
+        result = _cast(widened, size.tight_type())
         result.meta["size"] = size if size.width <= FULL_WIDTH else None
         return result
 
