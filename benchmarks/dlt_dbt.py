@@ -1,4 +1,4 @@
-"""The same star, built by dlt and dbt-duckdb on their fastest path: typed Arrow batches, loaded as Parquet."""
+"""The same star, built by dlt and dbt-duckdb on their fastest path: typed Arrow batches, as Parquet."""
 
 from pathlib import Path
 
@@ -54,7 +54,8 @@ def write_project(project: Path, models: dict[str, str]) -> None:
     for name, sql in models.items():
         (project / "models" / f"{name}.sql").write_text(sql)
     (project / "dbt_project.yml").write_text(
-        "{name: star, profile: star, flags: {send_anonymous_usage_stats: false}, models: {+materialized: table}}"
+        "{name: star, profile: star, flags: {send_anonymous_usage_stats: false}, "
+        "models: {+materialized: table}}"
     )
     output = f"{{type: duckdb, path: '{project / 'star.duckdb'}', threads: 2}}"
     (project / "profiles.yml").write_text(f"star: {{target: main, outputs: {{main: {output}}}}}")
