@@ -1,3 +1,5 @@
 """Forecasts, explanations of change, and outliers over time."""
 
-__all__: list[str] = []
+from cubemine.mining.forecasting.forecasts import Forecast, forecast
+
+__all__ = ["Forecast", "forecast"]

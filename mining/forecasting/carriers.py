@@ -1,0 +1,72 @@
+"""The members that carry a forecast's change."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cubemine.cubes.levels import Level
+from cubemine.mining.forecasting import facts
+from cubemine.mining.forecasting.arrays import Floats, zeroed
+from cubemine.mining.forecasting.formula import Kind
+from cubemine.mining.forecasting.measure_panel import MeasurePanel
+from cubemine.mining.forecasting.names import Members
+from cubemine.mining.forecasting.outlook import Outlook
+
+_MOST_LEVELS = 3
+_MOST_MEMBERS = 3
+_LEAST_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Carrier:
+    level: str
+    member: str
+    change: float
+
+
+def find_carriers(outlook: Outlook, baseline: int) -> list[Carrier]:
+    """For each dimension, the members whose next period differs most from row `baseline`."""
+    if any(part.kind is Kind.STATISTIC for part in outlook.formula.parts):
+        return []
+    carriers = []
+    for level in _levels(outlook):
+        panel = MeasurePanel(outlook, (level,))
+        changes, codes = zeroed(_changes(panel, baseline)), panel.series.codes[level]
+        members = Members(outlook.bound, level, codes)
+        # Those that move with the total come first, then the largest that moves against it.
+        pull = changes * np.sign(changes.sum())
+        order = np.lexsort([members.ranks(codes), -pull.round(9)])
+        leading = order[:_MOST_MEMBERS][pull[order[:_MOST_MEMBERS]] > 0]
+        chosen = [*leading, *order[-1:][pull[order[-1:]] < 0]]
+        carriers += [
+            Carrier(level.field, members.name(codes[each]), float(changes[each]))
+            for each in chosen
+            if abs(changes[each]) > _LEAST_SHARE * np.abs(changes).max()
+        ]
+    return carriers
+
+
+def _levels(outlook: Outlook) -> list[Level]:
+    """Each dimension's coarsest level that has several members in the slice."""
+    levels = []
+    for hierarchy in facts.main_hierarchies(outlook.bound):
+        small = filter(outlook.is_small, hierarchy)
+        if level := next((each for each in small if len(outlook.series[each,]) > 1), None):
+            levels.append(level)
+    # What one customer will buy is guesswork, so customers are named only for want of anything else.
+    return ([level for level in levels if level.name != "customer"] or levels)[:_MOST_LEVELS]
+
+
+def _changes(panel: MeasurePanel, baseline: int) -> Floats:
+    before = zeroed(panel.part_values(baseline))
+    after = np.stack([fit.forecast[panel.timeline.skipped] for fit in panel.parts])
+    if not all(part.adds_up for part in panel.formula.parts):
+        return panel.formula(after) - panel.formula(before)
+    start, end = before.sum(axis=1, keepdims=True), after.sum(axis=1, keepdims=True)
+    moved = after - before
+    # For a ratio: what it would do if this member alone moved first, and last.
+    first, last = (
+        panel.formula(start + moved) - panel.formula(start),
+        panel.formula(end) - panel.formula(end - moved),
+    )
+    return (first + last) / 2

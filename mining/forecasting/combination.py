@@ -1,0 +1,155 @@
+"""The one forecasting method: a weighted mean of simple ones, or a demand rate for intermittent series."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cubemine.mining.forecasting import smoothing
+from cubemine.mining.forecasting.arrays import Flags, Floats, lengths, quotient, recent_mean, zeroed
+from cubemine.mining.forecasting.season import seasonal_indices, spread_over
+
+LEVEL, TREND, SEASON, CALENDAR = range(4)
+EFFECTS = ("level", "trend", "season", "calendar")
+
+_SERIES_AT_ONCE = 768
+"""Few enough for a method's state to stay in the processor's cache."""
+_INTERMITTENT_SHARE = 0.3
+_WILDEST_LOG_CHANGE = 0.9
+_METHOD_WEIGHTS = (0.2, 0.2, 0.2, 0.2, 0.2)
+
+
+@dataclass(frozen=True)
+class Fit:
+    effects: Floats
+    """Level, trend, season and calendar, each by step and series. They add up to the forecast."""
+    spread: Floats
+    """The error to expect, by step and series, as a standard deviation that a backtest has yet to correct."""
+
+    @property
+    def forecast(self) -> Floats:
+        total: Floats = self.effects.sum(axis=0)
+        return total
+
+
+def is_intermittent(history: Floats) -> Flags:
+    """Whether many recent periods are empty, in no seasonal pattern that is known."""
+    return recent_mean(np.where(np.isnan(history), np.nan, history == 0), 0.97) >= _INTERMITTENT_SHARE
+
+
+def season_of(history: Floats, cycle: int, borrowed: Floats) -> Floats:
+    """Each series' seasonal indices, as ratios to its level."""
+    scaled, _, shift = _positive(history)
+    indices = seasonal_indices(scaled, cycle, _on_scale(borrowed, shift))
+    return np.maximum(1 + (indices - 1) * quotient(1, np.maximum(1 - shift, 0)), 0)
+
+
+def _on_scale(indices: Floats, shift: Floats) -> Floats:
+    return np.maximum(1 + (indices - 1) * np.maximum(1 - shift, 0), 0.02).astype(np.float32)
+
+
+def fit(history: Floats, horizon: int, cycle: int, borrowed: Floats) -> Fit:
+    """Forecast every series. `borrowed` gives the seasonal indices to expect of each.
+
+    >>> nines, no_season = np.full((3, 1), 9.0), np.ones((12, 1))
+    >>> fit(nines, 2, 12, no_season).forecast.tolist()
+    [[9.0], [9.0]]
+    """
+    count = history.shape[1]
+    whole = Fit(np.zeros((len(EFFECTS), horizon, count)), np.zeros((horizon, count)))
+    known = lengths(history)
+    by_length = np.argsort(known, kind="stable")[np.count_nonzero(known == 0) :]
+    for start in range(0, len(by_length), _SERIES_AT_ONCE):
+        chosen = by_length[start : start + _SERIES_AT_ONCE]
+        values = np.take(history[-known[chosen[-1]] :], chosen, axis=1)
+        part = _fit_some(values, horizon, cycle, borrowed[:, chosen])
+        whole.effects[:, :, chosen], whole.spread[:, chosen] = part.effects, part.spread
+    return whole
+
+
+def _positive(history: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each series as `history / unit + shift`: above zero, and 1 on average.
+
+    Ratios and logs suit most sales. Shifting a series with zeros, losses or wild swings makes the same
+    methods nearly additive.
+    """
+    size = recent_mean(np.abs(history))
+    lowest = np.fmin.reduce(history, axis=0)
+    logs = np.log(np.where(history > 0, history, np.nan).astype(np.float32))
+    wild = recent_mean(np.diff(logs, axis=0) ** 2) > _WILDEST_LOG_CHANGE**2
+    lift = np.where((lowest <= 0) | wild, size - 3 * np.minimum(lowest, 0), 0) + (size == 0)
+    unit = recent_mean(history) + lift
+    return ((history + lift) / unit).astype(np.float32), unit, lift / unit
+
+
+def _fit_some(history: Floats, horizon: int, cycle: int, borrowed: Floats) -> Fit:
+    scaled, unit, shift = _positive(history)
+    indices = seasonal_indices(scaled, cycle, _on_scale(borrowed, shift))
+    adjusted = scaled / spread_over(indices, -len(history), 0)
+    ahead = spread_over(indices, 0, horizon)
+    effects, gain = _combined(scaled, adjusted, ahead, cycle)
+    if (sparse := is_intermittent(history)).any():
+        rate = smoothing.demand_rate(adjusted[:, sparse], horizon)
+        effects[:, :, sparse] = _effects(rate.level, rate.level + rate.trend, ahead[:, sparse])
+        gain[sparse] = rate.gain
+    spread = _spread(adjusted, gain, effects, proportional=shift == 0) * ahead
+    whole = np.zeros((len(EFFECTS), *ahead.shape))
+    whole[:CALENDAR] = effects * unit
+    whole[LEVEL] -= shift * unit
+    # Single precision would leave a constant series a hair off its value.
+    constant = np.isclose(np.fmin.reduce(history, axis=0), np.fmax.reduce(history, axis=0), 1e-12, 0)
+    constant &= (lengths(history) > 2) | (borrowed == 1).all(axis=0)
+    whole[:, :, constant] = 0
+    whole[LEVEL][:, constant] = history[-1, constant]
+    # A few periods cannot show how far a series strays.
+    ignorance = np.maximum(1 - lengths(history) / 5, 0) ** 2 * np.abs(whole[LEVEL]) * 0.6
+    return Fit(whole, np.hypot(spread * unit * ~constant, ignorance))
+
+
+def _effects(level: Floats, path: Floats, indices: Floats) -> Floats:
+    return np.stack([np.broadcast_to(level, path.shape), path - level, path * (indices - 1)])
+
+
+def _combined(scaled: Floats, adjusted: Floats, ahead: Floats, cycle: int) -> tuple[Floats, Floats]:
+    horizon, logs = len(ahead), np.log(adjusted)
+    plain, logged = smoothing.theta(adjusted, horizon), smoothing.theta(logs, horizon)
+    damped = smoothing.damped_trend(adjusted, horizon)
+    moving, moved = smoothing.moving_season(logs, horizon, cycle)
+    methods = [
+        _effects(plain.level, plain.level + plain.trend, ahead),
+        _effects(np.exp(logged.level), np.exp(logged.level + logged.trend), ahead),
+        _effects(damped.level, damped.level + damped.trend, ahead),
+        _effects(
+            np.exp(moving.level),
+            np.exp(moving.level + moving.trend),
+            ahead * np.exp(spread_over(moved, 0, horizon)),
+        ),
+    ]
+    methods.append(np.where(lengths(scaled) >= 2 * cycle, _last_cycle(scaled, horizon, cycle), methods[0]))
+    effects = sum(weight * method for weight, method in zip(_METHOD_WEIGHTS, methods, strict=True))
+    return np.asarray(effects), plain.gain
+
+
+def _last_cycle(history: Floats, horizon: int, cycle: int) -> Floats:
+    """The same period of the last cycle, plus half the usual change from one cycle to the next."""
+    if len(history) <= cycle:
+        return np.zeros((CALENDAR, horizon, history.shape[1]), np.float32)
+    drift = recent_mean(history[cycle:] - history[:-cycle]) / 2 / cycle
+    last = history[-cycle:] + drift * np.arange(cycle - 1, -1, -1, dtype=np.float32)[:, None]
+    level = last.mean(axis=0)
+    trend = drift * np.arange(1, horizon + 1, dtype=np.float32)[:, None]
+    return np.stack([np.broadcast_to(level, trend.shape), trend, spread_over(last - level, 0, horizon)])
+
+
+def _spread(adjusted: Floats, gain: Floats, effects: Floats, proportional: Flags) -> Floats:
+    """Recent one-step errors, widened with each step as simple smoothing implies."""
+    errors = np.full_like(adjusted, np.nan)
+    level = adjusted[0]
+    for values, error in zip(adjusted[1:], errors[1:], strict=True):
+        np.subtract(values, level, out=error)
+        level = np.where(np.isnan(level), values, level + gain * error)
+    # Errors grow with the level of a series, though less than in proportion.
+    errors /= np.where(proportional, np.sqrt(np.abs(zeroed(adjusted - errors / 2)) + 1e-9), 1)
+    size = np.where(proportional, np.sqrt(np.abs(effects[LEVEL] + effects[TREND])), 1)
+    steps = np.arange(effects.shape[1])[:, None]
+    spread: Floats = np.sqrt(recent_mean(errors**2, 0.97) * (1 + steps * (0.01 + gain**2))) * size
+    return spread

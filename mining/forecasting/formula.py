@@ -1,0 +1,159 @@
+"""A measure as a formula over parts, so that a ratio is forecast and explained through what it divides."""
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+import sqlglot
+from sqlglot import exp
+
+from cubemine.cubes.compiler import DIALECT
+from cubemine.mining.forecasting.arrays import Floats, quotient
+from cubemine.sql.errors import QueryError, suggest
+from cubemine.warehouse.star import StoredFact
+
+_Evaluate = Callable[[Sequence[Any]], Any]
+_ARITHMETIC: dict[type[exp.Expr], Callable[[Any, Any], Any]] = {
+    exp.Add: operator.add,
+    exp.Sub: operator.sub,
+    exp.Mul: operator.mul,
+    exp.Div: lambda top, bottom: quotient(top, bottom, np.nan),
+}
+_MAY_BE_A_LOSS = re.compile(r"profit|margin|earning|income|ebit|gain|loss|pnl|cash|balance", re.IGNORECASE)
+
+
+class Kind(Enum):
+    FLOW = auto()
+    """A sum or a count: it adds up over members and over time."""
+    BALANCE = auto()
+    """A stock: it adds up over members only."""
+    DISTINCT = auto()
+    """A distinct count: zero without facts, but members and periods overlap."""
+    STATISTIC = auto()
+    """A minimum, a median and the like: it adds up over nothing, and has no value without facts."""
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    sql: str
+    """As a measure of the fact would be written."""
+    kind: Kind
+    signed: bool | None
+    """Whether it may fall below zero; None leaves that to each series' history."""
+
+    @property
+    def adds_up(self) -> bool:
+        return self.kind in (Kind.FLOW, Kind.BALANCE)
+
+
+class Formula:
+    """Call it with a value, or an array, for each of its `parts`."""
+
+    def __init__(self, fact: StoredFact, measure: str) -> None:
+        if measure not in fact.measures:
+            raise QueryError(
+                f"Cube {fact.name!r} has no measure {measure!r}. {suggest(measure, fact.measures)}"
+            )
+        self._fact = fact
+        self.name = measure
+        self.parts: list[Part] = []
+        self.ratio: tuple[_Evaluate, _Evaluate] | None = None
+        """The top and the bottom, if the measure is one division, perhaps times a constant."""
+        self._divisions: list[tuple[_Evaluate, _Evaluate]] = []
+        self._evaluate = self._compiled(exp.column(measure, quoted=True), measure)
+        if len(self._divisions) == 1:
+            self.ratio = self._divisions[0]
+
+    def __call__(self, values: Sequence[Any] | Floats) -> Floats:
+        return np.asarray(self._evaluate(list(values)), float)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the measure is its one part."""
+        return len(self.parts) == 1 and self.parts[0].name == self.name and self(np.array([3.0])) == 3
+
+    @property
+    def adds_up(self) -> bool:
+        return self.is_plain and self.parts[0].adds_up
+
+    def _definition(self, reference: exp.Expr) -> exp.Expr:
+        return sqlglot.parse_one(self._fact.measures[reference.name].sql, dialect=DIALECT)
+
+    def _is_balance(self, node: exp.Expr) -> bool:
+        return isinstance(node, exp.Column) and bool(self._fact.measures[node.name].over_time)
+
+    def _compiled(self, node: exp.Expr, name: str | None) -> _Evaluate:
+        """`name` is the measure that `node` is the whole of, if any."""
+        if self._is_balance(node):
+            kind = Kind.BALANCE if self._linear(self._definition(node)) else Kind.STATISTIC
+            return self._part(node, node.name, kind)
+        if isinstance(node, exp.Column):
+            return self._compiled(self._definition(node), node.name)
+        if node.is_number:
+            constant = float(node.to_py())
+            return lambda _: constant
+        if linear := self._linear(node):
+            return self._part(linear, name or _described(node), Kind.FLOW)
+        if isinstance(node, exp.Avg) and not isinstance(node.this, exp.Distinct):
+            ratio = exp.Div(this=exp.Sum(this=node.this.copy()), expression=exp.Count(this=node.this.copy()))
+            return self._compiled(ratio, None)
+        if isinstance(node, exp.Paren | exp.Cast | exp.Nullif | exp.Round) or _zero_if_empty(node):
+            return self._compiled(node.this, name)
+        if type(node) in _ARITHMETIC:
+            left, right = self._compiled(node.this, None), self._compiled(node.expression, None)
+            if isinstance(node, exp.Div) and not node.expression.is_number:
+                self._divisions.append((left, right))
+            return lambda values: _ARITHMETIC[type(node)](left(values), right(values))
+        kind = Kind.DISTINCT if isinstance(node, exp.Count) else Kind.STATISTIC
+        return self._part(node, name or _described(node), kind)
+
+    def _linear(self, node: exp.Expr) -> exp.Expr | None:
+        """The expression over aggregates alone, if it adds up as a sum does."""
+        if isinstance(node, exp.Column):
+            inner = None if self._is_balance(node) else self._linear(self._definition(node))
+            return inner and exp.paren(inner)
+        if isinstance(node, exp.Sum | exp.Count):
+            return None if isinstance(node.this, exp.Distinct) else node.copy()
+        if isinstance(node, exp.Paren | exp.Cast) or _zero_if_empty(node):
+            inner = self._linear(node.this)
+            return inner and exp.paren(inner)
+        if isinstance(node, exp.Neg):
+            inner = self._linear(node.this)
+            return inner and exp.Neg(this=exp.paren(inner))
+        return self._linear_pair(node) if type(node) in _ARITHMETIC else None
+
+    def _linear_pair(self, node: exp.Expr) -> exp.Expr | None:
+        left, right = self._linear(node.this), self._linear(node.expression)
+        if isinstance(node, exp.Add | exp.Sub):
+            # A cell with returns and no sales must count, though its sum of sales is null.
+            left, right = (each and exp.func("coalesce", each, 0) for each in (left, right))
+        elif node.expression.is_number:
+            right = node.expression.copy()
+        elif node.this.is_number and isinstance(node, exp.Mul):
+            left = node.this.copy()
+        else:
+            return None
+        return left and right and type(node)(this=left, expression=right)
+
+    def _part(self, tree: exp.Expr, name: str, kind: Kind) -> _Evaluate:
+        signed = None
+        if tree.find(exp.Sub, exp.Neg) or (_MAY_BE_A_LOSS.search(name) and kind is not Kind.DISTINCT):
+            signed = True
+        part = Part(name, tree.sql(DIALECT), kind, signed)
+        known = [each.sql for each in self.parts]
+        if part.sql not in known:
+            self.parts.append(part)
+        return operator.itemgetter([*known, part.sql].index(part.sql))
+
+
+def _zero_if_empty(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Coalesce) and [each.sql() for each in node.expressions] == ["0"]
+
+
+def _described(node: exp.Expr) -> str:
+    return node.sql(DIALECT, normalize_functions="lower").replace('"', "")

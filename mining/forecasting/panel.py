@@ -1,0 +1,141 @@
+"""One part's series, with what forecasting them takes: their calendar, their parents and their floor."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from cubemine.mining.forecasting import combination
+from cubemine.mining.forecasting.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    carried_forward,
+    lengths,
+    quotient,
+    recent_mean,
+    zeroed,
+)
+from cubemine.mining.forecasting.combination import CALENDAR, LEVEL, SEASON, TREND, Fit
+from cubemine.mining.forecasting.formula import Kind, Part
+from cubemine.mining.forecasting.season import spread_over
+from cubemine.mining.forecasting.timeline import Timeline
+
+_LOSS_SHARE = 0.1
+_DOUBT_OF_PARENT = 0.4
+"""How far a member's seasonal swing usually is from its parent's, as a share of it."""
+
+
+@dataclass(frozen=True)
+class View:
+    """Some series as they were known after `rows` periods."""
+
+    rows: int
+    columns: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    part: Part
+    timeline: Timeline
+    values: Floats
+    parent: Panel | None = None
+    parents: Ints | None = None
+    """The column of `parent` that each series belongs to."""
+    _seasons: dict[int, Floats] = field(default_factory=dict)
+
+    @cached_property
+    def history(self) -> Floats:
+        """The whole periods."""
+        whole = self.values[: self.timeline.length]
+        return carried_forward(whole) if self.part.kind is Kind.STATISTIC else whole
+
+    @cached_property
+    def signed(self) -> Flags:
+        """The series that may go below zero. A few returns do not make units a measure that can."""
+        if self.part.signed:
+            return np.ones(self.values.shape[1], bool)
+        losses = -np.fmin(self.values, 0).sum(axis=0)
+        signed: Flags = losses > _LOSS_SHARE * np.fmax(self.values, 0).sum(axis=0)
+        return signed
+
+    @cached_property
+    def newcomers(self) -> Flags:
+        """The series with no whole period."""
+        return lengths(self.history) == 0
+
+    def forecast(self, steps: int) -> Fit:
+        rows = self.timeline.length
+        (fit,) = self.forecasts([View(rows, np.arange(self.values.shape[1]))], steps)
+        if self.timeline.skipped and self.newcomers.any():
+            pace = self.values[-1, self.newcomers]
+            if self.part.kind is Kind.FLOW:
+                pace = pace / self.timeline.elapsed / self.timeline.exposure(rows + 1)[-1]
+                fit.effects[CALENDAR][:, self.newcomers] = pace * (self._exposure(steps)[rows:] - 1)
+            fit.effects[LEVEL][:, self.newcomers] = pace
+            fit.spread[:, self.newcomers] = np.abs(pace) / 2
+        return fit
+
+    def forecasts(self, views: Sequence[View], steps: int) -> list[Fit]:
+        """What would have been forecast in each view. All are fitted in one go."""
+        exposure, longest = self._exposure(steps), max(view.rows for view in views)
+        histories, exposed, borrowed = [], [], []
+        for view in views:
+            history, follows_calendar = self._adjusted(view, exposure)
+            borrowed.append(self._borrowed(view, history))
+            exposed.append(np.where(follows_calendar, exposure[view.rows : view.rows + steps], 1))
+            histories.append(np.pad(history, ((longest - view.rows, 0), (0, 0)), constant_values=np.nan))
+        fit = combination.fit(np.hstack(histories), steps, self.timeline.cycle, np.hstack(borrowed))
+        floored = ~self.signed[np.concatenate([view.columns for view in views])]
+        shortfall = np.minimum(fit.forecast, 0) * floored
+        fit.effects[TREND] -= shortfall
+        fit.effects[CALENDAR] = fit.forecast * (np.hstack(exposed) - 1)
+        if self.timeline.every == "day":
+            fit.effects[[SEASON, CALENDAR]] = fit.effects[[CALENDAR, SEASON]]
+        ends = np.cumsum([len(view.columns) for view in views])[:-1]
+        return list(map(Fit, np.split(fit.effects, ends, axis=2), np.split(fit.spread, ends, axis=1)))
+
+    def _exposure(self, steps: int) -> Floats:
+        rows = self.timeline.length + steps
+        by_days = self.part.kind in (Kind.FLOW, Kind.DISTINCT)
+        return (self.timeline.exposure(rows) if by_days else np.ones(rows))[:, None]
+
+    def _adjusted(self, view: View, exposure: Floats) -> tuple[Floats, Flags]:
+        """The history per average period, but for series that take no notice of a period's length."""
+        history = np.take(self.history[: view.rows], view.columns, axis=1)
+        if (exposure == 1).all():
+            return history, np.zeros(len(view.columns), bool)
+        adjusted = history / exposure[: view.rows]
+        rough, raw = (recent_mean(np.diff(each, 2, axis=0) ** 2) for each in (adjusted, history))
+        follows_calendar = rough <= 1.3 * raw
+        return np.where(follows_calendar, adjusted, history), follows_calendar
+
+    def season(self, rows: int) -> Floats:
+        """Every series' seasonal indices, as they were known after `rows` periods."""
+        if rows not in self._seasons:
+            view = View(rows, np.arange(self.values.shape[1]))
+            history, _ = self._adjusted(view, self._exposure(0))
+            self._seasons[rows] = combination.season_of(
+                history, self.timeline.cycle, self._borrowed(view, history)
+            )
+        return self._seasons[rows]
+
+    def _borrowed(self, view: View, history: Floats) -> Floats:
+        """The parent's season, less so far as a series' own changes show that it does not share it."""
+        cycle = self.timeline.cycle
+        if self.parent is None or self.parents is None or view.rows <= cycle:
+            return np.ones((cycle, len(view.columns)))
+        swing = self.parent.season(view.rows)[:, self.parents[view.columns]] - 1
+        recent = history[-3 * cycle :]
+        own = np.diff(quotient(recent, recent_mean(np.abs(recent))), axis=0)
+        theirs = np.where(np.isnan(own), np.nan, np.diff(spread_over(swing, -len(recent), 0), axis=0))
+        count = np.count_nonzero(~np.isnan(own), axis=0)
+        own, theirs = zeroed(own - recent_mean(own)), zeroed(theirs - recent_mean(theirs))
+        # Differencing doubles the noise in each change and ties it to the next.
+        prior = quotient((own**2).sum(axis=0), count - 1) * 1.5 / _DOUBT_OF_PARENT**2
+        share = quotient((own * theirs).sum(axis=0) + prior, (theirs**2).sum(axis=0) + prior, 1.0)
+        borrowed: Floats = 1 + share.clip(0, 1) * swing
+        return borrowed
