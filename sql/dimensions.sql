@@ -41,6 +41,12 @@ LEFT JOIN (
     SELECT code, arg_max(name, recency) AS name FROM ({{namings}}) JOIN contested_rows USING (key) GROUP BY code
 ) AS latest USING (code);
 
+-- name: forget_overridden
+-- An old row that a later file has corrected must not fail a check that the model has gained since.
+DELETE FROM source_members
+USING (SELECT natural__key AS key, valid__from AS changed, max(__file) AS latest FROM source_members GROUP BY ALL)
+WHERE natural__key = key AND valid__from IS NOT DISTINCT FROM changed AND __file < latest AND NOT {{is_new}};
+
 -- name: conflicting_rows
 SELECT __file, natural__key, min(__line), max(__line)
 FROM (

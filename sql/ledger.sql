@@ -9,7 +9,7 @@ CREATE TABLE meta.inputs (input VARCHAR, address VARCHAR);
 -- One row per part of each version of a file. A higher number is a later load, then a later path.
 CREATE TABLE meta.files (
     file INTEGER, input VARCHAR, path VARCHAR, part VARCHAR, digest VARCHAR,
-    columns VARCHAR[], typed VARCHAR[], rows BIGINT, skipped BIGINT,
+    columns VARCHAR[], typed VARCHAR[], habits VARCHAR, rows BIGINT, skipped BIGINT,
     loaded_in INTEGER, replaced_in INTEGER, purged BOOLEAN
 );
 CREATE TABLE meta.held (input VARCHAR, path VARCHAR, digest VARCHAR);
@@ -28,7 +28,7 @@ SELECT * FROM meta.files ORDER BY file;
 INSERT INTO meta.files BY NAME
 SELECT unnest(from_json($files, '[{
     "file": "INTEGER", "input": "VARCHAR", "path": "VARCHAR", "part": "VARCHAR", "digest": "VARCHAR",
-    "columns": ["VARCHAR"], "typed": ["VARCHAR"], "rows": "BIGINT", "skipped": "BIGINT",
+    "columns": ["VARCHAR"], "typed": ["VARCHAR"], "habits": "VARCHAR", "rows": "BIGINT", "skipped": "BIGINT",
     "loaded_in": "INTEGER", "replaced_in": "INTEGER", "purged": "BOOLEAN"
 }]'), max_depth := 2);
 
@@ -41,4 +41,12 @@ DELETE FROM meta.held
 WHERE EXISTS (
     FROM meta.files
     WHERE loaded_in = $load AND files.input = held.input AND (files.path = held.path OR files.digest = held.digest)
+);
+
+-- name: drop_superseded
+DELETE FROM {{table}}
+WHERE (__file, __line) IN (
+    SELECT __file, __line
+    FROM {{rows}} JOIN (SELECT file AS __file, path AS __path FROM meta.files WHERE loaded_in <= $settled) USING (__file)
+    QUALIFY __file < max(__file) OVER (PARTITION BY __path, {{keys}})
 );

@@ -15,8 +15,6 @@ from cubemine.warehouse.publish import publish, writer_lock
 from cubemine.warehouse.receipt import FactReceipt, Files, Receipt
 from cubemine.warehouse.status import stale_facts
 
-UNDO_DEPTH = 10
-"""How many loads back the rows of replaced files are kept."""
 SMALL_CHANGE_BYTES = 16 * 2**20
 """Readers wait during a change in place, so only one this small is made there."""
 
@@ -90,7 +88,8 @@ def _publish_load(
     receipt: Receipt,
     progress: Progress,
 ) -> None:
-    # Imported here so that a load with nothing to do never pays for them.
+    # A load with nothing to do never pays for these imports, and readers do not wait on them.
+    import cubemine.warehouse.sources.readers  # noqa: F401
     from cubemine.warehouse.etl.apply import derive_star, stage_arrivals
 
     new_bytes = sum(arrival.version.size for plan in plans for arrival in plan.arrivals)
@@ -100,6 +99,7 @@ def _publish_load(
         if not ledger.model:
             Ledger.create(engine)
         follow_names(engine, ledger, plans)
+        ledger.last_load += 1
         files = stage_arrivals(engine, ledger, plans, progress)
         star = derive_star(engine, ledger, model, files, receipt, progress)
         receipt.files, receipt.stale = _files(plans), stale_facts(model, star)
@@ -107,20 +107,17 @@ def _publish_load(
             publication.abandon()
             return
         receipt.load, receipt.in_place = files.load, publication.in_place
-        _purge_displaced(engine, ledger, model, files.load)
+        _purge_displaced(engine, ledger, model)
         ledger.release_held(engine, files.load)
         ledger.log_load(engine, files.load, model.text, json.dumps(receipt.to_dict(), default=str))
         progress("Publishing", 0)
 
 
-def _purge_displaced(engine: Engine, ledger: Ledger, model: Model, load: int) -> None:
+def _purge_displaced(engine: Engine, ledger: Ledger, model: Model) -> None:
     """Drop replaced rows that undo can no longer reach. Those that facts joined stay, for rebuilds."""
     joined = {fact.feed.input_of(join) for fact in model.facts.values() for join in fact.feed.joins}
     inputs = {each.name for each in model.inputs()} - joined
-    old = [
-        file
-        for file in ledger.files
-        if file.input in inputs and not file.purged and (file.replaced_in or load) <= load - UNDO_DEPTH
-    ]
+    stored = [file for file in ledger.files if file.input in inputs and not file.purged]
+    old = [file for file in stored if file.replaced_in and file.replaced_in <= ledger.settled_load]
     ledger.drop_rows(engine, old)
     ledger.update(engine, old, purged=True)

@@ -10,9 +10,9 @@ from cubemine.sql.errors import LoadError
 from cubemine.warehouse.access import Warehouse
 from cubemine.warehouse.etl.apply import derive_star
 from cubemine.warehouse.etl.derive import FileChanges
-from cubemine.warehouse.etl.ledger import Ledger, in_files
+from cubemine.warehouse.etl.ledger import UNDO_DEPTH, Ledger, in_files
 from cubemine.warehouse.etl.plan import empty_plans
-from cubemine.warehouse.load import UNDO_DEPTH, follow_names, is_small
+from cubemine.warehouse.load import follow_names, is_small
 from cubemine.warehouse.locate import locate_warehouse
 from cubemine.warehouse.model_file import MODEL_FILE, parse_model
 from cubemine.warehouse.publish import publish, writer_lock
@@ -58,9 +58,9 @@ def _reversal(ledger: Ledger, load: int | None) -> FileChanges:
     if load is None:
         raise LoadError("There is no load to undo.")
     restored = [file for file in ledger.files if file.replaced_in == load]
-    if any(file.purged for file in restored):
+    if load <= ledger.settled_load:
         raise LoadError(
-            f"Load {load} cannot be undone: the rows that it replaced are kept for {UNDO_DEPTH} loads only. "
+            f"Load {load} cannot be undone: undo reaches the last {UNDO_DEPTH} loads only. "
             "Put the earlier files back and load them instead."
         )
     return FileChanges(

@@ -215,3 +215,14 @@ def test_a_column_in_two_sources_is_ambiguous(project):
     project.model(JOINED.replace("* price", "* sales.price"))
     project.load()
     assert project.total("revenue") == 5
+
+
+def test_a_new_check_does_not_judge_rows_that_were_since_corrected(project):
+    project.model(MODEL)
+    project.write("sales.csv", SALES)
+    for region in ("", "East"):
+        project.write("stores.csv", STORES + f"1,{region},One,\n")
+        project.load()
+    project.model(MODEL.replace("    key: id\n", "    key: id\n    checks: {region: {not_null: true}}\n"))
+    project.load()
+    assert project.query("amount", by="region") == [("East", 1111)]

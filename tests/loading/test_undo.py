@@ -3,7 +3,7 @@ import pytest
 
 import cubemine
 from cubemine import LoadError
-from cubemine.warehouse import load
+from cubemine.warehouse.etl import ledger
 
 MODEL = "facts: {sales: {source: '*.csv', time: day, measures: {amount: sum(amount)}}}\n"
 
@@ -52,7 +52,7 @@ def test_undo_brings_the_earlier_model_back_and_ends_at_the_first_load(project):
 
 
 def test_replaced_rows_are_kept_only_as_far_back_as_undo_reaches(project, monkeypatch):
-    monkeypatch.setattr(load, "UNDO_DEPTH", 2)
+    monkeypatch.setattr(ledger, "UNDO_DEPTH", 2)
     project.model(MODEL)
     for amount in range(1, 6):
         write(project, "a.csv", amount)
@@ -79,3 +79,25 @@ def test_a_dry_run_shows_the_receipt_and_publishes_nothing(project):
     receipt = project.cli("load", "--dry-run", "--format", "json").json
     assert (receipt["status"], receipt["facts"]["sales"]["totals"]["amount"]["after"]) == ("dry run", 3.5)
     assert project.warehouse.read_bytes() == before
+
+
+def test_snapshots_of_a_dimension_do_not_pile_up(project, monkeypatch):
+    monkeypatch.setattr(ledger, "UNDO_DEPTH", 1)
+    project.model(
+        """
+        dimensions: {market: {source: stores.csv, key: id, levels: [region, id]}}
+        facts: {sales: {source: a.csv, dimensions: [market], measures: {rows: count(*)}}}
+        """
+    )
+    project.write("a.csv", "id\n1\n2\n")
+    for rows in ("1,a\n2,closed\n", "1,b\n", "1,c\n", "1,d\n"):
+        project.write("stores.csv", "id,region\n" + rows)
+        project.load()
+    with duckdb.connect(project.warehouse, read_only=True) as connection:
+        assert sorted(connection.execute("SELECT region FROM raw.dim_market").fetchall()) == [
+            ("c",),
+            ("closed",),
+            ("d",),
+        ]
+    cubemine.undo(project.model_path)
+    assert project.query(by="region") == [("c", 1), ("closed", 1)]

@@ -15,7 +15,7 @@ from cubemine.warehouse.star import Star
 
 
 def stage_arrivals(engine: Engine, ledger: Ledger, plans: list[InputPlan], progress: Progress) -> FileChanges:
-    files = FileChanges(ledger.last_load + 1, plans={plan.input.name: plan for plan in plans})
+    files = FileChanges(ledger.last_load, plans={plan.input.name: plan for plan in plans})
     for plan in plans:
         stager = Stager(engine, ledger, plan.input, files.load, progress)
         files.new += stager.stage([arrival.version for arrival in plan.arrivals])

@@ -109,6 +109,9 @@ def _read_members(members: Members, scope: Scope) -> None:
     selected = ", ".join(f"{sql} AS {quote(name)}" for name, sql in columns.items())
     live = in_files(scope.ledger.live(feed.name))
     scope.engine.keep("source_members", f"SELECT {FILE}, {LINE}, {selected} FROM {scope.cells(live)}")
+    if len(scope.ledger.live(feed.name)) > 1:
+        scope.ledger.drop_superseded(scope.engine, feed.name, "source_members", f"{NATURAL_KEY}, valid__from")
+        scope.engine.run(_SQL["forget_overridden"].fill(is_new=in_files(scope.new_files)))
     refuse_bad_rows(scope.engine, scope.ledger, "source_members")
     _refuse_conflicts(scope, dated=bool(members.dimension.history))
     latest = (

@@ -12,6 +12,8 @@ from cubemine.warehouse.access import FORMAT_VERSION
 from cubemine.warehouse.star import FILE, Star
 
 _SQL = steps("ledger")
+UNDO_DEPTH = 10
+"""How many loads back undo reaches, and so how long displaced rows are kept."""
 
 
 def raw_table(input_name: str) -> str:
@@ -39,6 +41,7 @@ class StoredFile:
     digest: str
     columns: list[str]
     typed: list[str]
+    habits: str
     rows: int
     skipped: int
     loaded_in: int
@@ -79,6 +82,11 @@ class Ledger:
         engine.run(_SQL["create"])
         engine.run("INSERT INTO meta.warehouse (format_version) VALUES ($version)", version=FORMAT_VERSION)
 
+    @property
+    def settled_load(self) -> int:
+        """The latest load that can no longer be undone."""
+        return self.last_load - UNDO_DEPTH
+
     def known(self, input_name: str) -> list[StoredFile]:
         return [file for file in self.files if file.input == input_name]
 
@@ -113,6 +121,12 @@ class Ledger:
             engine.run(f"DELETE FROM {raw_table(input_name)} WHERE {in_files(files)}")
         if files:
             engine.run(f"DELETE FROM meta.spellings WHERE {in_files(files, 'file')}")
+
+    def drop_superseded(self, engine: Engine, input_name: str, rows: str, keys: str) -> None:
+        """Drop the `rows` that a settled version of the same file overrides, so snapshots do not pile up."""
+        if sum(file.loaded_in <= self.settled_load for file in self.live(input_name)) > 1:
+            step = _SQL["drop_superseded"].fill(table=raw_table(input_name), rows=rows, keys=keys)
+            engine.run(step, settled=self.settled_load)
 
     def forget(self, engine: Engine, files: list[StoredFile]) -> None:
         self.drop_rows(engine, files)

@@ -89,6 +89,8 @@ class Lookup:
                 f"{name}, lines {first} and {last}: {columns} {', '.join(key)!r} has two different rows, so "
                 "the join would match twice. Keep one of them, or add a column to `match`."
             )
+        if not self._frozen:
+            self._ledger.drop_superseded(self._engine, self.input.name, "joined_rows", keys)
         step = _SQL["rows_by_load" if self._frozen else "current_rows"]
         first_load = min((file.loaded_in for file in files), default=0)
         self._engine.keep(self._table, step.fill(rows="joined_rows", keys=keys, first_load=first_load))

@@ -111,6 +111,7 @@ class Stager:
             digest=version.digest,
             columns=list(columns.values()),
             typed=[name for position, name in columns.items() if part.columns[position] in part.typed],
+            habits=part.habits,
             rows=0,
             skipped=0,
             loaded_in=self._load,

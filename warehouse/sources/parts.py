@@ -25,6 +25,8 @@ class Part:
     batches: Iterator[list[pa.Array]]
     typed: tuple[str, ...] = ()
     """Columns that were numbers or dates in the source, now with a decimal point and in ISO order."""
+    habits: str = ""
+    """What the file's delimiter and first rows suggest about how it spells numbers and dates."""
     skipped: int = 0
     """Titles, blank lines and totals. It is final once the batches are used up."""
 

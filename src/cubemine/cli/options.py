@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import argparse
+import logging
 from pathlib import Path
 
 
@@ -19,9 +20,15 @@ def add_warehouse(parser: argparse.ArgumentParser) -> None:
 def warehouse_path(arguments: argparse.Namespace) -> Path:
     if arguments.warehouse:
         return Path(arguments.warehouse)
+    from cubemine.warehouse.access import Warehouse
     from cubemine.warehouse.model_file import read_model
 
-    return read_model(arguments.model).warehouse
+    model = read_model(arguments.model)
+    with Warehouse.at(model.warehouse).snapshot() as snapshot:
+        if snapshot.engine.value("SELECT model FROM meta.warehouse") != model.text:
+            note = "%s differs from the model in the warehouse. `cubemine load` applies it."
+            logging.getLogger("cubemine").info(note, arguments.model)
+    return model.warehouse
 
 
 def positive_int(text: str) -> int:
