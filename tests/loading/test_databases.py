@@ -110,6 +110,21 @@ def test_an_updated_row_is_upserted_and_a_purged_one_stays(database):
     assert database.load()[1] == 112
 
 
+def test_without_a_key_a_row_whose_watermark_moves_never_counts_twice(sqlite):
+    sqlite.model("watermark: updated")
+    sqlite.add(1, 1, "2024-01-01 08:00:00")
+    sqlite.add(2, 10, "2024-01-01 09:00:00")
+    sqlite.add(3, 100, "2024-01-09 10:00:00")
+    sqlite.load()
+    sqlite.run("UPDATE orders SET amount = 2, updated = '2024-01-10 00:00:00' WHERE id = 1")
+    assert sqlite.load()[1] == 112
+    sqlite.run("DELETE FROM orders WHERE id = 2")
+    with pytest.raises(LoadError, match="on_change"):
+        sqlite.load()
+    sqlite.model("watermark: updated", "    on_change: append\n")
+    assert sqlite.load()[1] == 112
+
+
 def test_a_number_can_be_the_watermark(database):
     database.model("watermark: id")
     for number in (5, 350_000):

@@ -54,4 +54,4 @@ def _table_versions(plan: InputPlan, model: Model, ledger: Ledger, engine: Engin
         if source.names_table(file.path)
     }
     held = [stretch_of(digest) for name, digest in ledger.held if name == plan.stored_as]
-    return table_versions(source, model.folder, engine, loaded, held)
+    return table_versions(source, model.folder, engine, loaded, held, mirror=plan.input.on_change != "append")

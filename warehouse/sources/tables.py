@@ -24,9 +24,18 @@ _WIDTHS = ((10**11, 10**5), (10**14, 10**8), (10**17, 10**11), (10**38, 10**14))
 
 
 def table_versions(
-    source: Source, folder: Path, engine: Engine, loaded: Mapping[str, int], held: Collection[str]
+    source: Source,
+    folder: Path,
+    engine: Engine,
+    loaded: Mapping[str, int],
+    held: Collection[str],
+    *,
+    mirror: bool,
 ) -> list[Version]:
-    """`loaded` has the rows last seen in each stretch, and `held` the stretches that were undone."""
+    """`loaded` has the rows last seen in each stretch, and `held` the stretches that were undone.
+
+    With `mirror`, rows that have left a stretch matter too: they may be in another by now.
+    """
     rows = selection(source)
     with connect(source.url or "", folder) as fetch:
         if not source.watermark:
@@ -34,19 +43,18 @@ def table_versions(
         position, column = _watermark_column(source, fetch)
         since = _resume_from(source, loaded, held)
         if since is not None:
-            earlier = sum(count for stretch, count in loaded.items() if _is_before(stretch, since))
+            seen = sum(count for stretch, count in loaded.items() if _is_before(stretch, since))
             (now,) = first_column(fetch(f"SELECT count(*) FROM {rows} WHERE {column} < {literal(since)}"))
-            if int(now) > earlier:
-                # Rows have come in later than the lookback allows for.
+            if int(now) > seen or (mirror and int(now) < seen):
+                # Something has changed further back than the lookback allows for.
                 since = None
         recent = f" WHERE {column} >= {literal(since)} OR {column} IS NULL" if since is not None else ""
         spool = Spool(engine, fetch(f"SELECT * FROM {rows}{recent}"), _stretch_sql(cell(position)))
     if None in spool.stretches:
-        raise model_error(
-            source.watermark, f"The watermark {source.watermark!r} must hold times or whole numbers."
-        )
-    emptied = [_EMPTY] if _EMPTY in loaded else []
-    stretches = sorted({*spool.stretches, *emptied})
+        name = source.watermark
+        raise model_error(name, f"The watermark {name!r} must hold times or whole numbers.")
+    reread = [stretch for stretch in loaded if mirror and (since is None or not _is_before(stretch, since))]
+    stretches = sorted({*spool.stretches, *reread})
     return [spool.version(f"{source.table_name} {stretch}", stretch) for stretch in stretches]
 
 
