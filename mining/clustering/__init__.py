@@ -1,3 +1,6 @@
 """Clusters of members."""
 
-__all__: list[str] = []
+from cubemine.mining.clustering.result import Clustering
+from cubemine.mining.clustering.segments import cluster
+
+__all__ = ["Clustering", "cluster"]

@@ -1,0 +1,92 @@
+"""A seeded, weighted sample of scaled points, small enough to try many starts on."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cubemine.mining.features import Features, Floats
+from cubemine.mining.population import Population
+from cubemine.sql import literal, steps
+
+_SQL = steps("kmeans")
+
+
+@dataclass(frozen=True)
+class Sample:
+    points: Floats
+    copies: Floats
+    """How many identical rows each point is."""
+    shares: Floats
+    """Each point's chance of being drawn, for each place in the sample."""
+    draws: Floats
+    places: float
+    """The expected number of points. It is infinite when nothing was left out."""
+
+    @property
+    def is_complete(self) -> bool:
+        return self.places == math.inf
+
+    @cached_property
+    def weights(self) -> Floats:
+        """How many rows each point stands for."""
+        return self.copies / np.minimum(1, self.shares * self.places)
+
+    @cached_property
+    def norms(self) -> Floats:
+        """Squared."""
+        return np.asarray(np.einsum("ij,ij->i", self.points, self.points))
+
+    @cached_property
+    def weighted_columns(self) -> Floats:
+        return np.ascontiguousarray(self.points.T * self.weights)
+
+    def thinned(self, places: int) -> Sample:
+        """The sample that would have been drawn with fewer places."""
+        if len(self.points) <= places:
+            return self
+        kept = self.draws < self.shares * places
+        return Sample(self.points[kept], self.copies[kept], self.shares[kept], self.draws[kept], places)
+
+
+def scaled_columns(features: Features, sql_type: str = "DOUBLE") -> str:
+    return ", ".join(
+        f"CAST({each.scaled} AS {sql_type}) AS z{at}" for at, each in enumerate(features.varying)
+    )
+
+
+def squared_norm(features: Features) -> str:
+    return " + ".join(f"z{at} * z{at}" for at in range(len(features.varying)))
+
+
+def draw_sample(population: Population, features: Features, places: int, seed: int) -> Sample:
+    if population.size <= places:
+        return _drawn(population, features, "distinct_points", math.inf, seed)
+    sample = _drawn(population, features, "points", places, seed)
+    # Identical rows are all drawn or all missed. Where that shows, pay for counting them first.
+    repeats = len(np.unique(sample.draws)) < 0.8 * len(sample.draws)
+    if repeats or abs(sample.weights.sum() / population.size - 1) > 5 / math.sqrt(places):
+        return _drawn(population, features, "distinct_points", places, seed)
+    return sample
+
+
+def _drawn(population: Population, features: Features, step: str, places: float, seed: int) -> Sample:
+    columns = population.engine.numpy(
+        _SQL["sample"].fill(
+            points=_SQL[step].fill(scaled=scaled_columns(features), rows=population.rows),
+            even_share=literal(0.5 / population.size),
+            share_per_square=literal(0.5 / features.squares),
+            squared_norm=squared_norm(features),
+            seed=literal(str(seed)),
+            size=literal(float(places)),
+        )
+    )
+    order = np.argsort(columns["identity"])
+    points = np.array([columns[f"z{at}"] for at in range(len(features.varying))]).T[order]
+    copies, shares, draws = (columns[name][order].astype(float) for name in ("copies", "share", "draw"))
+    # Shares are sums of floats too, and the weights that come from them can break ties.
+    shares = shares.astype(np.float32).astype(float)
+    return Sample(features.steadied(points), copies, shares, draws, places)
