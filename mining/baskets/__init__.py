@@ -1,3 +1,9 @@
 """Itemsets, rules and sequences."""
 
-__all__: list[str] = []
+from cubemine.mining.baskets.association import rules
+from cubemine.mining.baskets.frequent import itemsets
+from cubemine.mining.baskets.suggestions import next_items
+
+next = next_items
+
+__all__ = ["itemsets", "next", "next_items", "rules"]

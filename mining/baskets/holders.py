@@ -1,0 +1,14 @@
+"""The baskets that hold given itemsets, for what bitmaps cannot tell: money, and counts by market."""
+
+from cubemine.mining.baskets.items import Items
+from cubemine.sql import Step, steps
+
+_SQL = steps("rules")
+
+
+def holders(items: Items, wanted: str, occurrences: str, value: str = "0") -> Step:
+    """Rows of `node`, `basket` and the sum of `value` over the set's items. `prefixes` gives a node's `items`."""
+    items.scratch.keep("prefixes", _SQL["prefixes"].fill(wanted=wanted))
+    items.scratch.keep("branches", _SQL["branches"])
+    items.scratch.keep("holdings", _SQL["holdings"].fill(occurrences=occurrences, value=value))
+    return _SQL["holders"]

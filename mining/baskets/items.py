@@ -1,0 +1,187 @@
+"""Turn the members of one or more levels into numbered items, and numbered items back into names."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import permutations
+from typing import TYPE_CHECKING
+
+from cubemine.mining.baskets.lines import Lines
+from cubemine.mining.baskets.thresholds import Support
+from cubemine.sql import literal, steps
+from cubemine.sql.errors import QueryError, suggest
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Names = str | Sequence[str]
+
+_SQL = steps("basket_items")
+
+
+def as_names(given: Names | None) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    several = hasattr(given, "__iter__") and not isinstance(given, str)
+    return tuple(dict.fromkeys(map(str, given if several else [given])))
+
+
+def sql_list(values: Sequence[int], kind: str = "INTEGER") -> str:
+    return f"CAST([{', '.join(map(str, values))}] AS {kind}[])"
+
+
+class Items:
+    """The items of some lines. Each level, and then each attribute, is a layer of them."""
+
+    def __init__(self, lines: Lines, level: Names | None, attributes: Names = ()) -> None:
+        self.lines = lines
+        self.scratch = lines.scratch
+        self.engine = lines.scratch.engine
+        self.levels = as_names(level) or (lines.default_level(),)
+        self.layers = self.levels + as_names(attributes)
+        self.count = 0
+        self.has_kin = False
+        if len(set(self.layers)) < len(self.layers):
+            raise QueryError("A level cannot be both an item level and an attribute.")
+        lines.require("basket")
+        lines.note_missing("basket")
+        self.scratch.report("Reading baskets")
+        self._returns = [self._net(layer) for layer in range(len(self.levels))]
+
+    def _net(self, layer: int) -> bool:
+        """Find what was bought and wholly returned within a basket, and say whether there is any."""
+        if not self.lines.has("quantity"):
+            return False
+        lines = self.lines.select({"code": self.layers[layer]}, "basket", "quantity")
+        return self.scratch.keep(f"returned_{layer}", _SQL["returned"].fill(lines=lines)) > 0
+
+    def held(self, layer: int, *fields: str, **others: str) -> str:
+        """The lines that put an item in a basket: `basket`, `code`, the fields, and codes of other levels."""
+        netted = layer if layer < len(self.levels) else 0
+        levels = {"code": self.layers[layer], **others}
+        if self._returns[netted]:
+            levels["netted"] = self.layers[netted]
+        conditions = ["basket IS NOT NULL"]
+        columns = ["basket", *fields]
+        if self.lines.has("quantity"):
+            columns.append("quantity")
+            # An item's revenue is net of its returns, so those lines stay where revenue is wanted.
+            conditions += [] if "revenue" in fields else ["quantity > 0"]
+        if self._returns[netted]:
+            conditions.append(
+                f"NOT EXISTS (FROM returned_{netted} AS gone "
+                "WHERE gone.basket = lines.basket AND gone.code = lines.netted)"
+            )
+        rows = self.lines.select(levels, *dict.fromkeys(columns))
+        shown = ", ".join(["basket", "code", *fields, *others])
+        return f"SELECT {shown} FROM ({rows}) AS lines WHERE {' AND '.join(conditions)}"
+
+    def basket_keys(self) -> str:
+        """The baskets that hold any item."""
+        held = " UNION ALL ".join(f"SELECT basket FROM ({self.held(n)})" for n in range(len(self.levels)))
+        return f"SELECT DISTINCT basket FROM ({held})"
+
+    @cached_property
+    def baskets(self) -> int:
+        return int(self.engine.value(f"SELECT count(*) FROM ({self.basket_keys()})"))
+
+    def needs(self, support: Support) -> list[int]:
+        """Each layer's threshold. An attribute has the highest, so that it lowers no itemset's."""
+        needs = support.needs(self.levels, self.baskets)
+        return needs + [max(needs)] * (len(self.layers) - len(needs))
+
+    def number(self, needs: Sequence[int] | None = None) -> None:
+        """Make the table `items`, of those with enough lines to be in `needs` baskets."""
+        codes = [
+            _SQL["labelled_codes"].fill(
+                members=self.lines.members(level),
+                counts=f"({_SQL['lines_by_code'].fill(held=self.held(layer))})",
+                layer=layer,
+                need=needs[layer] if needs else 1,
+                prefix=literal("" if level in self.levels else f"{level}="),
+            )
+            for layer, level in enumerate(self.layers)
+        ]
+        self.count = self.scratch.keep(
+            "items",
+            _SQL["items"].fill(
+                codes=" UNION ALL ".join(f"({each})" for each in codes),
+                levels=f"[{', '.join(map(literal, self.layers))}]",
+            ),
+        )
+        self._find_kin()
+
+    def _find_kin(self) -> None:
+        implied = [
+            _SQL["implied_items"].fill(
+                lines=self.lines.select({"code": self.layers[layer], "other": self.layers[other]}),
+                nested=relation == "nested",
+                layer=layer,
+                other_layer=other,
+            )
+            for layer, other in permutations(range(len(self.layers)), 2)
+            if (relation := self.lines.relation(self.layers[layer], self.layers[other]))
+        ]
+        self.has_kin = bool(implied)
+        if implied:
+            self.scratch.keep("implied", " UNION ALL ".join(f"({each})" for each in implied))
+            self.scratch.keep("kin", _SQL["kin"])
+
+    def occurrences(self, *fields: str, **others: str) -> str:
+        """The held lines of numbered items: `basket`, `item` and `rank`, with more as for `held`."""
+        return " UNION ALL ".join(
+            str(_SQL["occurrences"].fill(held=self.held(layer, *fields, **others), layer=layer))
+            for layer in range(len(self.layers))
+        )
+
+    def attribute_items(self) -> str:
+        """The items that are attributes, as a SQL list."""
+        if self.layers == self.levels:
+            return sql_list([])
+        return sql_list(self.engine.column(f"SELECT item FROM items WHERE layer >= {len(self.levels)}"))
+
+    def find(self, name: str) -> int | None:
+        """The item of that label, key or name; None for a member that is not among the numbered items."""
+        if labelled := self.engine.column("SELECT item FROM items WHERE label = $name", name=name):
+            return int(labelled[0])
+        members = " UNION ALL ".join(
+            f"SELECT {layer} AS layer, code, id, ancestors, lineage, "
+            f"{literal('' if level in self.levels else f'{level}=')} || name AS name "
+            f"FROM ({self.lines.members(level)})"
+            for layer, level in enumerate(self.layers)
+        )
+        rows = self.engine.rows(
+            f"SELECT item, label, members.id FROM ({members}) AS members LEFT JOIN items USING (layer, code) "
+            "WHERE $name IN (name, members.id) OR $name IN (SELECT concat(name, ' (', qualifier, ')') "
+            "FROM unnest([members.id, ancestors, lineage]) AS qualifiers(qualifier)) ORDER BY label",
+            name=name,
+        )
+        if not rows:
+            known = self.engine.column("SELECT label FROM items ORDER BY lines DESC, item LIMIT 20000")
+            raise QueryError(f"There is no {' or '.join(self.layers)} {name!r}. {suggest(name, known)}")
+        found = [row for row in [row for row in rows if row[2] == name] or rows if row[0] is not None]
+        if len(found) > 1:
+            choices = "; ".join(row[1] for row in found[:10])
+            raise QueryError(f"{len(found)} items are called {name!r}. Write one of: {choices}.")
+        return int(found[0][0]) if found else None
+
+    def labels(self) -> pa.Array:
+        return self.engine.arrow("SELECT label FROM items ORDER BY item")["label"].combine_chunks()
+
+    def named(self, table: pa.Table, *columns: str) -> pa.Table:
+        """The table with names in place of the item numbers in these columns of lists."""
+        import pyarrow as pa
+
+        labels = self.labels()
+
+        def name(lists: pa.Array) -> pa.Array:
+            if not pa.types.is_list(lists.type):
+                return labels.take(lists)
+            return pa.ListArray.from_arrays(lists.offsets, name(lists.values))
+
+        for column in columns:
+            chunks = table[column].chunks or [table[column].combine_chunks()]
+            position = table.column_names.index(column)
+            table = table.set_column(position, column, pa.chunked_array(map(name, chunks)))
+        return table

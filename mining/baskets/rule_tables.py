@@ -1,0 +1,82 @@
+"""Make the table `rules` from the table `sets`."""
+
+import math
+from dataclasses import dataclass
+
+from cubemine.mining.baskets.holders import holders
+from cubemine.mining.baskets.items import Items, sql_list
+from cubemine.mining.baskets.thresholds import Strength
+from cubemine.sql import steps
+from cubemine.sql.errors import QueryError
+
+SIGNIFICANCE = 0.05
+
+_SQL = steps("rules")
+
+
+def log_rules_tried(items: int, length: int) -> float:
+    """The logarithm of the factor that corrects a p-value (Webb's layered critical values, 2008).
+
+    It is the ways to choose the items and part them in two, and each length takes half the error left.
+    """
+    ways = math.comb(items, length) * (2 ** (length - 1) - 1)
+    return math.log(max(ways, 1) * 2 ** (length - 1))
+
+
+@dataclass(frozen=True)
+class Sides:
+    """Each side must hold one of its names, if it has any."""
+
+    antecedent: tuple[str, ...] = ()
+    consequent: tuple[str, ...] = ()
+    max_consequent: int | None = None
+
+    def condition(self, items: Items) -> str:
+        conditions = []
+        for side, names in ("antecedent", self.antecedent), ("consequent", self.consequent):
+            if names:
+                found = [item for item in map(items.find, names) if item is not None]
+                conditions.append(f"list_has_any({side}, {sql_list(found)})")
+        return " AND ".join(conditions) or "true"
+
+
+def make_rules(items: Items, wanted: str, strength: Strength, sides: Sides, limit: int) -> int:
+    """Part each set that meets the condition `wanted` in every way, and keep the strong rules."""
+    scratch = items.scratch
+    scratch.report("Making rules")
+    previous = f"(SELECT *, items AS antecedent, {sql_list([])} AS consequent FROM sets WHERE {wanted})"
+    rounds: list[str] = []
+    room = limit
+    while len(rounds) != sides.max_consequent:
+        step = _SQL["splits"].fill(
+            previous=previous, confident=strength.confident("moved.count"), most=room + 1
+        )
+        previous = f"splits_{len(rounds)}"
+        rounds.append(f"SELECT * FROM {previous}")
+        found = scratch.keep(previous, step)
+        room -= found
+        if room < 0:
+            raise QueryError(
+                f"More than {limit:,} rules meet the support and confidence. Raise --min-support, "
+                "--min-count or --min-confidence; set --max-length or --max-consequent; or raise --limit."
+            )
+        if not found:
+            break
+    measured = _SQL["measured"].fill(splits=" UNION ALL ".join(rounds), baskets=items.baskets)
+    strong = f"SELECT * FROM ({measured}) WHERE {strength.lifted(items.baskets)} AND {sides.condition(items)}"
+    longest = items.engine.value("SELECT coalesce(max(len(items)), 1) FROM sets")
+    tried = [log_rules_tried(items.count, length) for length in range(1, longest + 1)]
+    log_tried = f"CAST({tried} AS DOUBLE[])"
+    return scratch.keep(
+        "rules", _SQL["tested"].fill(rules=strong, baskets=items.baskets, log_tried=log_tried)
+    )
+
+
+def add_revenue(items: Items) -> None:
+    """What the rule's own items brought in, in the baskets that hold them all."""
+    items.scratch.report("Adding up revenue")
+    attributes = items.attribute_items()
+    value = f"coalesce(sum(revenue) FILTER (NOT list_contains({attributes}, item)), 0)"
+    step = holders(items, "SELECT DISTINCT items FROM rules", items.occurrences("revenue"), value)
+    revenues = _SQL["revenues"].fill(holders=step)
+    items.scratch.keep("rules", f"SELECT * FROM rules JOIN ({revenues}) USING (items)")

@@ -1,0 +1,53 @@
+-- From generators to itemsets. A generator stands for its items together with any of its optional items.
+
+-- name: unrelated_generators
+-- No set holds an item together with its own ancestor.
+WITH barred AS (
+    SELECT id, flatten(list(kin)) AS kin
+    FROM (SELECT rowid AS id, unnest(items) AS item FROM generators) JOIN kin USING (item)
+    GROUP BY id
+)
+SELECT items, list_filter(optional, lambda item: NOT list_contains(coalesce(kin, []), item)) AS optional, count
+FROM generators LEFT JOIN barred ON barred.id = generators.rowid
+WHERE NOT list_has_any(items, coalesce(kin, []));
+
+-- name: shapes
+SELECT count, len(items), len(optional), count(*) FROM generators GROUP BY ALL ORDER BY count DESC;
+
+-- name: all_sets
+WITH RECURSIVE grown AS (
+    SELECT items, optional, count FROM generators WHERE count >= {{floor}} AND len(items) <= {{longest}}
+    UNION ALL
+    SELECT list_append(items, optional[position]), optional[position + 1:], count
+    FROM (
+        SELECT *, generate_subscripts(optional, 1) AS position
+        FROM grown WHERE len(optional) > 0 AND len(items) < {{longest}}
+    )
+)
+SELECT list_sort(items) AS items, count FROM grown;
+
+-- name: unrelated_sets
+SELECT * FROM sets
+WHERE rowid NOT IN (
+    SELECT id FROM (SELECT rowid AS id, items, unnest(items) AS item FROM sets) JOIN kin USING (item)
+    WHERE list_has_any(items, kin)
+);
+
+-- name: fullest_sets
+SELECT list_sort(items || optional) AS items, count FROM generators;
+
+-- name: unsurpassed_sets
+-- If any superset of a set is here, then so is one with exactly one more item: that of the last sibling
+-- which the search passed over on its way to the set. Closed sets match on the count too; maximal ones do not.
+SELECT * FROM sets
+ANTI JOIN (
+    SELECT list_filter(items, lambda item: item <> dropped) AS items, count
+    FROM (SELECT items, count, unnest(items) AS dropped FROM sets WHERE len(items) > 1)
+) USING ({{matched}});
+
+-- name: ordered_sets
+SELECT items, CAST(count AS BIGINT) AS count, count / {{baskets}} AS support
+FROM sets
+WHERE {{wanted}}
+ORDER BY count DESC, len(items), items
+LIMIT {{top}};

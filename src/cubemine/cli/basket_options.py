@@ -1,0 +1,89 @@
+"""What the basket commands share."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+from cubemine.cli.options import positive_int
+from cubemine.cli.progress import progress_on_terminal
+from cubemine.cli.slicing import add_slice, show, sliced_cube
+from cubemine.cubes.result import Result
+from cubemine.mining.baskets.apriori import DEFAULT_LIMIT
+from cubemine.mining.baskets.thresholds import exact
+from cubemine.sql.errors import QueryError
+
+
+def number(most: int) -> Callable[[str], str]:
+    """A number stays text, so that it stays exact."""
+
+    def checked(text: str) -> str:
+        try:
+            exact("the value", text, most)
+        except QueryError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+        return text
+
+    return checked
+
+
+def _for_level(read: Callable[[str], object]) -> Callable[[str], tuple[str, object]]:
+    def split(text: str) -> tuple[str, object]:
+        level, _, value = text.rpartition("=")
+        return level, read(value)
+
+    return split
+
+
+def add_baskets(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--level", action="append", help="the level whose members are the items")
+    for flag, read, unit, text in (
+        ("--min-support", number(1), "SHARE", "the least share, as in 0.01"),
+        ("--min-count", positive_int, "N", "the least count"),
+    ):
+        parser.add_argument(
+            flag, type=_for_level(read), action="append", default=[], metavar=f"[LEVEL=]{unit}", help=text
+        )
+    parser.add_argument("--top", type=positive_int, metavar="N", help="keep the best N")
+    add_slice(parser)
+
+
+def add_search(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--max-length", type=positive_int, metavar="N", help="at most N items in all")
+    parser.add_argument(
+        "--limit",
+        type=positive_int,
+        default=DEFAULT_LIMIT,
+        metavar="N",
+        help=f"refuse to find more than N (default: {DEFAULT_LIMIT:,})",
+    )
+
+
+def add_attributes(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--attribute",
+        dest="attributes",
+        action="append",
+        default=[],
+        metavar="LEVEL",
+        help="let this level, or weekday or hour, join in as items",
+    )
+
+
+def _threshold(given: list[tuple[str, object]], levels: list[str]) -> object:
+    by_level = dict(given)
+    for_all = by_level.pop("", None)
+    if by_level and for_all is not None:
+        return dict.fromkeys(levels, for_all) | by_level
+    return by_level or for_all
+
+
+def mine(miner: Callable[..., Result], arguments: argparse.Namespace, *options: str) -> None:
+    """Run a miner with the shared options and those named, and print its answer."""
+    settings: dict[str, Any] = {name: getattr(arguments, name) for name in ("top", *options)}
+    for name in ("min_support", "min_count"):
+        settings[name] = _threshold(getattr(arguments, name), arguments.level or [])
+    given = {name: value for name, value in settings.items() if value is not None}
+    data = sliced_cube(arguments)
+    with progress_on_terminal() as progress:
+        result = miner(data, arguments.level, progress=progress, **given)
+    show(result, arguments)
