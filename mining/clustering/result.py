@@ -87,7 +87,8 @@ class Clustering(TableResult):
             about = "" if self.sample.is_complete else "about "
             lines.append(
                 f"The clusters {words.separation(self.silhouette)} "
-                f"(silhouette {about}{self.silhouette:.2f}). They account for {self.explained:.0%} of the variance."
+                f"(silhouette {about}{self.silhouette:.2f}). "
+                f"They account for {self.explained:.0%} of the variance."
             )
         return lines
 

@@ -121,7 +121,7 @@ def inertia_and_gain(squares: float, sizes: Floats, means: Floats, centres: Floa
 def _with_moves(sample: Sample, fit: Fit, rng: np.random.Generator) -> Fit:
     """Lloyd's algorithm cannot carry a centre across a gap, and with many clusters most starts need that."""
     failures = 0
-    while failures < _FAILED_MOVES:
+    while failures < _FAILED_MOVES + len(fit.centres) // 16:
         errors = squared_distances(sample, fit.centres).min(axis=0)
         if not errors.any():
             break

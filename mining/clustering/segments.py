@@ -38,9 +38,9 @@ def cluster(
     >>> cluster(pa.table({"spend": [1, 2, 30, 31]}), k=2).to_arrow()["cluster"].to_pylist()
     [2, 2, 1, 1]
     """
-    if k is not None:
-        k = _whole("k", k, 1, MOST_CLUSTERS)
-    seed = _whole("seed", seed, 0, 2**63 - 1)
+    k, seed = None if k is None else _whole("k", k), _whole("seed", seed) % 2**64
+    if k is not None and not 1 <= k <= MOST_CLUSTERS:
+        raise QueryError(f"k must be from 1 to {MOST_CLUSTERS}, not {k:,}.")
     with open_population(data, member, on) as population:
         measures = len(population.names)
         if measures > MOST_MEASURES or measures * (k or MOST_CHOSEN) > MOST_COORDINATES:
@@ -51,9 +51,9 @@ def cluster(
         return _clustered(population, k, seed, scale)
 
 
-def _whole(name: str, value: object, least: int, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise QueryError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+def _whole(name: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise QueryError(f"{name} must be a whole number, not {value!r}.")
     return int(value)
 
 
