@@ -75,7 +75,8 @@ _SALES = """
 def _write(query: str, path: Path) -> None:
     import duckdb
 
-    duckdb.sql(query).write_csv(str(path))
+    with duckdb.connect() as connection:
+        connection.execute("SET enable_progress_bar = false").sql(query).write_csv(str(path))
 
 
 def _members(rows: int) -> dict[str, int]:

@@ -93,7 +93,8 @@ class Engine:
         return [row[0] for row in self.rows(statement, **values)]
 
     def arrow(self, statement: Statement, /, **values: object) -> pa.Table:
-        return self._fetch(statement, values, lambda result: result.to_arrow_table())
+        with self._running(statement):
+            return self._connection.sql(str(statement), params=values or None).to_arrow_table()
 
     def numpy(self, statement: Statement, /, **values: object) -> dict[str, npt.NDArray[Any]]:
         arrays: Any = self._fetch(statement, values, lambda result: result.fetchnumpy())

@@ -28,6 +28,7 @@ from cubemine.warehouse.access import (
     patience,
 )
 
+_COPY, _OLD_LOG = "copy.duckdb", "old.wal"
 _log = logging.getLogger("cubemine")
 
 
@@ -57,6 +58,7 @@ def writer_lock(path: Path) -> Iterator[None]:
             except Timeout:
                 _log.info("Waiting for another load of %s to finish.", path.name)
                 held.enter_context(lock.acquire())
+            _restore_log(path)
         yield
 
 
@@ -78,7 +80,7 @@ def publish(warehouse: Warehouse, *, small: bool) -> Iterator[Publication]:
             with suppress(EngineError):
                 engine.run(f"CHECKPOINT {CATALOG}")
         else:
-            with _replacing(path, scratch / "copy.duckdb", engine) as publication:
+            with _replacing(path, scratch / _COPY, engine) as publication:
                 yield publication
             warehouse.release()
 
@@ -165,19 +167,38 @@ def _put_in_place(copy: Path, path: Path) -> None:
     if path.exists():
         _copy_permissions(path, copy)
     # The old file's log would stop the new file from opening.
-    side_file(path, "wal").unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        side_file(path, "wal").rename(copy.with_name(_OLD_LOG))
+    try:
+        _rename_when_free(copy, path)
+    finally:
+        _restore_log(path)
+    if os.name != "nt":
+        _flush(path.parent, os.O_RDONLY)
+
+
+def _rename_when_free(copy: Path, path: Path) -> None:
     deadline = time.monotonic() + patience()
     while True:
         try:
             copy.replace(path)
-            break
+            return
         except PermissionError:
             # Windows refuses the rename while any program has the file open.
-            if os.name != "nt" or time.monotonic() >= deadline:
+            if os.name != "nt":
                 raise
+            if time.monotonic() >= deadline:
+                raise WarehouseError(
+                    f"Another program has {path} open. Close it there and load again."
+                ) from None
             time.sleep(RETRY_SECONDS)
-    if os.name != "nt":
-        _flush(path.parent, os.O_RDONLY)
+
+
+def _restore_log(path: Path) -> None:
+    """Give the file its log back if that was moved away for a rename that never came."""
+    scratch = side_file(path, "scratch")
+    if (scratch / _OLD_LOG).exists() and (scratch / _COPY).exists():
+        (scratch / _OLD_LOG).rename(side_file(path, "wal"))
 
 
 def _copy_permissions(original: Path, copy: Path) -> None:

@@ -35,15 +35,15 @@ _MODULE_OF = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "mining":
-        return import_module("cubemine.mining")
+    if name in ("demo", "mining"):
+        return import_module(f"cubemine.{name}")
     if name in _MODULE_OF:
         return getattr(import_module(f"cubemine.{_MODULE_OF[name]}"), name)
     raise AttributeError(f"module 'cubemine' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*_MODULE_OF, "cube", "mining", "save"]
+    return [*_MODULE_OF, "cube", "demo", "mining", "save"]
 
 
 def cube(warehouse: str | os.PathLike[str] = "cubemine.yaml", name: str | None = None) -> Cube:

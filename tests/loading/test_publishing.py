@@ -1,10 +1,12 @@
 """Loads go on beside readers, other loads and outside clients."""
 
+import errno
 import subprocess
 import sys
 import threading
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -97,6 +99,20 @@ def test_an_outside_writer_is_waited_for_and_named_and_loses_nothing(shop, monke
         assert not shop.load().in_place
     with outside_client(shop, "read") as ask:
         assert ask("SELECT (FROM mine), sum(amount) FROM fact_sales") == "[(42, 20)]"
+
+
+def test_a_failed_rename_loses_no_commit_that_was_only_in_the_log(shop, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    with outside_client(shop, "write") as ask:
+        ask("CREATE TABLE mine AS SELECT 42")
+    shop.model(MODEL + "publish: copy\n")
+    monkeypatch.setattr(Path, "replace", refuse)
+    with pytest.raises(WarehouseError, match="as it was"):
+        shop.load()
+    with outside_client(shop, "read") as ask:
+        assert ask("SELECT (FROM mine), sum(amount) FROM fact_sales") == "[(42, 10)]"
 
 
 def test_an_operation_sees_one_state_throughout(shop):
