@@ -113,10 +113,11 @@ def fit_features(population: Population, *, scale: bool = True) -> Features:
     raw = _finite_moments(population)
     knees = _knees(population, raw) if scale else {}
     logged = _moments(population, [_compressed(raw[at].value, knee) for at, knee in knees.items()])
+    # A logarithm cures a tail. Skew that it cannot halve comes from a group that lies apart, which is news.
     helped = {
         at: moments
         for at, moments in zip(knees, logged, strict=True)
-        if abs(moments.skewness) < 0.9 * abs(raw[at].skewness)
+        if abs(moments.skewness) < abs(raw[at].skewness) / 2
     }
     features = []
     for at, name in enumerate(population.names):

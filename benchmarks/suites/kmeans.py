@@ -55,6 +55,9 @@ def _contender(path, label):
             inertia += np.square(scaled - (np.bincount(labels, scaled) / sizes)[labels]).sum()
         return {"rows": len(labels), "inertia": inertia}
 
+    # Warm up, so that nobody is timed for imports or for the first reading of the file.
+    connection.sql("SELECT sum(COLUMNS(*)) FROM points").fetchall()
+    label(connection.table("points").limit(2000))
     return lambda: label(connection.table("points")), summarise
 
 
@@ -95,7 +98,7 @@ def with_faiss(path, k):
 def run(size):
     for rows, features, k, apart in _CASES[size]:
         case = f"{rows:,} rows, {features} features, k = {k}" + ("" if apart else ", no real groups")
-        job = {"path": table_file(rows, features, k, apart), "k": k, "repeats": 2}
+        job = {"path": table_file(rows, features, k, apart), "k": k, "repeats": 1 if size == "large" else 3}
         timings = [
             harness.measure("cubemine", with_cubemine, **job),
             harness.measure("scikit-learn", with_scikit_learn, peers="kmeans", **job),

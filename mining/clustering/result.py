@@ -37,7 +37,7 @@ class Clustering(TableResult):
     """From -1 to 1: how much nearer members are to their own cluster than to the next."""
     silhouettes: list[float | None] = field(default_factory=lambda: [None])
     silhouette_by_k: dict[int, float] = field(default_factory=dict)
-    """Each k that was tried, if k was not given."""
+    """The k that were weighed, if none was given."""
 
     @property
     def k(self) -> int:

@@ -74,7 +74,8 @@ def _clustered(population: Population, k: int | None, seed: int, scale: bool) ->
         by_k = silhouettes.by_k(seed)
         k = max(by_k, key=by_k.__getitem__, default=2)
         if len(by_k) > 1:
-            notes.append(f"Chose k = {k}, the best separated of 2 to {max(by_k)}. Set k for more or fewer.")
+            tried = f"{min(by_k)} to {max(by_k)}"
+            notes.append(f"Chose k = {k}, the best separated of {tried}. Set k for more or fewer.")
     partition = converge(population, features, search(sample, k, seed), k)
     if (found := len(partition.sizes)) < k:
         notes.append(

@@ -9,6 +9,8 @@ from cubemine.mining.features import Floats
 EXACT_UP_TO = 2000
 """The silhouette compares every pair of points, so beyond this many it is estimated."""
 MOST_CHOSEN = 10
+_NEARLY_ALL = 0.98
+"""Cutting off a few strays scores a near-perfect silhouette, but divides nothing."""
 
 
 class Silhouettes:
@@ -44,12 +46,15 @@ class Silhouettes:
         return widths
 
     def by_k(self, seed: int) -> dict[int, float]:
-        """The silhouette of the best clusters found for each k."""
-        scores = {}
+        """The silhouette of the best clusters found for each k that makes a useful division."""
+        scores, lopsided = {}, set()
         for k in range(2, MOST_CHOSEN + 1):
             centres = search(self.sample, k, seed)
             score, _ = self.of(centres)
             if len(centres) < k or score is None:
                 break
             scores[k] = score
-        return scores
+            sizes = np.bincount(nearest(self.sample, centres), self.sample.weights)
+            if sizes.max() > _NEARLY_ALL * sizes.sum():
+                lopsided.add(k)
+        return {k: score for k, score in scores.items() if k not in lopsided} or scores

@@ -156,3 +156,10 @@ def test_the_plot_shows_members_in_original_units():
     assert cluster(frame, on="c", k=2).plot().to_dict()["encoding"]["y"]["field"] == "cluster"
     with pytest.raises(QueryError, match="not made on 'd'"):
         result.plot("d")
+
+
+def test_small_groups_far_out_are_not_taken_for_a_tail():
+    groups = np.repeat([3, 2, 1], [900, 50, 50])
+    spend = np.array([0, 1500, 1000, 100])[groups] + np.random.default_rng(0).normal(0, 30, 1000)
+
+    assert labels(cluster(pd.DataFrame({"spend": spend}), k=3)) == list(groups)

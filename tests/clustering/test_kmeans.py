@@ -188,3 +188,12 @@ def test_clusters_with_the_same_words_are_told_apart():
     result = cluster(pd.DataFrame({"x": [0, 1, 20, 21] * 5}), k=4)
 
     assert result.descriptions[:2] == ["high x; higher x than cluster 2", "high x; lower x than cluster 1"]
+
+
+def test_choosing_k_looks_past_a_stray():
+    values = np.concatenate([np.random.default_rng(0).normal(np.repeat([0, 4], 100)), [150]])
+
+    result = cluster(pd.DataFrame({"x": values}), scale=False)
+
+    assert result.k == 3
+    assert result.partition.means.ravel() == pytest.approx([150, 4, 0], abs=0.3)
