@@ -9,6 +9,18 @@ FROM ({{cells}});
 SELECT coalesce(COLUMNS('^value_')::DOUBLE, 'nan')
 FROM ({{cells}});
 
+-- name: share_of_day
+-- Of the earlier days: the share of facts that had come by the last day's last moment, and of days that had ended.
+WITH recent AS ({{facts}}),
+last_moment AS (SELECT max(second) AS moment FROM recent WHERE day = $day),
+earlier_days AS (
+    SELECT count(*) AS facts, count_if(second <= moment) AS by_then
+    FROM recent, last_moment
+    WHERE day < $day AND moment IS NOT NULL
+    GROUP BY day
+)
+SELECT sum(by_then) / sum(facts), avg((by_then = facts)::INT) FROM earlier_days;
+
 -- name: member_count
 SELECT count(*) FROM ({{members}});
 

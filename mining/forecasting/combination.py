@@ -9,13 +9,17 @@ from cubemine.mining.forecasting.arrays import Flags, Floats, lengths, quotient,
 from cubemine.mining.forecasting.season import seasonal_indices, spread_over
 
 LEVEL, TREND, SEASON, CALENDAR = range(4)
+CYCLES_FOR_SEASON = 1.5
 EFFECTS = ("level", "trend", "season", "calendar")
 
 _SERIES_AT_ONCE = 768
 """Few enough for a method's state to stay in the processor's cache."""
 _INTERMITTENT_SHARE = 0.3
-_WILDEST_LOG_CHANGE = 0.9
-_METHOD_WEIGHTS = (0.2, 0.2, 0.2, 0.2, 0.2)
+_WILDEST_LOG_CHANGE = 1.2
+_SMOOTHING_WEIGHTS = (0.175, 0.235, 0.3, 0.29)
+"""Theta, Theta on logs, damped trend and Holt-Winters on logs."""
+_LAST_CYCLE_ODDS = 0.46
+_ONLY_CYCLE_WEIGHT = 0.55
 
 
 @dataclass(frozen=True)
@@ -86,12 +90,20 @@ def _fit_some(history: Floats, horizon: int, cycle: int, borrowed: Floats) -> Fi
     indices = seasonal_indices(scaled, cycle, _on_scale(borrowed, shift))
     adjusted = scaled / spread_over(indices, -len(history), 0)
     ahead = spread_over(indices, 0, horizon)
-    effects, gain = _combined(scaled, adjusted, ahead, cycle)
-    if (sparse := is_intermittent(history)).any():
+    smoothed, gain = _smoothed(adjusted, ahead, cycle)
+    young = lengths(history) < CYCLES_FOR_SEASON * cycle
+    weight = np.where(
+        young, _only_cycle_weight(scaled, borrowed), _last_cycle_weight(scaled, adjusted, ahead, cycle)
+    )
+    pull = weight * (_last_cycle(scaled, horizon, cycle) - smoothed)
+    effects = smoothed + pull
+    sparse = is_intermittent(history)
+    if sparse.any():
         rate = smoothing.demand_rate(adjusted[:, sparse], horizon)
         effects[:, :, sparse] = _effects(rate.level, rate.level + rate.trend, ahead[:, sparse])
         gain[sparse] = rate.gain
     spread = _spread(adjusted, gain, effects, proportional=shift == 0) * ahead
+    spread = np.hypot(spread, pull.sum(axis=0) * (young & ~sparse))
     whole = np.zeros((len(EFFECTS), *ahead.shape))
     whole[:CALENDAR] = effects * unit
     whole[LEVEL] -= shift * unit
@@ -109,11 +121,13 @@ def _effects(level: Floats, path: Floats, indices: Floats) -> Floats:
     return np.stack([np.broadcast_to(level, path.shape), path - level, path * (indices - 1)])
 
 
-def _combined(scaled: Floats, adjusted: Floats, ahead: Floats, cycle: int) -> tuple[Floats, Floats]:
+def _smoothed(adjusted: Floats, ahead: Floats, cycle: int) -> tuple[Floats, Floats]:
     horizon, logs = len(ahead), np.log(adjusted)
-    plain, logged = smoothing.theta(adjusted, horizon), smoothing.theta(logs, horizon)
+    log_drift = smoothing.drifts(logs, cycle)
+    plain = smoothing.theta(adjusted, smoothing.drifts(adjusted, cycle), horizon)
+    logged = smoothing.theta(logs, log_drift, horizon)
     damped = smoothing.damped_trend(adjusted, horizon)
-    moving, moved = smoothing.moving_season(logs, horizon, cycle)
+    moving, moved = smoothing.moving_season(logs, log_drift, horizon, cycle)
     methods = [
         _effects(plain.level, plain.level + plain.trend, ahead),
         _effects(np.exp(logged.level), np.exp(logged.level + logged.trend), ahead),
@@ -124,20 +138,41 @@ def _combined(scaled: Floats, adjusted: Floats, ahead: Floats, cycle: int) -> tu
             ahead * np.exp(spread_over(moved, 0, horizon)),
         ),
     ]
-    methods.append(np.where(lengths(scaled) >= 2 * cycle, _last_cycle(scaled, horizon, cycle), methods[0]))
-    effects = sum(weight * method for weight, method in zip(_METHOD_WEIGHTS, methods, strict=True))
+    effects = sum(weight * method for weight, method in zip(_SMOOTHING_WEIGHTS, methods, strict=True))
     return np.asarray(effects), plain.gain
 
 
 def _last_cycle(history: Floats, horizon: int, cycle: int) -> Floats:
     """The same period of the last cycle, plus half the usual change from one cycle to the next."""
-    if len(history) <= cycle:
+    if len(history) < cycle:
         return np.zeros((CALENDAR, horizon, history.shape[1]), np.float32)
-    drift = recent_mean(history[cycle:] - history[:-cycle]) / 2 / cycle
-    last = history[-cycle:] + drift * np.arange(cycle - 1, -1, -1, dtype=np.float32)[:, None]
+    changes = history[cycle:] - history[:-cycle]
+    drift = recent_mean(changes) / 2 / cycle * np.minimum(2 * lengths(changes) / cycle, 1)
+    last = zeroed(history[-cycle:]) + drift * np.arange(cycle - 1, -1, -1)[:, None]
     level = last.mean(axis=0)
-    trend = drift * np.arange(1, horizon + 1, dtype=np.float32)[:, None]
+    trend = drift * np.arange(1, horizon + 1)[:, None]
     return np.stack([np.broadcast_to(level, trend.shape), trend, spread_over(last - level, 0, horizon)])
+
+
+def _last_cycle_weight(scaled: Floats, adjusted: Floats, ahead: Floats, cycle: int) -> Floats:
+    """More for steps far ahead, and where last cycle's figure has been about as near as last period's."""
+    step_error = recent_mean(np.abs(np.diff(np.log(adjusted), axis=0)), 0.97)
+    cycle_error = recent_mean(np.abs(np.log(scaled[cycle:] / scaled[:-cycle])), 0.97)
+    distance = np.minimum(np.arange(1, len(ahead) + 1) / cycle, 1)[:, None]
+    odds = _LAST_CYCLE_ODDS * np.minimum(quotient(step_error, cycle_error, 1.0), 1.2) * np.sqrt(distance)
+    return np.asarray(odds / (1 + odds))
+
+
+def _only_cycle_weight(scaled: Floats, borrowed: Floats) -> Floats:
+    """One cycle cannot tell season from growth, so hedge, unless it is a straight line or a clean step."""
+    last = zeroed(scaled[-len(borrowed) :])
+    if len(last) < max(len(borrowed), 2):
+        return np.zeros(scaled.shape[1])
+    changes = np.diff(last, axis=0)
+    roughness = np.median(np.abs(changes - np.median(changes, axis=0)), axis=0)
+    unexplained = np.minimum(quotient(roughness, 0.3 * last.std(axis=0)), 1) ** 2
+    alone = (borrowed == 1).all(axis=0)
+    return np.asarray(_ONLY_CYCLE_WEIGHT * unexplained * alone * (lengths(scaled) >= len(borrowed)))
 
 
 def _spread(adjusted: Floats, gain: Floats, effects: Floats, proportional: Flags) -> Floats:

@@ -20,14 +20,13 @@ from cubemine.mining.forecasting.names import subject
 from cubemine.mining.forecasting.outlook import Outlook
 from cubemine.mining.forecasting.projection import Projection
 from cubemine.mining.forecasting.series import grouping_of
-from cubemine.mining.forecasting.timeline import find_timeline
+from cubemine.mining.forecasting.timeline import LONGEST_HORIZON, find_timeline
 from cubemine.mining.forecasting.words import day_name
 from cubemine.sql.errors import QueryError
 
 if TYPE_CHECKING:
     import altair as alt
 
-_LONGEST_HORIZON = 400
 _MOST_ROWS = 10_000_000
 
 
@@ -107,8 +106,8 @@ def forecast(
 
 
 def _check(horizon: int, interval: float) -> None:
-    if horizon not in range(1, _LONGEST_HORIZON + 1) or isinstance(horizon, float):
-        raise QueryError(f"The horizon is a number of periods from 1 to {_LONGEST_HORIZON}, not {horizon!r}.")
+    if horizon not in range(1, LONGEST_HORIZON + 1) or isinstance(horizon, float):
+        raise QueryError(f"The horizon is a number of periods from 1 to {LONGEST_HORIZON}, not {horizon!r}.")
     if not (isinstance(interval, int | float) and 0 < interval < 1):
         raise QueryError(f"The interval is a share between 0 and 1, such as 0.8, not {interval!r}.")
 

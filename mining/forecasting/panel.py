@@ -22,8 +22,10 @@ from cubemine.mining.forecasting.arrays import (
 from cubemine.mining.forecasting.combination import CALENDAR, LEVEL, SEASON, TREND, Fit
 from cubemine.mining.forecasting.formula import Kind, Part
 from cubemine.mining.forecasting.season import spread_over
-from cubemine.mining.forecasting.timeline import Timeline
+from cubemine.mining.forecasting.timeline import LONGEST_HORIZON, Timeline
 
+_BLOCKS_A_YEAR = 26
+_PERIODS_IN_BLOCK = {"day": 14, "week": 2}
 _LOSS_SHARE = 0.1
 _DOUBT_OF_PARENT = 0.4
 """How far a member's seasonal swing usually is from its parent's, as a share of it."""
@@ -65,7 +67,7 @@ class Panel:
     @cached_property
     def newcomers(self) -> Flags:
         """The series with no whole period."""
-        return lengths(self.history) == 0
+        return np.asarray(lengths(self.history) == 0)
 
     def forecast(self, steps: int) -> Fit:
         rows = self.timeline.length
@@ -73,51 +75,64 @@ class Panel:
         if self.timeline.skipped and self.newcomers.any():
             pace = self.values[-1, self.newcomers]
             if self.part.kind is Kind.FLOW:
-                pace = pace / self.timeline.elapsed / self.timeline.exposure(rows + 1)[-1]
-                fit.effects[CALENDAR][:, self.newcomers] = pace * (self._exposure(steps)[rows:] - 1)
+                pace = pace / self.timeline.elapsed / self._exposure[rows]
+                fit.effects[CALENDAR][:, self.newcomers] = pace * (self._exposure[rows : rows + steps] - 1)
             fit.effects[LEVEL][:, self.newcomers] = pace
             fit.spread[:, self.newcomers] = np.abs(pace) / 2
         return fit
 
     def forecasts(self, views: Sequence[View], steps: int) -> list[Fit]:
         """What would have been forecast in each view. All are fitted in one go."""
-        exposure, longest = self._exposure(steps), max(view.rows for view in views)
-        histories, exposed, borrowed = [], [], []
+        longest = max(view.rows for view in views)
+        histories, seasons, calendars, borrowed = [], [], [], []
         for view in views:
-            history, follows_calendar = self._adjusted(view, exposure)
+            history, season, calendar = self._adjusted(view, steps)
             borrowed.append(self._borrowed(view, history))
-            exposed.append(np.where(follows_calendar, exposure[view.rows : view.rows + steps], 1))
+            seasons.append(season)
+            calendars.append(calendar)
             histories.append(np.pad(history, ((longest - view.rows, 0), (0, 0)), constant_values=np.nan))
         fit = combination.fit(np.hstack(histories), steps, self.timeline.cycle, np.hstack(borrowed))
         floored = ~self.signed[np.concatenate([view.columns for view in views])]
-        shortfall = np.minimum(fit.forecast, 0) * floored
-        fit.effects[TREND] -= shortfall
-        fit.effects[CALENDAR] = fit.forecast * (np.hstack(exposed) - 1)
+        fit.effects[TREND] -= np.minimum(fit.forecast, 0) * floored
         if self.timeline.every == "day":
+            # The cycle that days are fitted with is the week.
             fit.effects[[SEASON, CALENDAR]] = fit.effects[[CALENDAR, SEASON]]
+        for kind, factors in ((SEASON, np.hstack(seasons)), (CALENDAR, np.hstack(calendars))):
+            fit.effects[kind] += fit.forecast * (factors - 1)
+            fit.spread[:] *= factors
         ends = np.cumsum([len(view.columns) for view in views])[:-1]
         return list(map(Fit, np.split(fit.effects, ends, axis=2), np.split(fit.spread, ends, axis=1)))
 
-    def _exposure(self, steps: int) -> Floats:
-        rows = self.timeline.length + steps
+    @cached_property
+    def _exposure(self) -> Floats:
+        rows = self.timeline.next_row + LONGEST_HORIZON
         by_days = self.part.kind in (Kind.FLOW, Kind.DISTINCT)
         return (self.timeline.exposure(rows) if by_days else np.ones(rows))[:, None]
 
-    def _adjusted(self, view: View, exposure: Floats) -> tuple[Floats, Flags]:
-        """The history per average period, but for series that take no notice of a period's length."""
+    def _adjusted(self, view: View, steps: int) -> tuple[Floats, Floats, Floats]:
+        """The history without what the method cannot see, and the season and calendar to put back after.
+
+        Days and weeks are too noisy to show the year's season one by one, so it is taken from longer blocks.
+        Longer periods differ in their trading days, though some series take no notice of that.
+        """
         history = np.take(self.history[: view.rows], view.columns, axis=1)
+        neutral = np.ones((steps, len(view.columns)))
+        if block := _PERIODS_IN_BLOCK.get(self.timeline.every):
+            season = _yearly_season(history, block, steps)
+            return history / season[: view.rows], season[view.rows :], neutral
+        exposure = self._exposure[: view.rows + steps]
         if (exposure == 1).all():
-            return history, np.zeros(len(view.columns), bool)
+            return history, neutral, neutral
         adjusted = history / exposure[: view.rows]
         rough, raw = (recent_mean(np.diff(each, 2, axis=0) ** 2) for each in (adjusted, history))
-        follows_calendar = rough <= 1.3 * raw
-        return np.where(follows_calendar, adjusted, history), follows_calendar
+        follows = rough <= 1.3 * raw
+        return np.where(follows, adjusted, history), neutral, np.where(follows, exposure[view.rows :], 1)
 
     def season(self, rows: int) -> Floats:
         """Every series' seasonal indices, as they were known after `rows` periods."""
         if rows not in self._seasons:
             view = View(rows, np.arange(self.values.shape[1]))
-            history, _ = self._adjusted(view, self._exposure(0))
+            history, _, _ = self._adjusted(view, 0)
             self._seasons[rows] = combination.season_of(
                 history, self.timeline.cycle, self._borrowed(view, history)
             )
@@ -139,3 +154,15 @@ class Panel:
         share = quotient((own * theirs).sum(axis=0) + prior, (theirs**2).sum(axis=0) + prior, 1.0)
         borrowed: Floats = 1 + share.clip(0, 1) * swing
         return borrowed
+
+
+def _yearly_season(history: Floats, block: int, steps: int) -> Floats:
+    """An index for each period, past and to come, drawn smoothly through those of its blocks."""
+    blocks, count = len(history) // block, history.shape[1]
+    if blocks < combination.CYCLES_FOR_SEASON * _BLOCKS_A_YEAR:
+        return np.ones((len(history) + steps, count))
+    means = history[-blocks * block :].reshape(blocks, block, count).mean(axis=1)
+    indices = combination.season_of(means, _BLOCKS_A_YEAR, np.ones((_BLOCKS_A_YEAR, count))).clip(0.2)
+    before, past = np.divmod((np.arange(-len(history), steps)[:, None] + 0.5) / block - 0.5, 1)
+    left, right = (indices[(before[:, 0].astype(int) + step) % _BLOCKS_A_YEAR] for step in (0, 1))
+    return np.asarray(left + past * (right - left))

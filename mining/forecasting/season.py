@@ -10,7 +10,7 @@ from cubemine.mining.forecasting.arrays import Floats, quotient, zeroed
 _YEARLY_DISCOUNT = 0.8
 _WEEKLY_DISCOUNT = 0.95
 _DAYS_IN_WEEK = 7
-_SHRINKAGE = 1.0
+_SHRINKAGE = 1.2
 _LOWEST_INDEX = 0.02
 
 

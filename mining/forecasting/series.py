@@ -25,7 +25,7 @@ class Series:
     codes: dict[Level, Ints]
     """For each level and its ancestors, the member of each series."""
     values: Floats
-    """By part, period and series. The last period is the unfinished one, if there is one."""
+    """By part, period and series. Nearly whole periods are scaled up; an unfinished one is as loaded."""
 
     def __len__(self) -> int:
         return int(self.values.shape[2])
@@ -109,6 +109,8 @@ class SeriesSource:
             matrix[rows, columns] = column
             if part.kind is not Kind.STATISTIC:
                 matrix[begun & np.isnan(matrix)] = 0
+            if part.kind in (Kind.FLOW, Kind.DISTINCT):
+                matrix[: timeline.length] /= timeline.coverage[: timeline.length, None]
             if part.kind is Kind.BALANCE and timeline.empty.any():
                 # A period in which no stock was counted is a gap in the records, not an empty shelf.
                 matrix[: timeline.length][timeline.empty] = np.nan

@@ -10,13 +10,13 @@ from itertools import product
 
 import numpy as np
 
-from cubemine.mining.forecasting.arrays import Floats, lengths, quotient, zeroed
+from cubemine.mining.forecasting.arrays import Floats, lengths, quotient, recent_mean, zeroed
 
 _GAINS = (0.02, 0.06, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
 _SLOW_GAINS = (0.0, 0.05, 0.1, 0.2, 0.4)
 _DAMPED_GRID = tuple(product((0.05, 0.15, 0.3, 0.5, 0.75, 1.0), (0.0, 0.05, 0.15, 0.4), (0.85, 0.97)))
 _SEASONAL_GRID = tuple(product((0.05, 0.15, 0.35, 0.6, 0.9), (0.0, 0.1, 0.3)))
-_SHARPNESS = 0.5
+_DOUBT_OF_DRIFT = 8
 _SMALLEST_ERROR = 1e-12
 
 
@@ -35,7 +35,7 @@ def _columns(grid: tuple[tuple[float, ...], ...] | tuple[float, ...]) -> Floats:
 
 def _weights(squared_errors: Floats, count: Floats) -> Floats:
     misfit = np.log(squared_errors + _SMALLEST_ERROR)
-    likelihood = np.exp(_SHARPNESS * count / 2 * (misfit.min(axis=0) - misfit))
+    likelihood = np.exp(count / 2 * (misfit.min(axis=0) - misfit))
     return quotient(likelihood, likelihood.sum(axis=0)).astype(np.float32)
 
 
@@ -46,17 +46,27 @@ def _started(history: Floats, periods: int) -> Floats:
     return np.concatenate([start[None], np.where(np.isnan(history), start, history)])
 
 
-def slopes(history: Floats) -> Floats:
-    """The slope of each series' least-squares line, shrunk where a few points could give it by chance."""
+def drifts(history: Floats, cycle: int) -> Floats:
+    """The slope to carry forward: half the least-squares one, or nearly all where it has been steady."""
     count = lengths(history).astype(np.float32)
     times = np.arange(-len(history), 0, dtype=np.float32)[:, None] + (count + 1) / 2
     centred = zeroed(history - zeroed(history).sum(axis=0) / count)
     spread = count * (count**2 - 1) / 12
     slope = quotient((times * centred).sum(axis=0), spread)
+    # A few points can line up by chance.
     explained = slope**2 * spread
     noise = quotient(np.maximum((centred**2).sum(axis=0) - explained, 0), count - 2)
-    shrunk: Floats = slope * quotient(explained, explained + noise) * (count > 2)
-    return shrunk
+    slope *= quotient(explained, explained + noise) * (count > 2)
+    steadiness = np.where(count >= 2 * cycle, _steadiness(history, cycle), _steadiness(history, 1))
+    return (slope * (0.5 + 0.45 * steadiness)).astype(np.float32)
+
+
+def _steadiness(history: Floats, lag: int) -> Floats:
+    """Near 1 where the changes over `lag` periods agree, and near 0 where their mean may be chance."""
+    changes = history[lag:] - history[:-lag]
+    mean = recent_mean(changes)
+    signal = mean**2 * lengths(changes) / lag
+    return quotient(signal, signal + _DOUBT_OF_DRIFT * recent_mean((changes - mean) ** 2))
 
 
 def _smoothed_level(history: Floats, gains: Floats) -> tuple[Floats, Floats]:
@@ -74,9 +84,8 @@ def _smoothed_level(history: Floats, gains: Floats) -> tuple[Floats, Floats]:
     return (weights * level).sum(axis=0), (weights * gains).sum(axis=0)
 
 
-def theta(history: Floats, horizon: int) -> Smoothed:
-    """Simple smoothing with half the long-run slope as drift (Assimakopoulos and Nikolopoulos 2000)."""
-    drift = slopes(history) / 2
+def theta(history: Floats, drift: Floats, horizon: int) -> Smoothed:
+    """Simple smoothing with drift (Assimakopoulos and Nikolopoulos 2000)."""
     times = np.arange(1 - len(history), horizon + 1, dtype=np.float32)[:, None]
     level, gain = _smoothed_level(history - drift * times[:-horizon], _columns(_GAINS)[0])
     return Smoothed(level, drift * times[-horizon:], gain)
@@ -108,11 +117,10 @@ def damped_trend(history: Floats, horizon: int) -> Smoothed:
     return Smoothed((weights * level).sum(axis=0), reach @ (weights * slope), (weights * gains).sum(axis=0))
 
 
-def moving_season(history: Floats, horizon: int, cycle: int) -> tuple[Smoothed, Floats]:
+def moving_season(history: Floats, drift: Floats, horizon: int, cycle: int) -> tuple[Smoothed, Floats]:
     """Holt-Winters with drift, on seasonally adjusted data. Also returns how the season has moved."""
     gains, season_shares = _columns(_SEASONAL_GRID)
     season_gains = season_shares * (1 - gains)
-    drift = slopes(history) / 2
     times = np.arange(1 - len(history), horizon + 1, dtype=np.float32)[:, None]
     started = _started(history - drift * times[:-horizon], 3)
     level = np.repeat(started[:1], len(gains), axis=0)

@@ -7,19 +7,25 @@ import numpy as np
 
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.filters import DayFilter
-from cubemine.mining.forecasting import facts
-from cubemine.mining.forecasting.arrays import Flags, Floats, Ints, quotient, zeroed
+from cubemine.mining.forecasting import facts, rhythm
+from cubemine.mining.forecasting.arrays import Flags, Floats, Ints, zeroed
 from cubemine.mining.forecasting.formula import Formula, Kind
+from cubemine.mining.forecasting.rhythm import Activity
 from cubemine.mining.forecasting.words import period_name
+from cubemine.sql import steps
 from cubemine.sql.errors import QueryError, suggest
+from cubemine.warehouse import star
+from cubemine.warehouse.model import TIME
 from cubemine.warehouse.periods import GRAINS, Calendar
 
+LONGEST_HORIZON = 400
 CYCLES = {"day": 7, "week": 52, "month": 12, "quarter": 4, "year": 1, "fiscal_quarter": 4, "fiscal_year": 1}
 PERIODS_A_YEAR = CYCLES | {"day": 364}
 _MOST_PERIODS = {"day": 1500, "week": 520, "month": 480, "quarter": 240, "year": 120}
 _LONGEST_PAUSE = 800
 """Days without any fact in the whole cube. Facts before such a pause are strays."""
-_DAYS_FOR_WEEKDAYS = 728
+_ENOUGH_OF_FIRST = 0.6
+_LAST_YEAR = 9500
 
 
 @dataclass(frozen=True)
@@ -30,8 +36,8 @@ class Timeline:
     stop: int
     """The first period that is not whole."""
     last_day: date
-    elapsed: float
-    """The share of period `stop` that is loaded; zero where the data ends with a whole period."""
+    coverage: Floats
+    """The share of each period's trade that is loaded, the unfinished period's included."""
     weekdays: Floats | None
     """Each weekday's trade against an average day's, Monday first; None where rows stand for periods."""
     empty: Flags
@@ -51,8 +57,12 @@ class Timeline:
 
     @property
     def skipped(self) -> int:
-        """The steps from the last whole period to the next that has not begun, less one."""
-        return int(self.elapsed > 0)
+        """1 if an unfinished period lies between the whole ones and those to forecast, or else 0."""
+        return len(self.coverage) - self.length
+
+    @property
+    def elapsed(self) -> float:
+        return float(self.coverage[-1])
 
     @property
     def next_row(self) -> int:
@@ -61,7 +71,8 @@ class Timeline:
 
     def year_before(self, row: int) -> int | None:
         earlier = row - PERIODS_A_YEAR[self.every]
-        return earlier if 0 <= earlier < self.next_row else None
+        first_known = int(self.coverage[0] < 1)
+        return earlier if first_known <= earlier < self.next_row else None
 
     def name(self, row: int) -> str:
         return period_name(self.calendar, self.every, self.first + row)
@@ -79,7 +90,7 @@ class Timeline:
             return np.ones(rows)
         starts = self.starts(rows)
         trade = np.add.reduceat(
-            self.weekdays[_weekday(np.arange(starts[0], starts[-1]))], starts[:-1] - starts[0]
+            self.weekdays[rhythm.weekday(np.arange(starts[0], starts[-1]))], starts[:-1] - starts[0]
         )
         exposure: Floats = trade / (365.25 / self.cycle)
         return exposure
@@ -88,137 +99,123 @@ class Timeline:
 def find_timeline(bound: BoundCube, formula: Formula, every: str | None) -> Timeline:
     """Read the rhythm of the whole cube, since a slice's silence is no sign that the data has ended."""
     calendar = bound.star.calendar
-    if every is not None and every not in CYCLES:
-        raise QueryError(f"Periods cannot be {every!r}. {suggest(str(every), CYCLES)}")
-    days, trade = _loaded_days(bound, formula)
-    rhythm = _rhythm(calendar, bound.fact.grain, days)
-    every = every or max("month", rhythm, key=GRAINS.index)
-    grain = every.removeprefix("fiscal_")
-    if GRAINS.index(grain) < GRAINS.index(rhythm):
-        raise QueryError(
-            f"The facts come once a {rhythm}, so they say nothing of a {grain}. Use --every {rhythm}."
-        )
-    earliest, latest = _window(bound, days)
+    days = _loaded_days(bound, formula)
+    native = rhythm.native_grain(calendar, bound.fact.grain, days.ticks)
+    every = _checked(every or max("month", native, key=GRAINS.index), native)
+    earliest, latest = _window(bound, days.ticks)
     first, last = (calendar.number(every, date.fromordinal(day)) for day in (earliest, latest))
-    first = max(first, last - _MOST_PERIODS[grain])
-    if latest > date(9800, 1, 1).toordinal():
-        raise QueryError(f"The facts run to {date.fromordinal(latest)}. Correct that date, or slice it off.")
+    first = max(first, last - _MOST_PERIODS[every.removeprefix("fiscal_")])
     starts = _starts(calendar, every, first, last + 1)
-    weekdays = None
-    if rhythm in ("day", "week"):
-        weekdays = _weekday_weights(days[days <= latest], trade[days <= latest])
-        begun = _share_loaded(-days[::-1], 1 - starts[::-1], -earliest, weekdays, backwards=True)
-        elapsed = _share_loaded(days, starts, latest, weekdays, backwards=False)
-    else:
-        native = _starts(
-            calendar,
-            rhythm,
-            *(calendar.number(rhythm, date.fromordinal(int(day))) for day in (starts[0], starts[-1])),
+    days = days.up_to(latest)
+    weekdays = rhythm.weekday_weights(days) if native in ("day", "week") and native != every else None
+    coverage = np.ones(last + 1 - first)
+    begun, ended = _ends_loaded(calendar, every, native, days, starts, (earliest, latest), weekdays)
+    if every == "day":
+        ended = _share_of_day(bound, latest)
+    coverage[0] = begun
+    coverage[-1] = max(coverage[-1] + ended - 1, begun * ended)
+    # A little that is missing can be made up in proportion. More would be a guess, and is not learnt from.
+    whole = ended >= _enough(every, formula, len(coverage))
+    late = int(begun < _ENOUGH_OF_FIRST and len(coverage) > 2 - whole)
+    stop = last + whole
+    return Timeline(
+        calendar,
+        every,
+        first + late,
+        stop,
+        date.fromordinal(latest),
+        coverage[late:],
+        weekdays,
+        np.diff(np.searchsorted(days.ticks, starts))[late : stop - first] == 0,
+    )
+
+
+def _checked(every: str, native: str) -> str:
+    if every not in CYCLES:
+        raise QueryError(f"Periods cannot be {every!r}. {suggest(str(every), CYCLES)}")
+    if GRAINS.index(every.removeprefix("fiscal_")) < GRAINS.index(native):
+        raise QueryError(
+            f"The facts come once a {native}, so they say nothing of a {every}. Use --every {native}."
         )
-        opened, closed = (np.searchsorted(native, day, "right") for day in (earliest, latest))
-        each = np.searchsorted(native, starts[1])
-        begun, elapsed = 1 - (opened - 1) / each, 1 - (len(native) - 1 - closed) / each
-    stop = last + (elapsed >= 1)
-    # A period that began before the data did would look like a slump, unless it is all there is.
-    late = int(begun < 1 and stop - first > 1)
-    empty = np.diff(np.searchsorted(days, starts))[late : stop - first] == 0
-    last_day = date.fromordinal(latest)
-    if first == last and elapsed < 1:
-        elapsed = max(elapsed + begun - 1, 1e-3)
-    return Timeline(calendar, every, first + late, stop, last_day, float(elapsed % 1), weekdays, empty)
+    return every
+
+
+def _enough(every: str, formula: Formula, periods: int) -> float:
+    if any(part.kind is Kind.DISTINCT for part in formula.parts):
+        return 0.95
+    # Earlier years show how much of a year's trade its first half holds.
+    return 0.5 if CYCLES[every] == 1 and periods > 2 else 0.9
 
 
 def _starts(calendar: Calendar, every: str, first: int, last: int) -> Ints:
     return np.array([calendar.first_day(every, number).toordinal() for number in range(first, last + 1)])
 
 
-def _weekday(ordinals: Ints) -> Ints:
-    return (ordinals - 1) % 7
+def _ends_loaded(
+    calendar: Calendar,
+    every: str,
+    native: str,
+    days: Activity,
+    starts: Ints,
+    window: tuple[int, int],
+    weekdays: Floats | None,
+) -> tuple[float, float]:
+    """How much of the first period, and of the last, falls within the window."""
+    if weekdays is not None:
+        activity, (earliest, latest) = days, window
+        weights = weekdays[rhythm.weekday(np.arange(starts[0], starts[-1]))]
+    else:
+        ticks, starts, (earliest, latest) = (
+            np.array([calendar.number(native, date.fromordinal(day)) for day in each], int)
+            for each in (days.ticks, starts, window)
+        )
+        activity, weights = Activity(ticks, days.trade), np.ones(starts[-1] - starts[0])
+    stride = 4 if CYCLES[every] == 4 else 1
+    return (
+        rhythm.share_loaded(
+            activity.mirrored(), 1 - starts[::-1], -max(earliest, starts[0]), weights[::-1], stride
+        ),
+        rhythm.share_loaded(activity, starts, latest, weights, stride),
+    )
 
 
-def _loaded_days(bound: BoundCube, formula: Formula) -> tuple[Ints, Floats]:
+def _share_of_day(bound: BoundCube, day: int) -> float:
+    """How much of a usual day's facts come by the time of day at which the last day's end."""
+    level = facts.time_level(bound, "day")
+    recent = DayFilter(level, ((date.fromordinal(max(day - 28, 1)), date.fromordinal(day)),))
+    rows = facts.refiltered(bound, [recent]).facts({"day": level, "second": star.second_column(TIME)})
+    share, days_ended = bound.engine.row(steps("forecasting")["share_of_day"].fill(facts=rows), day=day)
+    return 1.0 if share is None or days_ended > 0.1 or share > 0.9 else max(float(share), 0.001)
+
+
+def _loaded_days(bound: BoundCube, formula: Formula) -> Activity:
     day = facts.time_level(bound, "day")
     flow = next((part.sql for part in formula.parts if part.kind is Kind.FLOW), "COUNT(*)")
     (days,), (rows, values) = facts.fetch(facts.refiltered(bound, []), [day], ["COUNT(*)", flow])
     if not len(days):
         raise QueryError(f"Cube {bound.fact.name!r} has no facts. Load some first.")
-    order = np.argsort(days)
-    values = zeroed(values)
-    return days[order].astype(int), (values if (values < 0).mean() < 0.02 else rows)[order].clip(0)
-
-
-def _rhythm(calendar: Calendar, grain: str, days: Ints) -> str:
-    """The longest period that has its facts on one date, as in monthly rows dated the 1st."""
-    for level in ("year", "quarter", "month", "week"):
-        if GRAINS.index(level) <= GRAINS.index(grain):
-            break
-        if len(days) > 1 and np.median(np.diff(days)) >= 0.8 * 365 / CYCLES[level]:
-            steps = np.diff([calendar.number(level, date.fromordinal(day)) for day in days.tolist()])
-            if steps.min() == 1:
-                return level
-    lone = len(days) == 1 and date.fromordinal(days[0]).day == 1 and grain == "day"
-    return "month" if lone else grain
+    order, values = np.argsort(days), zeroed(values)
+    # Where days often make a loss, the number of facts says more of how busy they are.
+    trade = values if (values < 0).mean() < 0.02 else rows
+    return Activity(days[order].astype(int), trade[order].clip(0))
 
 
 def _window(bound: BoundCube, days: Ints) -> tuple[int, int]:
     """The first and last day to learn from. A slice of time asks for the view from its end."""
-    pauses = np.flatnonzero(
-        np.diff(days) > max(_LONGEST_PAUSE, 4 * np.median(np.diff(days, prepend=days[0])))
-    )
     span = np.arange(days[0], days[-1] + 1)
-    kept = np.ones(len(span), bool)
     for chosen in bound.filters:
         if facts.is_period(chosen) and isinstance(chosen, DayFilter):
-            within = [
-                (span >= first.toordinal()) & (span <= last.toordinal()) for first, last in chosen.spans
-            ]
-            kept &= np.any(within, axis=0)
-    span = span[kept]
+            within = np.zeros(len(span), bool)
+            for first, last in chosen.spans:
+                within |= (span >= first.toordinal()) & (span <= last.toordinal())
+            span = span[within]
     if not len(span):
         loaded = " to ".join(str(date.fromordinal(day)) for day in (days[0], days[-1]))
         raise QueryError(f"The slice leaves no history to learn from. The facts run from {loaded}.")
     if span[-1] - span[0] >= len(span):
         raise QueryError("The slice skips some periods. Give one unbroken range, as in year=2022..2024.")
-    resumed = [day for day in days[pauses + 1] if day <= span[-1]]
-    return int(max([span[0], *resumed])), int(span[-1])
-
-
-def _weekday_weights(days: Ints, trade: Floats) -> Floats:
-    """Shrunk towards equal weights among the open days, as far as chance could explain the differences."""
-    span = np.arange(max(days[0], days[-1] - _DAYS_FOR_WEEKDAYS + 1), days[-1] + 1) if len(days) else days
-    if len(span) < 14:
-        return np.ones(7)
-    daily = np.zeros(len(span))
-    daily[days[days >= span[0]] - span[0]] = trade[days >= span[0]]
-    weekday = _weekday(span)
-    counts = np.bincount(weekday)
-    means = np.bincount(weekday, daily) / counts
-    # A weekday is closed if it never trades, where the others usually do.
-    busy = np.bincount(weekday, daily > 0)
-    is_open = (busy > 0) | (busy.max() < 0.6 * counts.min() and busy.sum() < 30)
-    usual = means[is_open].mean()
-    chance = ((daily - means[weekday])[is_open[weekday]] ** 2).mean() / counts.min()
-    trust = np.clip(1 - quotient(chance, means[is_open].var(), 1.0), 0, 1)
-    weights = is_open * (usual + trust * (means - usual))
-    return quotient(weights, weights.mean(), 1.0)
-
-
-def _share_loaded(days: Ints, starts: Ints, latest: int, weekdays: Floats, *, backwards: bool) -> float:
-    """How much of the last period's trade falls on or before `latest`.
-
-    With every day negated, it tells how much of the first period falls on or after the earliest day.
-    """
-    period = np.arange(starts[-2], starts[-1])
-    weights = weekdays[_weekday(-period if backwards else period)]
-    to_come = period[(period > latest) & (weights > 0)]
-    if not len(to_come):
-        return 1.0
-    # Whole too if most earlier periods were silent from the same day on, as in a shop closed on the 31st.
-    same_point = starts[:-2] + to_come[0] - starts[-2]
-    before, by_point, by_end = (
-        np.searchsorted(days, each) for each in (starts[:-2], same_point, starts[1:-1])
-    )
-    comparable = (same_point < starts[1:-1]) & (by_end > before)
-    if comparable.any() and (by_point == by_end)[comparable].mean() > 0.5:
-        return 1.0
-    return max(float(quotient(weights[period <= latest].sum(), weights.sum())), 1e-3)
+    if (end := date.fromordinal(span[-1])).year > _LAST_YEAR:
+        raise QueryError(f"The facts run to {end}. Correct that date, or slice it off, as in year=..2024.")
+    gaps = np.diff(days, prepend=days[0])
+    resumed = days[(gaps > max(_LONGEST_PAUSE, 4 * np.median(gaps))) & (days <= span[-1])]
+    return int(resumed.max(initial=span[0])), int(span[-1])
