@@ -14,6 +14,7 @@ from cubemine.mining.forecasting.panel import View
 _MOST_TRIALS = 1200
 _ORIGINS = 24
 _SHORTEST_HISTORY = 3
+_LEAST_HISTORY = 0.6
 _TRIALS_OF_THEORY = 10
 """The normal curve counts for as much as this many trials."""
 
@@ -109,10 +110,13 @@ def _views(history: Floats, steps: int, order: Ints) -> Sequence[View]:
     furthest = min(len(history) - _SHORTEST_HISTORY, max(_ORIGINS, steps + steps // 2), len(history) * 2 // 3)
     origins = len(history) - np.unique(np.linspace(1, furthest, _ORIGINS).round().astype(int))
     each = _MOST_TRIALS // len(origins)
+    known = lengths(history)[order]
     random, views = np.random.default_rng(0), []
     for rows in origins.tolist() if furthest > 0 else []:
         # A forecast from a sliver of its history says little of one from all of it.
-        old_enough = order[~np.isnan(history[rows - _SHORTEST_HISTORY, order])]
+        old_enough = order[
+            known - (len(history) - rows) >= np.maximum(_LEAST_HISTORY * known, _SHORTEST_HISTORY)
+        ]
         if len(old_enough):
             views.append(View(rows, random.choice(old_enough, min(each, len(old_enough)), replace=False)))
     return views

@@ -18,7 +18,8 @@ _INTERMITTENT_SHARE = 0.3
 _WILDEST_LOG_CHANGE = 1.2
 _SMOOTHING_WEIGHTS = (0.175, 0.235, 0.3, 0.29)
 """Theta, Theta on logs, damped trend and Holt-Winters on logs."""
-_LAST_CYCLE_ODDS = 0.46
+_LAST_CYCLE_ODDS = 0.4
+_DOUBT_OF_TREND = 0.4
 _ONLY_CYCLE_WEIGHT = 0.55
 
 
@@ -95,7 +96,7 @@ def _fit_some(history: Floats, horizon: int, cycle: int, borrowed: Floats) -> Fi
     weight = np.where(
         young, _only_cycle_weight(scaled, borrowed), _last_cycle_weight(scaled, adjusted, ahead, cycle)
     )
-    pull = weight * (_last_cycle(scaled, horizon, cycle) - smoothed)
+    pull = weight * (_past_cycles(scaled, horizon, cycle) - smoothed)
     effects = smoothed + pull
     sparse = is_intermittent(history)
     if sparse.any():
@@ -142,16 +143,11 @@ def _smoothed(adjusted: Floats, ahead: Floats, cycle: int) -> tuple[Floats, Floa
     return np.asarray(effects), plain.gain
 
 
-def _last_cycle(history: Floats, horizon: int, cycle: int) -> Floats:
-    """The same period of the last cycle, plus half the usual change from one cycle to the next."""
-    if len(history) < cycle:
-        return np.zeros((CALENDAR, horizon, history.shape[1]), np.float32)
-    changes = history[cycle:] - history[:-cycle]
-    drift = recent_mean(changes) / 2 / cycle * np.minimum(2 * lengths(changes) / cycle, 1)
-    last = zeroed(history[-cycle:]) + drift * np.arange(cycle - 1, -1, -1)[:, None]
-    level = last.mean(axis=0)
-    trend = drift * np.arange(1, horizon + 1)[:, None]
-    return np.stack([np.broadcast_to(level, trend.shape), trend, spread_over(last - level, 0, horizon)])
+def _past_cycles(history: Floats, horizon: int, cycle: int) -> Floats:
+    past, season = smoothing.past_cycles(history, horizon, cycle)
+    return np.stack(
+        [np.broadcast_to(past.level, past.trend.shape), past.trend, spread_over(season, 0, horizon)]
+    )
 
 
 def _last_cycle_weight(scaled: Floats, adjusted: Floats, ahead: Floats, cycle: int) -> Floats:
@@ -176,7 +172,7 @@ def _only_cycle_weight(scaled: Floats, borrowed: Floats) -> Floats:
 
 
 def _spread(adjusted: Floats, gain: Floats, effects: Floats, proportional: Flags) -> Floats:
-    """Recent one-step errors, widened with each step as simple smoothing implies."""
+    """Recent one-step errors, widened with each step as simple smoothing implies, and by doubt of the trend."""
     errors = np.full_like(adjusted, np.nan)
     level = adjusted[0]
     for values, error in zip(adjusted[1:], errors[1:], strict=True):
@@ -186,5 +182,5 @@ def _spread(adjusted: Floats, gain: Floats, effects: Floats, proportional: Flags
     errors /= np.where(proportional, np.sqrt(np.abs(zeroed(adjusted - errors / 2)) + 1e-9), 1)
     size = np.where(proportional, np.sqrt(np.abs(effects[LEVEL] + effects[TREND])), 1)
     steps = np.arange(effects.shape[1])[:, None]
-    spread: Floats = np.sqrt(recent_mean(errors**2, 0.97) * (1 + steps * (0.01 + gain**2))) * size
-    return spread
+    noise = np.sqrt(recent_mean(errors**2, 0.95) * (1 + steps * (0.01 + gain**2))) * size
+    return np.asarray(np.hypot(noise, _DOUBT_OF_TREND * effects[TREND]))

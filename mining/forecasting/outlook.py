@@ -15,7 +15,7 @@ from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.filters import MemberFilter
 from cubemine.cubes.levels import Level
 from cubemine.mining.forecasting import facts
-from cubemine.mining.forecasting.arrays import Flags, Floats, recent_mean, zeroed
+from cubemine.mining.forecasting.arrays import Flags, Floats, lengths, quotient, recent_mean
 from cubemine.mining.forecasting.combination import LEVEL, Fit, is_intermittent
 from cubemine.mining.forecasting.formula import Formula
 from cubemine.mining.forecasting.panel import Panel
@@ -26,6 +26,7 @@ from cubemine.mining.forecasting.timeline import Timeline
 _MOST_MEMBERS_HEARD = 5000
 _MOST_VALUES_HEARD = 600_000
 _BUSY_SHARE = 0.8
+_CORRELATION = 0.7
 
 
 class Outlook:
@@ -122,7 +123,17 @@ class Outlook:
         parents = self.series[grouping]
         groups = self.series[level,].positions_in(parents)
         history = self.panel((level,), part).history
-        size = zeroed(recent_mean(np.abs(history), 0.9))
-        busy = np.bincount(groups, size * ~is_intermittent(history), len(parents))
-        heard = busy > _BUSY_SHARE * np.bincount(groups, size, len(parents))
-        return (self._informed((level,), part).summed(groups, len(parents)), heard) if heard.any() else None
+        size = recent_mean(np.abs(history), 0.9)
+
+        def share(chosen: Flags) -> Floats:
+            return quotient(
+                np.bincount(groups, size * chosen, len(parents)), np.bincount(groups, size, len(parents))
+            )
+
+        heard = share(~is_intermittent(history)) > _BUSY_SHARE
+        if not heard.any():
+            return None
+        # A parent sees what its children share, unless its history is mostly a story of their arrivals.
+        founders = share(lengths(history) == lengths(self.panel(grouping, part).history)[groups])
+        correlation = _CORRELATION * founders**4
+        return self._informed((level,), part).summed(groups, len(parents), correlation), heard

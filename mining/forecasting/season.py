@@ -7,7 +7,8 @@ import numpy as np
 
 from cubemine.mining.forecasting.arrays import Floats, quotient, zeroed
 
-_YEARLY_DISCOUNT = 0.8
+_STEADY_DISCOUNT = 0.97
+_DRIFT_DISCOUNT = 0.7
 _WEEKLY_DISCOUNT = 0.95
 _DAYS_IN_WEEK = 7
 _SHRINKAGE = 1.2
@@ -23,9 +24,9 @@ def seasonal_indices(history: Floats, cycle: int, expected: Floats) -> Floats:
     """Indices for positive series. Where the evidence is weak they stay near `expected`."""
     if cycle == 1 or len(history) <= cycle:
         return expected
-    ratios = _by_cycle(history / _centred_average(history, cycle), cycle)
+    ratios = by_cycle(history / _centred_average(history, cycle), cycle)
     known = ~np.isnan(ratios)
-    discount = _WEEKLY_DISCOUNT if cycle == _DAYS_IN_WEEK else _YEARLY_DISCOUNT
+    discount = _WEEKLY_DISCOUNT if cycle == _DAYS_IN_WEEK else _yearly_discount(ratios)
     weights = known * (discount ** np.arange(len(ratios))[::-1, None, None]).astype(history.dtype)
     departures = zeroed(ratios - expected)
     total = weights.sum(axis=0)
@@ -43,6 +44,15 @@ def seasonal_indices(history: Floats, cycle: int, expected: Floats) -> Floats:
     return quotient(indices, indices.mean(axis=0))
 
 
+def _yearly_discount(ratios: Floats) -> Floats:
+    """Forget faster where one year's departure from the usual season carries into the next."""
+    years = np.count_nonzero(~np.isnan(ratios), axis=0)
+    departures = zeroed(ratios - quotient(zeroed(ratios).sum(axis=0), years))
+    carried = quotient((departures[1:] * departures[:-1]).sum(axis=(0, 1)), (departures**2).sum(axis=(0, 1)))
+    # Departures from a mean of n years correlate at about -1/n by themselves.
+    return _STEADY_DISCOUNT - _DRIFT_DISCOUNT * np.clip(carried + 1 / years.mean(axis=0).clip(1), 0, 0.6)
+
+
 def _centred_average(history: Floats, cycle: int) -> Floats:
     """The average over one cycle around each period; near the ends, the nearest such average."""
     half = cycle // 2
@@ -56,6 +66,7 @@ def _centred_average(history: Floats, cycle: int) -> Floats:
     return np.take_along_axis(centred, rows, axis=0).astype(history.dtype)
 
 
-def _by_cycle(values: Floats, cycle: int) -> Floats:
+def by_cycle(values: Floats, cycle: int) -> Floats:
+    """The values by cycle, position and series, so that the last cycle is a whole one."""
     padding = np.full((-len(values) % cycle, values.shape[1]), np.nan, values.dtype)
     return np.concatenate([padding, values]).reshape(-1, cycle, values.shape[1])

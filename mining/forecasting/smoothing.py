@@ -11,9 +11,11 @@ from itertools import product
 import numpy as np
 
 from cubemine.mining.forecasting.arrays import Floats, lengths, quotient, recent_mean, zeroed
+from cubemine.mining.forecasting.season import by_cycle
 
 _GAINS = (0.02, 0.06, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
 _SLOW_GAINS = (0.0, 0.05, 0.1, 0.2, 0.4)
+_CYCLE_GAINS = (0.3, 0.5, 0.75, 1.0)
 _DAMPED_GRID = tuple(product((0.05, 0.15, 0.3, 0.5, 0.75, 1.0), (0.0, 0.05, 0.15, 0.4), (0.85, 0.97)))
 _SEASONAL_GRID = tuple(product((0.05, 0.15, 0.35, 0.6, 0.9), (0.0, 0.1, 0.3)))
 _DOUBT_OF_DRIFT = 8
@@ -141,3 +143,26 @@ def moving_season(history: Floats, drift: Floats, horizon: int, cycle: int) -> t
         (weights * gains).sum(axis=0),
     )
     return smoothed, moved - moved.mean(axis=0)
+
+
+def past_cycles(history: Floats, horizon: int, cycle: int) -> tuple[Smoothed, Floats]:
+    """Each month smoothed with the same month of earlier years, plus half the yearly drift, and its season.
+
+    With a gain of 1 this is the seasonal naive forecast.
+    """
+    changes = history[cycle:] - history[:-cycle]
+    drift = (recent_mean(changes) / 2 / cycle * np.minimum(2 * lengths(changes) / cycle, 1)).astype(
+        np.float32
+    )
+    cycles = by_cycle(history + drift * np.arange(len(history), dtype=np.float32)[::-1, None], cycle)
+    gains = _columns(_CYCLE_GAINS)[0]
+    levels = np.zeros((len(gains), *cycles.shape[1:]), np.float32)
+    squares = np.zeros_like(levels[:, 0])
+    for values, age in zip(cycles, np.cumsum(~np.isnan(cycles), axis=0, dtype=np.float32), strict=True):
+        error = zeroed(values - levels)
+        squares += (error * error * (age > 1)).sum(axis=1)
+        levels += np.maximum(gains[:, None], 1 / np.maximum(age, 1)) * error
+    weights = _weights(squares, lengths(changes).astype(np.float32))
+    last = (weights[:, None] * levels).sum(axis=0)
+    level, trend = last.mean(axis=0), drift * np.arange(1, horizon + 1, dtype=np.float32)[:, None]
+    return Smoothed(level, trend, (weights * gains).sum(axis=0)), last - level
