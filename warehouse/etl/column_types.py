@@ -11,16 +11,15 @@ def fit_columns(engine: Engine, table: str, layout: FactLayout) -> dict[str, str
     """Make the table able to hold `incoming`, and return the types of its value columns."""
     arriving = engine.types("incoming")
     stored = engine.types(table)
-    probes = [_probe(quote(name), arriving[name], value.use) for name, value in layout.values.items()]
-    found = engine.row(f"SELECT {', '.join([*probes, 'count(*)'])} FROM {SOUND_ROWS}")
     types = {}
-    for (name, value), probed in zip(layout.values.items(), found, strict=False):
+    for name, value in layout.values.items():
         column, current = quote(name), stored.get(name)
         if value.use is Use.TEXT:
             # Whole-number ids are smaller, and far quicker to group and count, as integers.
-            needed = "BIGINT" if probed is not False and current != "VARCHAR" else "VARCHAR"
+            needed = "BIGINT" if current != "VARCHAR" and _all_integers(engine, column) else "VARCHAR"
         elif size := Size.of_type(arriving[name]):
-            needed = _number_type(engine, table, column, current, Size(digits_of(probed), size.scale))
+            size = Size(_most_digits(engine, SOUND_ROWS, column), size.scale)
+            needed = _number_type(engine, table, column, current, size)
         else:
             needed = arriving[name]
         if current is None:
@@ -31,11 +30,14 @@ def fit_columns(engine: Engine, table: str, layout: FactLayout) -> dict[str, str
     return types
 
 
-def _probe(column: str, sql_type: str, use: Use) -> str:
-    if use is Use.TEXT:
-        as_integer = f"CAST(TRY_CAST({column} AS BIGINT) AS VARCHAR)"
-        return f"bool_and({column} IS NOT DISTINCT FROM {as_integer})"
-    return f"max(abs({column}))" if Size.of_type(sql_type) else "NULL"
+def _all_integers(engine: Engine, column: str) -> bool:
+    """Whether every id is a whole number that reads back as it was written."""
+    changed = f"{column} IS DISTINCT FROM CAST(TRY_CAST({column} AS BIGINT) AS VARCHAR)"
+    return not engine.rows(f"SELECT 1 FROM {SOUND_ROWS} WHERE {changed} LIMIT 1")
+
+
+def _most_digits(engine: Engine, rows: str, column: str) -> int:
+    return digits_of(engine.value(f"SELECT max(abs({column})) FROM {rows}"))
 
 
 def _number_type(engine: Engine, table: str, column: str, current: str | None, size: Size) -> str:
@@ -46,5 +48,5 @@ def _number_type(engine: Engine, table: str, column: str, current: str | None, s
         return size.stored_type()
     if size.scale <= room.scale and size.digits < room.digits:
         return current
-    held = digits_of(engine.value(f"SELECT max(abs({column})) FROM {table}"))
+    held = _most_digits(engine, table, column)
     return Size(max(size.digits, held), max(size.scale, room.scale)).stored_type()
