@@ -106,7 +106,10 @@ class InputColumns:
         )
         names = {file.file: file.name for file in undecided}
         typed = [file.file for file in undecided if column in file.typed]
-        found = decide(self._engine, Column(column, rows, names, typed, self._source), kinds, list(spellings))
+        habits = {file.file: file.habits for file in undecided}
+        cells = Column(column, rows, names, typed, self._source, habits)
+        if not (found := decide(self._engine, cells, kinds, list(spellings))):
+            return spellings
         texts = {spelling: literal(json.dumps(asdict(spelling))) for spelling in set(found.values())}
         values = ", ".join(f"({file}, '{key}', {texts[spelling]})" for file, spelling in found.items())
         self._engine.run(f"INSERT INTO meta.spellings VALUES {values}")

@@ -1,39 +1,146 @@
-"""Read comma-separated text."""
+"""Read delimited text, a block at a time. Arrow parses the lines that are plainly rows."""
 
 import csv
+import io
+import itertools
 from collections.abc import Iterator
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from cubemine.sql.errors import LoadError
 from cubemine.warehouse.model import Source
+from cubemine.warehouse.sources import cells, limits
+from cubemine.warehouse.sources.cells import Batch
+from cubemine.warehouse.sources.layout import HEAD_ROWS, Layout, text_layout
+from cubemine.warehouse.sources.non_rows import without_non_rows
+from cubemine.warehouse.sources.odd_lines import OddLines
 from cubemine.warehouse.sources.parts import Part
+from cubemine.warehouse.sources.streams import Stream, text_blocks, undecodable
+from cubemine.warehouse.spelling.habits import Habits
+
+Blocks = Iterator[tuple[bytes, bool]]
 
 
-def read_delimited(path: Path, shown: str, source: Source) -> Part:
-    with path.open(encoding=source.encoding or "utf-8-sig", errors="replace", newline="") as text:
-        header = next(csv.reader(text, delimiter=source.delimiter or ","), [])
-    batches = _batches(path, shown, source, len(header)) if header else iter(())
-    return Part("", tuple(name.strip() for name in header), batches)
+def read_delimited(stream: Stream, source: Source) -> Part:
+    csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.LINE_BYTES))
+    blocks = text_blocks(stream, source.encoding)
+    blank_lines = 0
+    for block, is_last in blocks:
+        text = block.lstrip(b"\r\n")
+        blank_lines += _count_lines(block[: len(block) - len(text)])
+        head = _head(text)
+        if layout := text_layout(head, source.delimiter):
+            limits.check_columns(len(layout.header), stream.shown)
+            body = text[len("".join(head[: layout.header_lines]).encode(errors="surrogateescape")) :]
+            _decoded(text[: len(text) - len(body)], stream.shown, blank_lines + 1)
+            parser = _Parser(layout, stream.shown, blank_lines + layout.header_lines + 1)
+            part = Part(
+                "",
+                layout.header,
+                parser.batches(itertools.chain([(body, is_last)], blocks)),
+                habits=str(Habits.of(layout.delimiter, layout.body)),
+                skipped=blank_lines + len(layout.titles),
+            )
+            return without_non_rows(part, layout.titles)
+        blank_lines += _count_lines(text)
+    return Part("", (), iter(()), skipped=blank_lines)
 
 
-def _batches(path: Path, shown: str, source: Source, width: int) -> Iterator[list[pa.Array]]:
-    names = [str(position) for position in range(width)]
-    line = 2
+def _head(block: bytes) -> list[str]:
+    """The first lines, and more if they are blank."""
+    lines = io.TextIOWrapper(io.BytesIO(block), "utf-8", errors="surrogateescape", newline="")
+    head = list(itertools.islice(lines, HEAD_ROWS))
+    if not "".join(head).strip(cells.BLANKS + ",;|"):
+        head += lines
+    return head
+
+
+def _count_lines(block: bytes) -> int:
+    return block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n")
+
+
+def _decoded(block: bytes, shown: str, first_line: int) -> str:
     try:
-        for batch in pyarrow.csv.open_csv(
-            path,
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows=1, encoding=source.encoding or "utf8"),
-            pyarrow.csv.ParseOptions(delimiter=source.delimiter or ",", newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
-            ),
-        ):
-            cells = [pc.utf8_trim_whitespace(column) for column in batch.columns]
-            yield [*cells, pa.arange(line, line + len(batch)), pa.nulls(len(batch), pa.string())]
-            line += len(batch)
-    except pa.ArrowInvalid as error:
-        raise LoadError(f"Cannot read {shown}: {error}") from None
+        return block.decode()
+    except UnicodeDecodeError as error:
+        raise undecodable(
+            f"{shown}, line {first_line + _count_lines(block[: error.start])},", error
+        ) from None
+
+
+class _Parser:
+    def __init__(self, layout: Layout, shown: str, first_line: int) -> None:
+        self._layout = layout
+        self._shown = shown
+        self._line = first_line
+        self._names = [str(position) for position in range(len(layout.header))]
+        self._parsing = pyarrow.csv.ParseOptions(delimiter=layout.delimiter, ignore_empty_lines=False)
+        self._converting = pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(self._names, pa.string()), null_values=[""], strings_can_be_null=True
+        )
+
+    def batches(self, blocks: Blocks) -> Iterator[Batch]:
+        unfinished = b""
+        for fresh, is_last in blocks:
+            block, unfinished = unfinished + fresh, b""
+            if not block:
+                continue
+            if (columns := self._plain_rows(block)) is not None:
+                start, self._line = self._line, self._line + len(columns[0])
+                yield cells.numbered(columns, pa.arange(start, self._line))
+            else:
+                batch, unfinished = self._mixed_rows(block, is_last)
+                yield batch
+
+    def _parsed(self, block: bytes) -> list[pa.Array]:
+        # Ending the last line shows up a quote that is still open, as a cell with a line break.
+        block = block if block.endswith((b"\n", b"\r")) else block + b"\n"
+        reading = pyarrow.csv.ReadOptions(
+            column_names=self._names, block_size=len(block) + 1, use_threads=False
+        )
+        table = pyarrow.csv.read_csv(pa.BufferReader(block), reading, self._parsing, self._converting)
+        return [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table.columns]
+
+    def _plain_rows(self, block: bytes) -> list[pa.Array] | None:
+        """The columns, if each line is one whole row."""
+        try:
+            columns = self._parsed(block)
+        except pa.ArrowInvalid:
+            return None
+        tidied = []
+        for column in columns:
+            text = cells.text_of(column)
+            if b"\n" in text or b"\r" in text:
+                return None
+            if b'"' in text and pc.match_substring_regex(column, '^ +"').true_count:
+                return None
+            tidied.append(_tidied(column, text))
+        return tidied
+
+    def _mixed_rows(self, block: bytes, is_last: bool) -> tuple[Batch, bytes]:
+        """The rows of a block with odd lines, and the start of a row that continues in the next block."""
+        _decoded(block, self._shown, self._line)
+        lines = block.splitlines(keepends=True)
+        odd = OddLines(lines, self._layout.delimiter, len(self._names), is_last)
+        batch = odd.batch(self._line)
+        if plain := list(itertools.compress(lines, odd.plain)):
+            # An empty line after one that ends in a lone CR must not merge with it.
+            columns = self._parsed(b"\n".join([line.rstrip(b"\r\n") for line in plain]) + b"\n")
+            numbers = pa.arange(self._line, self._line + len(odd.plain)).filter(cells.flags(odd.plain))
+            rows = cells.numbered(columns, numbers)
+            batch = [pa.concat_arrays(pair) for pair in zip(rows, batch, strict=True)]
+            order = pc.sort_indices(batch[-2])
+            batch = [column.take(order) for column in batch]
+        self._line += len(odd.plain)
+        tidied = [_tidied(column, cells.text_of(column)) for column in batch[:-2]]
+        return [*tidied, *batch[-2:]], b"".join(lines[len(odd.plain) :])
+
+
+def _tidied(column: pa.Array, text: bytes) -> pa.Array:
+    if b'"' in text and b'="' in text:
+        # Exports write ="012" so that a spreadsheet keeps the zero.
+        return cells.trimmed(pc.replace_substring_regex(column, '^="([^"]*)"$', r"\1"))
+    if b" " in text or b"\t" in text or b"\x1a" in text or not text.isascii():
+        return cells.trimmed(column)
+    return column

@@ -1,26 +1,15 @@
-"""Decide spellings from whole columns."""
+"""Decide spellings from whole columns, and read text by them."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection
 
-from cubemine.sql import Engine, listed
-from cubemine.sql.errors import LoadError
-from cubemine.warehouse.model import Source
-from cubemine.warehouse.spelling.spelling import PLAIN_NUMBER, Kind, Spelling, reading
+from cubemine.sql import Engine, steps
+from cubemine.warehouse.spelling.date_forms import are_iso, date_reading, form_of
+from cubemine.warehouse.spelling.dates import DateCensus
+from cubemine.warehouse.spelling.number_forms import number_reading
+from cubemine.warehouse.spelling.numbers import NumberCensus
+from cubemine.warehouse.spelling.spelling import Column, Kind, Spelling
 
-
-@dataclass(frozen=True)
-class Column:
-    """A stored column of text, in the files whose spelling is not yet known."""
-
-    name: str
-    rows: str
-    """A query for (file, line, text)."""
-    files: Mapping[int, str]
-    """Each file's name, for messages."""
-    typed_files: Collection[int]
-    """Files in which the column was a number or a date at the source."""
-    source: Source
+_SQL = steps("spelling")
 
 
 def decide(
@@ -30,40 +19,49 @@ def decide(
 
     The kind is that of the `remembered` spellings of earlier files; or else the one of `kinds` that
     most values fit, or failing that the last. Values that do not fit are left to become bad rows.
+    While the kind is open, a column with no values decides nothing, and the result is empty.
     """
-    values = f"(SELECT DISTINCT text FROM ({column.rows}) WHERE text IS NOT NULL)"
-    count, numbers, digits, scale = engine.row(
-        f"""SELECT count(*), count(*) FILTER (fits), max(length(split_part(text, '.', 1))) FILTER (fits),
-                   max(length(split_part(text, '.', 2))) FILTER (fits)
-            FROM (SELECT text, regexp_full_match(text, '{PLAIN_NUMBER}') AS fits FROM {values})"""
-    )
     if remembered:
         kinds = (next(iter(remembered)).kind,)
-    spelling = Spelling("text")
-    if kinds == ("number",) or ("number" in kinds and 2 * numbers >= count):
-        spelling = Spelling("number", "", digits or 0, scale or 0)
-    elif "date" in kinds:
-        spelling, dates = _date_spelling(engine, column, values, remembered)
-        if 2 * dates < count and kinds[-1] != "date":
-            spelling = Spelling(kinds[-1], "", digits or 0, scale or 0)
-    return dict.fromkeys(column.files, spelling)
+    sample = engine.column(_SQL["first_values"].fill(rows=column.rows))
+    if not sample and len(kinds) > 1:
+        return {}
+    # The first values only choose which census to take first.
+    dates_first = bool(sample) and form_of(sample[0], numbers_too=False) is not None and "." not in sample[0]
+    censuses: dict[Kind, NumberCensus | DateCensus] = {}
+    for kind in ("date", "number") if dates_first else ("number", "date"):
+        if kind not in kinds:
+            continue
+        census: NumberCensus | DateCensus
+        if kind == "date":
+            census = DateCensus(engine, column, sample, numbers_too=len(kinds) == 1)
+        else:
+            census = NumberCensus(engine, column, few_values=4 * len(set(sample)) < len(sample))
+            if census.has_codes and "text" in kinds:
+                break
+        if census.share > 0.5:
+            return census.spellings(remembered)
+        censuses[kind] = census
+    if kinds[-1] == "text":
+        return dict.fromkeys(column.files, Spelling("text"))
+    return censuses[kinds[-1]].spellings(remembered)
 
 
-def _date_spelling(
-    engine: Engine, column: Column, values: str, remembered: Collection[Spelling]
-) -> tuple[Spelling, int]:
-    patterns = ["iso", *(order.replace(" ", mark) for order in ("%m %d %Y", "%d %m %Y") for mark in "/-.")]
-    if column.source.date_format:
-        patterns = [column.source.date_format]
-    spellings = [Spelling("date", pattern) for pattern in patterns]
-    counts = [
-        f"count(*) FILTER (year({reading(each, 'text', 'TIMESTAMP', None)}) > 999)" for each in spellings
-    ]
-    fits = dict(zip(spellings, engine.row(f"SELECT {', '.join(counts)} FROM {values}"), strict=True))
-    most = max(fits.values())
-    best = [spelling for spelling in spellings if fits[spelling] == most]
-    best = [spelling for spelling in best if spelling in remembered] or best
-    if len(best) > 1 and most:
-        options = listed(spelling.pattern for spelling in best)
-        raise LoadError(f"Dates in column {column.name!r} fit each of {options}. Set `date_format`.")
-    return best[0], most
+def as_id(text: str) -> str:
+    """SQL for a key or a member: `18287.0` and `18287` are one id, while `012` and `12` are two."""
+    stripped = rf"regexp_replace({text}, '^(-?\d+)(\.0+|,00?)$', '\1')"
+    may_have_zeros = f"suffix({text}, '0') AND (contains({text}, '.0') OR contains({text}, ',0'))"
+    return f"CASE WHEN {may_have_zeros} THEN {stripped} ELSE {text} END"
+
+
+def reading(spelling: Spelling, text: str, sql_type: str, time_zone: str | None) -> str:
+    """SQL that reads `text` as `sql_type`, which for dates is TIMESTAMP, in local time.
+
+    It gives null for text that does not fit the spelling, and never fails.
+    """
+    if spelling.kind == "number":
+        return number_reading(spelling, text, sql_type)
+    forms = spelling.pattern.splitlines()
+    if spelling.clean and are_iso(forms):
+        return f"TRY_CAST({text} AS TIMESTAMP)"
+    return date_reading(forms, text, time_zone, checked=not spelling.clean)

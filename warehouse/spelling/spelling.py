@@ -1,13 +1,13 @@
-"""A decided spelling, and the SQL that reads text by it."""
+"""What was decided about a column, and what deciding it needs."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
-from cubemine.sql import literal
+from cubemine.warehouse.model import Source
+from cubemine.warehouse.spelling.habits import Habits
 
 Kind = Literal["number", "date", "text"]
-
-PLAIN_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)"
 
 
 @dataclass(frozen=True)
@@ -16,28 +16,35 @@ class Spelling:
 
     kind: Kind
     pattern: str = ""
+    """For dates, their forms, one a line. For numbers, a word each for `exponent` and `percent`."""
     digits: int = 0
     """For numbers, the most digits before the decimal mark."""
     scale: int = 0
     """For numbers, the most digits after it."""
+    clean: bool = False
+    """Whether every value is a bare number, or a date, so that none needs checking."""
+    convention: str = ""
+    """The decimal mark, or `dmy` or `mdy`. Empty where no value depends on it."""
+    delimiter: str | None = None
+    """That of the file, by which later files find their likes. None if the source typed the column."""
 
 
-def as_id(text: str) -> str:
-    """SQL for a key or a member: `18287.0` and `18287` are one id, while `012` and `12` are two."""
-    stripped = rf"regexp_replace({text}, '^(-?\d+)\.0+$', '\1')"
-    return f"CASE WHEN contains({text}, '.0') THEN {stripped} ELSE {text} END"
+@dataclass(frozen=True)
+class Column:
+    """A stored column of text, in the files whose spelling is not yet known."""
 
+    name: str
+    rows: str
+    """A query for (file, line, text)."""
+    files: Mapping[int, str]
+    """Each file's name, for messages."""
+    typed_files: Collection[int]
+    """Files in which the column was a number or a date at the source."""
+    source: Source
+    habits: Mapping[int, str] = field(default_factory=dict)
 
-def reading(spelling: Spelling, text: str, sql_type: str, time_zone: str | None) -> str:
-    """SQL that reads `text` as `sql_type`, which for dates is TIMESTAMP, in local time.
+    def habits_of(self, file: int) -> Habits:
+        return Habits.parse(self.habits.get(file, ""))
 
-    It gives null for text that does not fit the spelling, and never fails.
-    """
-    if spelling.kind == "number":
-        return (
-            f"CASE WHEN regexp_full_match({text}, '{PLAIN_NUMBER}') THEN TRY_CAST({text} AS {sql_type}) END"
-        )
-    if spelling.pattern == "iso":
-        return f"TRY_CAST({text} AS TIMESTAMP)"
-    patterns = ", ".join(literal(spelling.pattern + clock) for clock in ("", " %H:%M", " %H:%M:%S"))
-    return f"try_strptime({text}, [{patterns}])"
+    def delimiter_of(self, file: int) -> str | None:
+        return None if file in self.typed_files else self.habits_of(file).delimiter

@@ -1,0 +1,217 @@
+"""Delimited text: every line is a row, a problem or skipped, under its own number."""
+
+import csv
+import io
+import random
+import subprocess
+import sys
+
+import pytest
+
+from cubemine import LoadError
+from cubemine.warehouse.model import Source
+from cubemine.warehouse.sources import limits, streams
+from cubemine.warehouse.sources.readers import read_file
+
+HEADER = "day,customer,item,amount\n"
+BODY = "2024-01-01,Acme,Tea,10\n2024-01-01,Bolt,Jam,20\n2024-01-02,Acme,Jam,5\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    """The part, and its rows as (*cells, line, problem)."""
+
+    def read(content, **settings):
+        path = tmp_path / "sales.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        (part,) = read_file(path, path.name, Source(**settings))
+        batches = [[column.to_pylist() for column in batch] for batch in part.batches]
+        return part, [row for batch in batches for row in zip(*batch, strict=True)]
+
+    return read
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 300)
+
+
+def problems(rows):
+    return {row[-2]: row[-1] for row in rows if row[-1]}
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_what_python_writes_reads_back_with_its_lines(read, small_blocks, seed):
+    rng = random.Random(seed)
+    delimiter, end = rng.choice(",;\t|"), rng.choice(["\n", "\r\n", "\r"])
+    encoding = rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+    words = [
+        "NA",
+        "null",
+        'a "b" c',
+        "x,y;z|w",
+        "two\nlines",
+        "a\n\nb",
+        " pad ",
+        "",
+        "Müller €",
+        '12"',
+        "012",
+    ]
+    titles = rng.choice([[], [["Sales report"], []], [["Report:", "Sales"], ["Printed 2024-01-01"]]])
+    text, expected = io.StringIO(newline=""), []
+    quoting = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]) if end != "\r" else csv.QUOTE_ALL
+    writer = csv.writer(text, delimiter=delimiter, lineterminator=end, quoting=quoting)
+    writer.writerows([*titles, ["id", "first", "second", "amount"]])
+    blanks = 0
+    for number in range(80):
+        if number > 3 and rng.random() < 0.05:
+            writer.writerow(rng.choice([[], [""] * 4]))
+            blanks += 1
+        row = [str(number), rng.choice(words), rng.choice(words), f"{rng.random():.2f}"]
+        expected.append(
+            (*(cell.strip() or None for cell in row), len(text.getvalue().splitlines()) + 1, None)
+        )
+        writer.writerow(row)
+
+    part, rows = read(text.getvalue().encode(encoding))
+
+    assert part.columns == ("id", "first", "second", "amount")
+    assert rows == expected
+    assert part.skipped == len(titles) + blanks
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sep=;\nname;amount\na,b;1,5\n",
+        "Sales, 2024\nAll stores, net\n\nname;amount\na,b;1,5\n",
+        'name, amount\n"a,b", "1,5"\n',
+        'name,amount,\n"a,b","1,5"\n',
+        'name,amount\n"a,b","1,5",\n',
+        "name|amount\n----|------\na,b |   1,5\n\n(1 row affected)\n",
+        '\n\nname\tamount\n="a,b"\t1,5\n\x1a',
+        "Sales;\n;\nname;amount\na,b;1,5",
+    ],
+)
+def test_layouts(read, text):
+    part, rows = read(text)
+    assert part.columns[:2] == ("name", "amount")
+    assert [(*row[:2], row[-1]) for row in rows] == [("a,b", "1,5", None)]
+
+
+@pytest.mark.parametrize(
+    ("text", "header", "count"),
+    [
+        ("amount\n1,5\n2,5\n3\n", ("amount",), 3),
+        (",name,amount\n0,a,1\n1,b,2\n", ("", "name", "amount"), 2),
+        ("Sales\nproduct,2023,2024\na,1,2\nb,3,4\n", ("product", "2023", "2024"), 2),
+        ("person,region\nA,West\nB,East\n", ("person", "region"), 2),
+        ("id,tags\n1,a|b\n2,c|d\n3,e|f\n", ("id", "tags"), 3),
+        ("name,amount\nfirst,unknown\nb,2\n", ("name", "amount"), 2),
+        ("a,b,c,d\nx,,,\ny,,,1\nz,,,\n", ("a", "b", "c", "d"), 3),
+        ("name,amount\n", ("name", "amount"), 0),
+        ("", (), 0),
+        ("\n \n", (), 0),
+    ],
+)
+def test_the_header_is_found(read, text, header, count):
+    part, rows = read(text)
+    assert (part.columns, len(rows), problems(rows)) == (header, count, {})
+
+
+def test_rows_of_the_wrong_width_are_named(read):
+    _, rows = read(HEADER + BODY + "2024-01-03,Acme, Inc,Tea,\n2024-01-03,Tea,1\n" + BODY + "2024-01-04,Ac")
+    found = problems(rows)
+    assert list(found) == [5, 6, 10]
+    assert "5 fields, but the header has 4" in found[5]
+    assert "cut short" in found[10]
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        '2024-01-03,"Acme,Tea,1\n',
+        '2024-01-03,Acme,Tea,"1\n',
+        '2024-01-03,Acme,"Screen 24,1\n' + BODY + '2024-01-03,Acme,Screen 27",1\n',
+        '2024-01-03,"Acme,Tea,1\n2024-01-03,"Bolt",Tea,1\n',
+    ],
+)
+@pytest.mark.parametrize("after", ["", BODY * 20], ids=["last", "middle"])
+def test_an_open_quote_swallows_no_row(read, small_blocks, broken, after):
+    text = HEADER + BODY + broken + after
+    _, rows = read(text)
+    assert [row[-2] for row in rows] == list(range(2, text.count("\n") + 1))
+    assert list(problems(rows)) == [5]
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        *("Total,,,35", "TOTAL:,,,99", ",,Total,35", ",Grand Total,,35", "Total,35", ",,,35", "Summe,,,35"),
+        *("2024-01-02,Subtotal,,5", "2024-01-02,Total,,35", ",Acme Total,,15", "Total sales,,,35"),
+        *("Total,Total,Total,35", "Generated on 2024-02-01", "Source: the till,,,", ",,,", HEADER.upper()),
+    ],
+)
+@pytest.mark.parametrize("after", ["", BODY], ids=["last", "middle"])
+def test_totals_and_notes_are_skipped(read, extra, after):
+    part, rows = read(HEADER + BODY + extra.strip() + "\n" + after)
+    assert (len(rows), part.skipped, problems(rows)) == (3 + after.count("\n"), 1, {})
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        *("2024-01-02,Total Wine,Tea,35", "2024-01-02,Total Wine,,7", "2024-01-02,Total,Tea,7"),
+        *("2024-01-02,Acme,Colgate Total,5", "2024-01-02,Total,,7", ",,,7", "2024-01-02,Dim Sum,,7"),
+        ",Total Wine,Tea,7",
+    ],
+)
+def test_real_rows_that_mention_a_total_are_kept(read, row):
+    part, rows = read(HEADER + BODY + row + "\n")
+    assert (len(rows), part.skipped) == (4, 0)
+
+
+def test_a_company_called_total_stays_in_a_list_of_customers(read):
+    assert len(read("id,name,city\n1,Acme,Oslo\n2,Bolt,Rome\n3,Total,\n")[1]) == 3
+    assert len(read("customer,amount\nAcme,1\nBolt,2\nTotal,7\nTotal Wine,3\n")[1]) == 4
+
+
+def test_subtotals_without_empty_cells_are_known_by_adding_up(read):
+    part, rows = read("month,region,sales\n2024-01,a,1\n2024-01,b,2\n2024-01,Total,3\n2024-02,a,4\n")
+    assert ([row[2] for row in rows], part.skipped) == (["1", "2", "4"], 1)
+
+
+@pytest.mark.parametrize("label", ["Total", ""])
+def test_totals_are_found_in_any_block(read, small_blocks, label):
+    part, rows = read(HEADER + BODY * 30 + "Subtotal,,,1050\n" + HEADER + BODY * 30 + f"{label},,,2100\n")
+    assert (len(rows), part.skipped) == (180, 3)
+
+
+def test_an_accent_far_into_a_windows_file(read, small_blocks):
+    assert read((HEADER + BODY * 30 + "2024-01-02,Café,Tea,1\n").encode("cp1252"))[1][-1][1] == "Café"
+
+
+def test_a_named_encoding(read):
+    assert read("店,額\n東京,1\n".encode("shift_jis"), encoding="shift_jis")[1][0][0] == "東京"
+    with pytest.raises(LoadError, match=r"sales\.csv, line 5.*`encoding`"):
+        read((HEADER + BODY + "2024-01-02,Café,Tea,1\n").encode("cp1252"), encoding="utf-8")
+
+
+def test_limits(read):
+    with pytest.raises(LoadError, match="line longer than 16 MB"):
+        read(HEADER + "x" * (limits.LINE_BYTES + 1))
+    with pytest.raises(LoadError, match="2,001 columns"):
+        read(",".join(f"c{number}" for number in range(2001)))
+
+
+def test_reading_text_does_not_import_pandas(tmp_path):
+    (tmp_path / "a.csv").write_text("Title\n" + HEADER + BODY + '\n2024-01-02,"a\nb",x,1\nTotal,,,36\n1,2\n')
+    script = (
+        "import sys, pathlib\n"
+        "from cubemine.warehouse.sources.readers import Source, read_file\n"
+        "print(sum(len(b[0]) for p in read_file(pathlib.Path('a.csv'), 'a', Source()) for b in p.batches))\n"
+        "print('pandas' in sys.modules)"
+    )
+    shown = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert shown.stdout.split() == ["5", "False"]

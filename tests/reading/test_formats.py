@@ -1,0 +1,202 @@
+"""Every format gives the same cube."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import zipfile
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+from support import public_data
+
+from cubemine import LoadError
+from cubemine.warehouse.sources import limits
+
+HEADER = ["Day", "Store", "Amount"]
+ROWS = [[date(2024, 1, 2), "012", 1.234], [date(2024, 2, 1), "NA", 20], [date(2024, 2, 3), "12", 0.1 + 0.2]]
+TEXT = b"Day,Store,Amount\n2024-01-02,012,1.234\n2024-02-01,NA,20\n2024-02-03,12,0.3\n"
+
+
+def load(project, name, content, settings="", top=""):
+    project.write(name, content)
+    project.model(f"""
+        {top}
+        dimensions: {{store: {{levels: {{store: Store}}}}}}
+        facts:
+          sales:
+            source: {{path: "*{name[name.index(".") :]}", {settings}}}
+            time: Day
+            dimensions: [store]
+            measures: {{amount: sum(Amount)}}
+    """)
+    project.load()
+    return {store: float(amount) for store, amount in project.query("amount", by="store")}
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def archive(members):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as packed:
+        for name, data in members.items():
+            packed.writestr(name, data)
+    return content.getvalue()
+
+
+def parquet(rows):
+    pyarrow.parquet.write_table(
+        pa.Table.from_pylist([dict(zip(HEADER, row, strict=True)) for row in rows]), content := io.BytesIO()
+    )
+    return content.getvalue()
+
+
+def json_lines(rows):
+    return "".join(
+        json.dumps(dict(zip(HEADER, row, strict=True)), default=str) + "\n" for row in rows
+    ).encode()
+
+
+LINES = TEXT.splitlines(keepends=True)
+FILES = {
+    "a.csv": TEXT,
+    "a.csv.gz": gzip.compress(TEXT),
+    "a.csv.bz2": bz2.compress(TEXT, 1),
+    "a.csv.xz": lzma.compress(TEXT),
+    "a.zip": archive({"1.csv": b"".join(LINES[:2]), "2.csv": LINES[0] + b"".join(LINES[2:]), "README": "Hi"}),
+    "book.zip": archive({"a.xlsx": workbook(Sales=[HEADER, *ROWS]), "__MACOSX/._a.xlsx": b"\0"}),
+    "a.xlsx": workbook(Sales=[["Report"], [], HEADER, *ROWS, [], ["Total", None, 21.534]]),
+    "months.xlsx": workbook(Jan=[HEADER, ROWS[0]], Feb=[HEADER, *ROWS[1:]], Empty=[], Staff=[["Who"], ["A"]]),
+    "misnamed.xls": TEXT,
+    "a.parquet": parquet(ROWS),
+    "a.jsonl": json_lines([*ROWS[:2], [*ROWS[2][:2], 0.3]]),
+    "a.jsonl.gz": gzip.compress(json_lines([*ROWS[:2], [*ROWS[2][:2], 0.3]])),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_each_format(project, name):
+    assert load(project, name, FILES[name]) == {"012": 1.234, "12": 0.3, "NA": 20}
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.zip", "a.xlsx", "a.parquet", "a.jsonl", "a.csv.xz"])
+def test_a_file_that_is_cut_short_is_refused(project, name):
+    with pytest.raises(LoadError, match=name):
+        load(project, name, FILES[name][:-12])
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        (b"SQLite format 3\0" + bytes(99), "url: sqlite"),
+        (b"<html><table>", "HTML"),
+        (b'[\n {"Day": 1}\n]', "JSON Lines"),
+        (bytes(range(256)) * 9, "neither text"),
+        (archive({}), "no data file"),
+    ],
+)
+def test_what_is_no_table_is_named(project, content, complaint):
+    with pytest.raises(LoadError, match=complaint):
+        load(project, "a.csv", content)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lambda data: archive({"a.csv": data})])
+def test_the_limit_on_unpacking(project, monkeypatch, pack):
+    monkeypatch.setattr(limits, "ALWAYS_UNPACKED_BYTES", 10_000)
+    with pytest.raises(LoadError, match="unpacks to more than 200 times"):
+        load(project, "a.packed", pack(TEXT + LINES[1] * 100_000))
+
+
+def test_a_sheet_with_a_stray_far_cell_is_refused(project):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(content := io.BytesIO())
+    with pytest.raises(LoadError, match="XFD1048576"):
+        load(project, "a.xlsx", content.getvalue())
+
+
+def test_sheets_that_could_be_either_need_the_setting(project):
+    content = workbook(Q1=[HEADER, *ROWS[:2]], Q2=[HEADER, ROWS[2]], Back=[[*HEADER, "Why"], [*ROWS[0], "x"]])
+    with pytest.raises(LoadError, match=r"'Q1', 'Q2', 'Back'.*`sheet`"):
+        load(project, "a.xlsx", content)
+    with pytest.raises(LoadError, match="no sheet 'Bak'. Did you mean 'Back'"):  # noqa: RUF043
+        load(project, "a.xlsx", content, "sheet: Bak")
+    assert load(project, "a.xlsx", content, "sheet: q*") == {"012": 1.234, "12": 0.3, "NA": 20}
+
+
+def test_a_sheet_that_is_left_out_is_mentioned(project):
+    load(project, "a.xlsx", FILES["a.xlsx"])
+    project.write("a.xlsx", FILES["months.xlsx"])
+    assert "not reading 'Staff'" in project.cli("load").err
+
+
+def test_a_workbook_keeps_its_numbers_and_names_its_errors(project):
+    rows = [[ROWS[0][0], "a", 123456789.1], [ROWS[0][0], "b", 0.00123456789012]]
+    load(project, "a.xlsx", workbook(Sales=[HEADER, *rows]))
+    assert project.total("amount") == pytest.approx(Decimal("123456789.10123456789012"), abs=1e-9)
+    with pytest.raises(LoadError, match=r"line 6.*#DIV/0!"):
+        load(project, "a.xlsx", workbook(Sales=[[], [], HEADER, *rows, [ROWS[0][0], "c", "#DIV/0!"]]))
+
+
+def test_text_in_a_workbook_is_not_taken_for_a_typed_number(project):
+    content = workbook(Sales=[HEADER, [ROWS[0][0], "a", "1.234"]])
+    with pytest.raises(LoadError, match="`decimal`"):
+        load(project, "a.xlsx", content)
+    project.write("b.xlsx", workbook(Sales=[HEADER, [ROWS[1][0], "b", 1.234]]))
+    assert load(project, "a.xlsx", content, "decimal: ','") == {"a": 1234, "b": 1.234}
+
+
+def test_json_keys_may_come_late_and_bad_lines_are_named(project):
+    lines = '{"Day": "2024-01-02", "Amount": 1}\n\n{"Day": "2024-01-02", "Amount": "2", "Store": "a"}\n'
+    with pytest.raises(LoadError, match=r"line 4.*not a JSON object"):
+        load(project, "a.jsonl", lines + "[1]\n")
+    assert sorted(load(project, "a.jsonl", lines).values()) == [1, 2]
+
+
+def test_a_late_evening_in_utc_is_the_next_month_in_amsterdam(project):
+    content = parquet([[datetime(2024, 3, 31, 23, 15, tzinfo=UTC), "a", 1]])
+    load(project, "a.parquet", content, top="calendar: {time_zone: Europe/Amsterdam}")
+    assert project.query("amount", by="month")[0][-2] == "2024-04"
+
+
+def test_files_of_one_source_may_differ_and_a_later_one_reads_as_its_predecessors(project):
+    project.write("b.csv", " AMOUNT ;store;day\n1.000,5;b;13/01/2024\n".encode("utf-16"))
+    assert load(project, "a.csv", TEXT)["b"] == 1000.5
+    assert load(project, "c.csv", "Day;Store;Amount\n01/03/2024;c;2.000\n")["c"] == 2000
+    assert project.total("amount", month="2024-03") == 2000
+
+
+def test_other_columns_settle_an_ambiguous_one(project):
+    assert load(project, "a.csv", "Day;Sent;Store;Amount;Tax\n01/03/2024;14/03/2024;a;2.000;0,5\n") == {
+        "a": 2000
+    }
+    assert project.total("amount", month="2024-03") == 2000
+
+
+def test_a_column_that_starts_empty_does_not_fix_its_kind(project):
+    project.model("facts: {sales: {source: '*.csv', filter: a = b, measures: {rows: count(*)}}}")
+    project.write("1.csv", "id,a,b\n1,,\n")
+    project.load()
+    project.write("2.csv", "id,a,b\n2,x,x\n3,x,y\n")
+    project.load()
+    assert project.total("rows") == 1
+
+
+def test_an_old_workbook(project):
+    path = public_data() / "superstore" / "workbook.xls"
+    project.model(f"facts: {{sales: {{source: {path}, time: Order Date, measures: {{total: sum(Sales)}}}}}}")
+    project.load()
+    assert float(project.total("total")) == pytest.approx(2297200.8603, abs=1e-6)

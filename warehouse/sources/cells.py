@@ -1,0 +1,58 @@
+"""Build and tidy Arrow arrays. `pyarrow.array` would import pandas, which takes longer than a small load."""
+
+import itertools
+from array import array
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Batch = list[pa.Array]
+"""The cells by column, then each row's line, then its problem."""
+
+BLANKS = " \t\r\n\v\f\x1a\u00a0\u2007\u2009\u202f\u200b\u3000\ufeff"
+
+
+def integers(numbers: Iterable[int]) -> pa.Array:
+    values = array("q", numbers)
+    return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(values)])
+
+
+def flags(marks: bytes | bytearray) -> pa.Array:
+    return pa.Array.from_buffers(pa.uint8(), len(marks), [None, pa.py_buffer(marks)]).cast(pa.bool_())
+
+
+def encoded_strings(texts: Sequence[bytes]) -> pa.Array:
+    offsets = array("i", itertools.accumulate(map(len, texts), initial=0))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(texts))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+
+
+def strings(texts: Iterable[str]) -> pa.Array:
+    return trimmed(encoded_strings([text.encode(errors="replace") for text in texts]))
+
+
+def trimmed(cells: pa.Array) -> pa.Array:
+    """Without blanks at either end, and with null for what is then empty."""
+    cells = pc.utf8_trim(cells, BLANKS)
+    filled = pc.binary_length(cells).cast(pa.bool_())
+    return pc.if_else(filled, cells, pa.nulls(len(cells), pa.string())) if filled.false_count else cells
+
+
+def text_of(cells: pa.Array) -> bytes:
+    """The cells run together. Searching this first spares most columns a look at every cell."""
+    _, offsets, data = cells.buffers()
+    if data is None or not len(cells):
+        return b""
+    ends = memoryview(offsets).cast("B")[4 * cells.offset : 4 * (cells.offset + len(cells) + 1)].cast("i")
+    return bytes(memoryview(data)[ends[0] : ends[-1]])
+
+
+def positions(mask: pa.Array) -> list[int]:
+    found: list[int] = pc.indices_nonzero(mask).to_pylist()
+    return found
+
+
+def numbered(cells: Sequence[pa.Array], lines: pa.Array) -> Batch:
+    """A batch of rows that have no problem."""
+    return [*cells, lines, pa.nulls(len(lines), pa.string())]

@@ -1,0 +1,61 @@
+"""Choose which of a workbook's sheets, or of an archive's files, are the source's rows."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from cubemine.sql.errors import LoadError, suggest
+from cubemine.warehouse.sources.parts import folded
+
+_SUMMARY = re.compile(r"(grand )?totals?|summary|all|combined|gesamt", re.IGNORECASE)
+_log = logging.getLogger("cubemine")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    columns: Sequence[str]
+    size: int
+    hidden: bool = False
+
+    @property
+    def header(self) -> frozenset[str]:
+        return frozenset(folded(column) for column in self.columns if column)
+
+
+def named(names: Sequence[str], pattern: str, shown: str) -> list[str]:
+    """The sheets that `sheet` picks: one by its name, or several by a glob."""
+    wanted = pattern.strip().casefold()
+    found = [name for name in names if name.strip().casefold() == wanted]
+    found = found or [name for name in names if fnmatchcase(name.strip().casefold(), wanted)]
+    if not found:
+        raise LoadError(f"{shown} has no sheet {pattern!r}. {suggest(pattern, names)}")
+    return found
+
+
+def main_table(candidates: Sequence[Candidate], shown: str) -> list[str]:
+    """Without `sheet`: the first sheet and all with its header, if they plainly are the main table."""
+    tables = [each for each in candidates if each.header]
+    visible = [each for each in tables if not each.hidden]
+    if not visible:
+        return [each.name for each in tables[:1]]
+    chosen = [each for each in visible if each.header == visible[0].header]
+    others = [each for each in tables if each not in chosen]
+    size, header = sum(each.size for each in chosen), chosen[0].header
+    rivals = [each for each in others if not each.hidden]
+    if (
+        sum(each.size for each in rivals) >= size
+        or any(2 * len(each.header & header) > len(each.header | header) for each in rivals)
+        or (len(chosen) > 1 and any(_SUMMARY.fullmatch(each.name.strip()) for each in chosen))
+    ):
+        names = ", ".join(repr(each.name) for each in visible[:20])
+        raise LoadError(
+            f"{shown} holds different tables: {names}. Set the source's `sheet` to the one to load, "
+            "or to a glob such as '2024-*' for several."
+        )
+    if others:
+        left = ", ".join(repr(each.name) for each in others)
+        _log.info("%s: not reading %s (hidden, or with another header). `sheet` chooses.", shown, left)
+    return [each.name for each in chosen]

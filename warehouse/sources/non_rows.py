@@ -1,0 +1,120 @@
+"""Leave out what a table holds besides rows: blank lines, repeated headers, notes and totals."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cubemine.warehouse.sources import cells
+from cubemine.warehouse.sources.cells import Batch
+from cubemine.warehouse.sources.layout import Row, is_rule
+from cubemine.warehouse.sources.odd_lines import CUT_SHORT
+from cubemine.warehouse.sources.parts import Part, folded
+from cubemine.warehouse.sources.totals import Totals
+
+_NOTE = re.compile(
+    r"[#*©]|\(?\d[\d,.]* (rows?|records?|row\(s\))(?!\w)|(end of|all (amounts|figures|prices|values)) "
+    r"|(report )?(generated|exported|printed|created|prepared|downloaded|run)( on| by| at| from|:| \d)"
+    r"|page \d|(sources?|notes?|filters?|applied filters|rows|records):|confidential|copyright",
+    re.IGNORECASE,
+)
+
+
+def without_non_rows(part: Part, titles: Sequence[Row]) -> Part:
+    part.batches = _Sieve(part, titles).sifted(part.batches)
+    return part
+
+
+class _Sieve:
+    def __init__(self, part: Part, titles: Sequence[Row]) -> None:
+        self._part = part
+        self._header = [folded(name) for name in part.columns]
+        self._titles = {tuple(filter(None, title)) for title in titles}
+        self._totals = Totals()
+        self._complete: set[int] = set()
+        """Columns that have had no empty cell so far."""
+        self._last_skipped = -1
+
+    def sifted(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        batches = (batch for batch in batches if len(batch[-1]))
+        batch = next(batches, None)
+        is_first = True
+        while batch is not None:
+            following = next(batches, None)
+            if dropped := self._non_rows(batch, is_first, is_last=following is None):
+                self._part.skipped += len(dropped)
+                kept = bytearray(b"\1" * len(batch[-1]))
+                for position in dropped:
+                    kept[position] = 0
+                batch = [column.filter(cells.flags(kept)) for column in batch]
+            if len(batch[-1]):
+                yield batch
+            batch, is_first = following, False
+
+    def _non_rows(self, batch: Batch, is_first: bool, is_last: bool) -> list[int]:
+        columns = batch[:-2]
+        complete = {position for position, column in enumerate(columns) if not column.null_count}
+        # Totals and notes leave cells empty, so the middle of a large, regular file needs no search.
+        regular = bool(self._complete) and self._complete <= complete
+        self._totals.begin(columns)
+        suspects = self._header_suspects(columns)
+        if is_last or not regular or self._totals.found:
+            suspects |= self._sparse(columns) | self._totals.suspects()
+        if is_first:
+            suspects.add(0)
+        dropped = self._judged(batch, sorted(suspects)) if suspects else []
+        if is_first or not (dropped or regular):
+            self._complete = complete
+        return dropped
+
+    def _header_suspects(self, columns: Sequence[pa.Array]) -> set[int]:
+        named = [(name, column) for name, column in zip(self._part.columns, columns, strict=True) if name]
+        name, column = min(named, key=lambda pair: pair[1].nbytes)
+        start = re.split(r"[\s_]", name)[0]
+        if start.isascii() and start.lower().encode() not in cells.text_of(column).lower():
+            return set()
+        return set(cells.positions(pc.starts_with(column, start, ignore_case=True)))
+
+    def _sparse(self, columns: Sequence[pa.Array]) -> set[int]:
+        """Rows with at most one cell, or no more than a title has."""
+        most = max(map(len, self._titles), default=1) or 1
+        if sum(not column.null_count for column in columns) > most:
+            return set()
+        filled = columns[0].is_valid().cast(pa.int16())
+        for column in columns[1:]:
+            filled = pc.add(filled, column.is_valid().cast(pa.int16()))
+        limit = min(most, len(columns) - 1)
+        return set(cells.positions(pc.less_equal(filled, cells.integers([limit])[0])))
+
+    def _judged(self, batch: Batch, suspects: list[int]) -> list[int]:
+        taken = cells.integers(suspects)
+        rows = zip(*(column.take(taken).to_pylist() for column in batch), strict=True)
+        dropped = []
+        for position, (*written, line, problem) in zip(suspects, rows, strict=True):
+            row = [cell or "" for cell in written]
+            if (
+                self._is_filler(row, problem)
+                or self._is_note(row, line, problem)
+                or self._totals.is_total(position, row, problem is not None)
+            ):
+                dropped.append(position)
+                self._totals.skip(position)
+                self._last_skipped = line
+        return dropped
+
+    def _is_filler(self, row: Row, problem: str | None) -> bool:
+        if is_rule(row) or (tuple(filter(None, row)) in self._titles):
+            return True
+        # Files that were joined end to end keep a byte order mark before each header.
+        names = [folded(cell.strip('"')) for cell in row]
+        return names == self._header and problem is None
+
+    def _is_note(self, row: Row, line: int, problem: str | None) -> bool:
+        filled = [cell for cell in row if cell]
+        if len(filled) > 1 or (len(row) < 3 and problem is None):
+            return False
+        if _NOTE.match(filled[0]) and " " in filled[0]:
+            return True
+        is_sentence = re.search(r"[^\W\d]{2}.* |:$", filled[0]) is not None
+        return is_sentence and line == self._last_skipped + 1 and CUT_SHORT not in (problem or "")

@@ -1,0 +1,201 @@
+"""Tell total and subtotal rows from real ones, such as a sale to a customer called Total Wine.
+
+A label alone is seldom enough. The row must also lack what real rows have, or add up.
+"""
+
+import bisect
+import itertools
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from functools import reduce
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cubemine.warehouse.sources import cells
+from cubemine.warehouse.sources.layout import Row, is_value
+
+_STEMS = ("tota", "sum", "somm", "gesamt", "ergebnis")
+_TOTAL = r"totals?|totale[ns]?|totaal|totalt|totaux|sum|summe|summa|suma|somme|gesamt|insgesamt|ergebnis"
+_SURELY = (
+    r"(?:grand|sub|sous|overall|report|page)[- ]?(?:totals?|totale|totaal)|total g[eé]n[eé]ral|total geral"
+    r"|(?:gesamt|zwischen|end)(?:summe|ergebnis)|eindtotaal|totale complessivo"
+)
+_SURE_LABEL = re.compile(rf"\W*(?:{_SURELY})\W*", re.IGNORECASE)
+_BARE_LABEL = re.compile(rf"\W*(?:{_TOTAL})\W*", re.IGNORECASE)
+_LONGER_LABEL = re.compile(
+    rf"\W*(?:{_SURELY}|{_TOTAL})\W+(?:for |of )?(?P<after>.+?)\W*"
+    rf"|(?P<before>.+?)\W+(?:{_SURELY}|{_TOTAL})\W*",
+    re.IGNORECASE,
+)
+_MAYBE_LABEL = rf"^\W*(?:{_SURELY}|{_TOTAL})(?:\W|$)|\W(?:{_SURELY}|{_TOTAL})\W*$"
+_AMOUNT = re.compile(r"(?:[A-Z]{3}|[^\w/:])*+\d(?:[\d.,' \u00a0\u202f]*)(?:[A-Z]{3}|[^\w/:])*")
+_DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d+")
+_PROFILED_ROWS = 200
+
+
+def _is_amount(cell: str) -> bool:
+    return _AMOUNT.fullmatch(cell) is not None and not _DOTTED_DATE.match(cell)
+
+
+def _amount(cell: str | None, mark: str) -> Decimal:
+    """Roughly read, as the column's spelling is not yet known."""
+    digits = re.sub(rf"[^0-9{mark}]", "", cell or "").replace(",", ".")
+    if not cell or digits.count(".") > 1 or not digits.strip("."):
+        return Decimal(0)
+    return -Decimal(digits) if "-" in cell or "(" in cell else Decimal(digits)
+
+
+class Totals:
+    """Judges one table's rows, in order, a batch at a time."""
+
+    def __init__(self) -> None:
+        self.found = False
+        self._columns: Sequence[pa.Array] = ()
+        self._earlier: Sequence[pa.Array] = ()
+        """The batch before, where a subtotal's rows may begin."""
+        self._is_whole = True
+        self._skipped: list[int] = []
+        """Positions count from the batch's first row, so those in the batch before are negative."""
+        self._last_total: int | None = None
+        self._running: dict[tuple[int, str], list[Decimal]] = {}
+        self._shapes: set[tuple[object, ...]] = set()
+        self._kinds: list[str] = []
+
+    def begin(self, columns: Sequence[pa.Array]) -> None:
+        shift = len(self._columns[0]) if self._columns else 0
+        self._is_whole = not self._earlier
+        self._earlier, self._columns = self._columns, columns
+        self._skipped = [position - shift for position in self._skipped if position >= 0]
+        self._last_total = None if self._last_total is None else self._last_total - shift
+        self._running = {}
+
+    def skip(self, position: int) -> None:
+        self._skipped.append(position)
+
+    def suspects(self) -> set[int]:
+        found: set[int] = set()
+        for column in self._columns:
+            text = cells.text_of(column).lower()
+            if any(stem.encode() in text for stem in _STEMS):
+                found.update(
+                    cells.positions(pc.match_substring_regex(column, _MAYBE_LABEL, ignore_case=True))
+                )
+        if sum(bool(column.null_count) for column in self._columns):
+            described = [self._columns[at].is_null() for at in self._described()]
+            if described:
+                found.update(cells.positions(reduce(pc.and_, described)))
+        return found
+
+    def _kind(self, at: int) -> str:
+        """What a column usually holds: amounts, dates, words, or nothing."""
+        if not self._kinds:
+            heads = [column[:_PROFILED_ROWS].to_pylist() for column in self._earlier or self._columns]
+            rows = [row for row in zip(*heads, strict=True) if any(row)]
+            rows = [row for row in rows if not any(cell and _label(cell) for cell in row)][:20] or rows
+            self._kinds = [_usual_kind([row[each] for row in rows]) for each in range(len(heads))]
+        return self._kinds[at]
+
+    def _described(self) -> list[int]:
+        """The columns that say what a real row is about."""
+        return [at for at in range(len(self._columns)) if self._kind(at) in ("date", "words")]
+
+    def is_total(self, position: int, row: Row, is_broken: bool) -> bool:
+        labels = [(at, label) for at, cell in enumerate(row) if cell and (label := _label(cell))]
+        gaps = [at for at in self._described() if not row[at]] if labels or not all(row) else []
+        if labels:
+            verdict = self._is_labelled_total(position, row, *labels[0], gaps, is_broken)
+        else:
+            bare = bool(gaps) and gaps == self._described() and not is_broken
+            verdict = bare and self._adds_up(position, row, least_rows=2, every_amount=False)
+        if verdict:
+            self.found, self._last_total = True, position
+        return verdict
+
+    def _is_labelled_total(
+        self, position: int, row: Row, at: int, label: re.Match[str], gaps: list[int], is_broken: bool
+    ) -> bool:
+        leads = not any(row[:at])
+        words = [each for each, cell in enumerate(row) if cell and each != at and not _is_amount(cell)]
+        misplaced = self._kind(at) in ("date", "amount")
+        if label.re is _SURE_LABEL or (misplaced and (gaps or not words)):
+            return True
+        has_amount = any(_is_amount(cell) for cell in row[at + 1 :])
+        ends_table = position >= len(self._columns[0]) - 3
+        if label.re is _BARE_LABEL:
+            ends = position == len(self._columns[0]) - 1
+            evident = not words and has_amount and (len(gaps) >= 2 - leads or (leads and ends))
+            plausible = True
+        else:
+            names_group = self._names_a_group(position, label["after"] or label["before"])
+            alone = not words and leads and has_amount and not is_broken
+            evident = alone and ((names_group and bool(gaps)) or (len(gaps) >= 2 and ends_table))
+            plausible = names_group or bool(gaps)
+        # Once one subtotal has added up, others of its shape need not: a group may be one row long.
+        shape = (at, label.re, tuple(map(bool, row)))
+        if evident or (
+            plausible and gaps and shape in self._shapes and (label.re is _BARE_LABEL or names_group)
+        ):
+            return True
+        # A number before the label is an id, which may be the sum of those above by chance.
+        stated = [""] * at + list(row[at:])
+        if plausible and self._adds_up(position, stated, least_rows=1 if gaps else 2, every_amount=not gaps):
+            self._shapes.add(shape)
+            return True
+        return False
+
+    def _names_a_group(self, position: int, name: str) -> bool:
+        """Whether the row above belongs to the group in a label such as `West Total`."""
+        columns, above = (self._columns, position - 1) if position else (self._earlier, -1)
+        return any(str(column[above].as_py()).casefold().startswith(name.casefold()) for column in columns)
+
+    def _adds_up(self, position: int, row: Row, least_rows: int, every_amount: bool) -> bool:
+        """Whether amounts are the sums of those above, since the last total or since the top."""
+        top = -len(self._earlier[0]) if self._earlier else 0
+        starts = {top, max(top, top if self._last_total is None else self._last_total + 1)}
+        amounts = [at for at, cell in enumerate(row) if _is_amount(cell) and self._kind(at) == "amount"]
+        for start, mark in itertools.product(starts, ".,"):
+            skipped = len(self._skipped) - bisect.bisect_left(self._skipped, start)
+            if position - start - skipped < least_rows:
+                continue
+            sums = {at for at in amounts if self._is_sum(at, mark, start, position, row[at], top)}
+            repeats = {
+                at for at in amounts if position and self._columns[at][position - 1].as_py() == row[at]
+            }
+            if sums and (not every_amount or sums | repeats == set(amounts)):
+                return True
+        return False
+
+    def _is_sum(self, at: int, mark: str, start: int, end: int, cell: str, top: int) -> bool:
+        if (at, mark) not in self._running:
+            column = [
+                *(self._earlier[at].to_pylist() if self._earlier else ()),
+                *self._columns[at].to_pylist(),
+            ]
+            amounts = (_amount(each, mark) for each in column)
+            self._running[at, mark] = list(itertools.accumulate(amounts, initial=Decimal(0)))
+        running = self._running[at, mark]
+        total = running[end - top] - running[start - top]
+        for position in self._skipped[bisect.bisect_left(self._skipped, start) :]:
+            total -= running[position - top + 1] - running[position - top]
+        stated = _amount(cell, mark)
+        if start == top and not self._is_whole:
+            # The top of the table is out of reach, but no real row exceeds a whole batch of others.
+            return 0 < total <= stated
+        return stated != 0 and abs(total - stated) <= Decimal("0.005")
+
+
+def _label(cell: str) -> re.Match[str] | None:
+    if len(cell) > 100:
+        return None
+    return _SURE_LABEL.fullmatch(cell) or _BARE_LABEL.fullmatch(cell) or _LONGER_LABEL.fullmatch(cell)
+
+
+def _usual_kind(column: Sequence[str | None]) -> str:
+    filled = [cell for cell in column if cell]
+    if 2 * len(filled) <= len(column):
+        return "empty"
+    if 2 * sum(map(_is_amount, filled)) > len(filled):
+        return "amount"
+    return "date" if 2 * sum(map(is_value, filled)) > len(filled) else "words"
