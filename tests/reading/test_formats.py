@@ -187,7 +187,7 @@ def test_other_columns_settle_an_ambiguous_one(project):
 
 
 def test_a_column_that_starts_empty_does_not_fix_its_kind(project):
-    project.model("facts: {sales: {source: '*.csv', filter: a = b, measures: {rows: count(*)}}}")
+    project.model("facts: {sales: {source: '*.csv', filter: a < b, measures: {rows: count(*)}}}")
     project.write("1.csv", "id,a,b\n1,,\n")
     project.load()
     project.write("2.csv", "id,a,b\n2,x,x\n3,x,y\n")

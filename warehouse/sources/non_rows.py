@@ -26,6 +26,15 @@ def without_non_rows(part: Part, titles: Sequence[Row]) -> Part:
     return part
 
 
+def _emptied_where_broken(batch: Batch) -> Batch:
+    """The cells of a broken row may have shifted, so they must not count as dates, keys or evidence."""
+    *columns, lines, problems = batch
+    if problems.null_count == len(problems):
+        return batch
+    sound, empty = problems.is_null(), pa.nulls(len(problems), pa.string())
+    return [*(pc.if_else(sound, column, empty) for column in columns), lines, problems]
+
+
 class _Sieve:
     def __init__(self, part: Part, titles: Sequence[Row]) -> None:
         self._part = part
@@ -49,7 +58,7 @@ class _Sieve:
                     kept[position] = 0
                 batch = [column.filter(cells.flags(kept)) for column in batch]
             if len(batch[-1]):
-                yield batch
+                yield _emptied_where_broken(batch)
             batch, is_first = following, False
 
     def _non_rows(self, batch: Batch, is_first: bool, is_last: bool) -> list[int]:

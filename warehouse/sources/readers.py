@@ -44,7 +44,7 @@ def read_file(
 ) -> Iterator[Part]:
     """The tables in a file. Errors call it `shown`. With `every`, sheets come whatever their headers."""
     with explained(shown):
-        stream = Stream(shown, partial(path.open, "rb"), path.stat().st_size, sample=sample)
+        stream = Stream(shown, lambda: path.open("rb"), path.stat().st_size, sample=sample)
     yield from _parts(stream, source, every)
 
 

@@ -121,7 +121,7 @@ def _day_form(shape: str, text: str) -> tuple[str, str] | None:
         month = 0 if name.lower() in _ENGLISH else _MONTH_OF[name.lower()]
     if quarter := found.groupdict().get("quarter"):
         written["%Q"], month = quarter, 3 * int(quarter) - 2
-    form = "".join(written.get(token, found[f"t{at}"]) for at, token in enumerate(tokens))
+    form = "".join(written.get(token) or found[f"t{at}"] for at, token in enumerate(tokens))
     return form, f"@{month}" if month else ""
 
 
