@@ -6,9 +6,7 @@ import html
 import math
 import textwrap
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from cubemine.cubes.output import html_table, shown, text_table
 from cubemine.cubes.result import Rows, TableResult
@@ -17,7 +15,7 @@ from cubemine.mining.clustering.kmeans import Partition
 from cubemine.mining.clustering.sample import Sample
 from cubemine.mining.clustering.seeding import nearest
 from cubemine.mining.features import Features, Floats
-from cubemine.sql.errors import QueryError, suggest
+from cubemine.sql.errors import QueryError
 
 if TYPE_CHECKING:
     import altair as alt
@@ -110,32 +108,16 @@ class Clustering(TableResult):
 
     def plot(self, x: str | None = None, y: str | None = None) -> alt.Chart:
         """Members by two measures, by default the two that tell the clusters apart best."""
-        import altair as alt
+        from cubemine.mining.clustering.chart import best_axes, scatter
 
         if self.sample is None:
             raise QueryError("There is nothing to plot: no measure varies.")
+        features = self.features.varying
+        chosen = best_axes([each.name for each in features], self._deviations, x, y)
         legend = [f"{number}: {text}" for number, text in enumerate(self.descriptions, 1)]
-        points = [{"cluster": legend[label]} for label in nearest(self.sample, self.partition.centres)]
-        channels: dict[str, Any] = {"y": alt.Y("cluster:N", sort=legend, axis=None)}
-        for axis, channel, at in zip("xy", (alt.X, alt.Y), self._axes(x, y), strict=False):
-            feature = self.features.varying[at]
-            for point, value in zip(
-                points, feature.in_original_units(self.sample.points[:, at]), strict=True
-            ):
-                point[axis] = float(f"{value:.7g}")
-            scale = alt.Scale(type="symlog", constant=feature.knee) if feature.knee else alt.Scale(zero=False)
-            channels[axis] = channel(f"{axis}:Q", title=feature.name, scale=scale)
-        colour = alt.Color("cluster:N", sort=legend, legend=alt.Legend(labelLimit=0))
-        title = f"{len(self):,} members" + ("" if self.sample.is_complete else ", sampled")
-        chart: alt.Chart = alt.Chart({"values": points}, title=title).mark_circle(opacity=0.6)
-        return chart.encode(channels["x"], channels["y"], colour)
-
-    def _axes(self, x: str | None, y: str | None) -> list[int]:
-        names = [each.name for each in self.features.varying]
-        for name in (x, y):
-            if name is not None and name not in names:
-                raise QueryError(f"The clusters were not made on {name!r}. {suggest(name, names)}")
-        between = self.partition.sizes @ np.square(self._deviations)
-        spare = [names[at] for at in np.argsort(-between, kind="stable") if names[at] not in (x, y)]
-        chosen = [name or (spare.pop(0) if spare else None) for name in (x, y)]
-        return [names.index(name) for name in chosen if name is not None]
+        return scatter(
+            [(features[at], self.sample.points[:, at]) for at in chosen],
+            [legend[label] for label in nearest(self.sample, self.partition.centres)],
+            legend,
+            f"{len(self):,} members" + ("" if self.sample.is_complete else ", sampled"),
+        )

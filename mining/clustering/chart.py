@@ -1,0 +1,56 @@
+"""Draw clusters as a scatter chart, in original units."""
+
+import math
+from itertools import combinations
+from typing import Any
+
+import altair as alt
+import numpy as np
+
+from cubemine.mining.features import Feature, Floats
+from cubemine.sql.errors import QueryError, suggest
+
+_CANDIDATES = 12
+
+
+def best_axes(names: list[str], centres: Floats, x: str | None, y: str | None) -> list[int]:
+    """Fill in the axes that were not named, so that clusters hide each other least."""
+    for name in (x, y):
+        if name is not None and name not in names:
+            raise QueryError(f"The clusters were not made on {name!r}. {suggest(name, names)}")
+    first, second = np.triu_indices(len(centres), 1)
+    gaps = np.square(centres[first] - centres[second])
+    named = [names.index(name) for name in (x, y) if name is not None]
+    widest = np.argsort(-gaps.sum(axis=0), kind="stable")[:_CANDIDATES]
+    spare = sorted(int(at) for at in widest if at not in named)
+    choices = combinations(spare, min(2 - len(named), len(spare)))
+    chosen = min(choices, key=lambda more: np.sum(1 / (0.01 + gaps[:, [*named, *more]].sum(axis=1))))
+    return [*chosen, *named] if x is None else [*named, *chosen]
+
+
+def scatter(
+    axes: list[tuple[Feature, Floats]], clusters: list[str], legend: list[str], title: str
+) -> alt.Chart:
+    """`axes` holds one or two features with the points' scaled values. With one, each cluster has a row."""
+    points: list[dict[str, object]] = [{"cluster": cluster} for cluster in clusters]
+    channels: dict[str, Any] = {"y": alt.Y("cluster:N", sort=legend, axis=None)}
+    for field, channel, (feature, scaled) in zip("xy", (alt.X, alt.Y), axes, strict=False):
+        values = feature.in_original_units(scaled)
+        for point, value in zip(points, values, strict=True):
+            point[field] = float(f"{value:.7g}")
+        channels[field] = channel(f"{field}:Q", title=feature.name, **_scale(feature, values))
+    colour = alt.Color("cluster:N", sort=legend, legend=alt.Legend(labelLimit=0))
+    chart: alt.Chart = alt.Chart({"values": points}, title=title, width=480).mark_circle(opacity=0.6)
+    return chart.encode(channels["x"], channels["y"], colour)
+
+
+def _scale(feature: Feature, values: Floats) -> dict[str, Any]:
+    if not feature.knee:
+        return {"scale": alt.Scale(zero=False)}
+    # Vega would space the ticks evenly, leaving most of a logarithmic axis without any.
+    powers = range(round(math.log10(feature.knee)), math.ceil(math.log10(np.abs(values).max())) + 1)
+    ticks = [0, *(sign * step * 10.0**power for power in powers for step in (1, 3) for sign in (1, -1))]
+    return {
+        "scale": alt.Scale(type="symlog", constant=feature.knee, nice=False),
+        "axis": alt.Axis(values=sorted(ticks), format=",~r"),
+    }
