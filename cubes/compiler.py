@@ -1,65 +1,284 @@
-"""Compile a bound cube to SQL. Rows are grouped on integer codes, and names are attached last."""
+"""Compile measures over a slice to SQL. Rows are grouped on integer codes, and names are attached last.
 
-from collections.abc import Mapping, Sequence
-from datetime import date
+The compiler holds no connection. Measures become terms (`formulas`), terms that can share a pass over the
+rows become a block (`blocks`), and the blocks are joined on their codes.
+"""
 
-import sqlglot
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
 from sqlglot import exp
 
-from cubemine.cubes.filters import BoundFilter, DayFilter
-from cubemine.cubes.levels import Level
+from cubemine.cubes import trees
+from cubemine.cubes.blocks import Block, Rest
+from cubemine.cubes.filters import BoundFilter, conformed, loaded_span
+from cubemine.cubes.formulas import Formulas, Term, parse
+from cubemine.cubes.levels import Level, Levels, finest, with_paths
+from cubemine.cubes.navigator import Navigator
+from cubemine.cubes.scans import FACT, Scan
+from cubemine.cubes.suffixes import CELL, PARENT, TOTAL
+from cubemine.cubes.trees import DIALECT as DIALECT
+from cubemine.cubes.windows import BACK, CLOSING, ROLLING, Steps, Timeline, Windows
 from cubemine.sql.errors import QueryError, suggest
-from cubemine.warehouse import star
+from cubemine.warehouse.aggregates import parts
+from cubemine.warehouse.aggregates.parts import Part
 from cubemine.warehouse.model import TIME
-from cubemine.warehouse.star import StoredFact
-
-DIALECT = "duckdb"
-FACT = "__fact"
+from cubemine.warehouse.star import Star, StoredFact
 
 
-def column(table: str, name: str) -> exp.Column:
-    return exp.column(name, table, quoted=True)
+@dataclass(frozen=True)
+class Slice:
+    """All that the compiler knows."""
+
+    star: Star
+    fact: StoredFact
+    filters: Sequence[BoundFilter]
+    loaded_days: Callable[[StoredFact], Sequence[int]]
+    use_aggregates: bool = True
 
 
-def _table(name: str, alias: str) -> exp.Table:
-    return exp.Table(
-        this=exp.to_identifier(name, quoted=True),
-        alias=exp.TableAlias(this=exp.to_identifier(alias, quoted=True)),
-    )
+@dataclass
+class Compilation:
+    """One statement in the making."""
+
+    slice: Slice
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """Formulas that others may refer to by name."""
+    steps: trees.Steps = field(default_factory=trees.Steps)
+    notes: dict[str, None] = field(default_factory=dict)
+    scans: list[Scan] = field(default_factory=list)
+
+    def cells(
+        self,
+        levels: Mapping[str, Level],
+        measures: Mapping[str, str],
+        *,
+        shown: Sequence[Level] | None = None,
+        rest: Rest | None = None,
+        is_total: bool = False,
+    ) -> exp.Select:
+        """One row for each combination of the levels' codes that has facts. The keys name the columns.
+
+        `shown` gives rows their parents. In a total, and in the `rest`, what has no meaning is empty.
+        """
+        shown = with_paths(levels.values()) if shown is None else shown
+        return _Cells(self, levels, finest(shown[:-1]), rest, is_total).select(measures)
 
 
-def _day(day: date) -> exp.Expr:
-    return exp.cast(exp.Literal.string(day.isoformat()), "DATE")
+def code_name(level: Level) -> str:
+    return f"{level.field}__code"
 
 
-def code(level: Level) -> exp.Column:
-    return column(level.role, star.code_column(level.name))
+def coded(levels: Sequence[Level]) -> dict[str, Level]:
+    return {code_name(level): level for level in levels}
 
 
-def select_facts(
-    fact: StoredFact, filters: Sequence[BoundFilter], levels: Sequence[Level], columns: Mapping[str, exp.Expr]
-) -> exp.Select:
-    """Columns of the filtered facts, joined to the dimensions of `levels`."""
-    query = exp.select(*(value.as_(name, quoted=True) for name, value in columns.items())).from_(
-        _table(fact.table, FACT)
-    )
-    joined = [*levels, *(each.level for each in filters if not isinstance(each, DayFilter))]
-    for role, dimension in {level.role: level.dimension for level in joined}.items():
-        keys = column(FACT, star.key_column(role)).eq(column(role, star.key_column(dimension)))
-        # A second date, such as the ship date, may be empty.
-        kind = "left" if dimension == TIME and role != TIME else "inner"
-        query = query.join(_table(star.dimension_table(dimension), role), on=keys, join_type=kind, copy=False)
-    for each in filters:
-        query = query.where(_condition(each), copy=False)
-    return query
+class _Cells:
+    def __init__(
+        self,
+        into: Compilation,
+        levels: Mapping[str, Level],
+        parent: list[Level],
+        rest: Rest | None,
+        is_total: bool,
+    ) -> None:
+        self._into = into
+        self._slice = into.slice
+        self._wanted = levels
+        self._parent = parent
+        self._rest = rest
+        self._is_detail = not (is_total or rest)
+        ranked = list(coded(parent)) if self._is_detail else None
+        self._formulas = Formulas(self._slice.star, self._slice.fact, into.aliases, ranked)
+        self._levels = coded(list(levels.values()))
+        self._windows: dict[tuple[str, str, str], Windows] = {}
+
+    def select(self, measures: Mapping[str, str]) -> exp.Select:
+        values = {name: self._formulas.tree(text) for name, text in measures.items()}
+        if self._formulas.needs_parent:
+            self._levels |= coded(self._parent)
+        markers = self._markers()
+        derived = {name: value for term, name in self._terms.items() if (value := self._derived(term))}
+        terms = self._joined([term for term, name in self._terms.items() if name not in derived], derived)
+        codes: dict[str, exp.Expr] = {
+            name: trees.ref(code_name(level)) for name, level in self._wanted.items()
+        }
+        if not markers:
+            return trees.select(codes | values, terms)
+        # A window may give a cell where nothing happened now. It stays if it has something to show.
+        every = self._into.steps.add("every cell", trees.select(codes | values | trees.refs(markers), terms))
+        filled = trees.any_of([trees.not_null(trees.ref(name)) for name in (*markers, *values)])
+        return trees.select(trees.refs([*codes, *values]), trees.table(every), where=[filled])
+
+    @property
+    def _terms(self) -> dict[Term, str]:
+        return self._formulas.terms
+
+    def _markers(self) -> list[str]:
+        """Terms that tell whether a cell has facts of its own, where the others may not."""
+        if not any(term.scope == CELL and self._can_place(term) for term in self._terms):
+            self._formulas.name_of(Term(self._slice.fact.name, Part(parts.ROWS)))
+        own = [term for term in self._terms if term.scope == CELL]
+        if not self._levels or all(term.steps == _closing(term) for term in own):
+            return []
+        facts = dict.fromkeys((term.fact, _closing(term)) for term in own)
+        return [self._formulas.name_of(Term(fact, Part(parts.ROWS), steps)) for fact, steps in facts]
+
+    def _derived(self, term: Term) -> exp.Expr | None:
+        """A term that takes no pass over the rows."""
+        if not self._can_place(term):
+            return trees.cast(exp.Null(), exp.DType.BIGINT)
+        own = replace(term, scope=CELL)
+        adds_up = term.part.kind in (parts.SUM, parts.COUNT, parts.ROWS) and not term.steps
+        if term.scope == CELL or not adds_up or self._rest or own not in self._terms:
+            return None
+        return trees.over(
+            exp.Sum(this=trees.ref(self._terms[own])), map(trees.ref, self._grouping(term.scope))
+        )
+
+    def _grouping(self, scope: str) -> dict[str, Level]:
+        return {CELL: self._levels, PARENT: coded(self._parent), TOTAL: {}}[scope]
+
+    def _joined(self, terms: list[Term], derived: Mapping[str, exp.Expr]) -> exp.Table:
+        """A step with the codes and every term."""
+        steps = self._into.steps
+        blocks = [(scope, block) for scope in (CELL, PARENT, TOTAL) for block in self._blocks(terms, scope)]
+        self._into.scans += [scan for _, block in blocks for scan in block.scans]
+        named = [
+            (scope, steps.add(f"{block.fact.name} by {scope}", block.select(steps)))
+            for scope, block in blocks
+        ]
+        own, *others = [name for scope, name in named if scope == CELL]
+        if others:
+            every = trees.union(
+                [trees.select({"*": exp.Star()}, trees.table(name)) for name in (own, *others)]
+            )
+            values: dict[str, exp.Expr] = {
+                self._terms[term]: exp.Max(this=trees.ref(self._terms[term]))
+                for term in terms
+                if term.scope == CELL
+            }
+            columns = trees.refs(self._levels) | values
+            side_by_side = trees.select(columns, trees.subquery(every, "blocks"), groups=len(self._levels))
+            if self._rest and not self._levels:
+                trees.only_with_rows(side_by_side)
+            own = steps.add("side by side", side_by_side)
+        joins = [
+            trees.join(trees.table(name), trees.same_columns(own, name, self._grouping(scope)), "LEFT")
+            for scope, name in named
+            if scope != CELL
+        ]
+        if joins or derived:
+            columns = {name: trees.column(own, name) for name in self._levels}
+            columns |= trees.refs(self._terms[term] for term in terms)
+            own = steps.add("terms", trees.select(columns, trees.table(own), joins=joins))
+            every_term = {"*": exp.Star(), **derived}
+            own = steps.add("all terms", trees.select(every_term, trees.table(own))) if derived else own
+        return trees.table(own)
+
+    def _blocks(self, terms: list[Term], scope: str) -> list[Block]:
+        """Each kind of part finds its own best table. Those that read the same rows share a pass."""
+        bundles: dict[object, list[Term]] = defaultdict(list)
+        for term in (term for term in terms if term.scope == scope):
+            kind = term.part if term.part.kind == parts.DISTINCT else term.part.kind in parts.ADDITIVE
+            bundles[term.fact, self._role(term), bool(_closing(term)), kind].append(term)
+        passes: dict[object, list[Block]] = defaultdict(list)
+        for bundle in bundles.values():
+            block = self._block(bundle)
+            role = block.timeline and block.timeline.role
+            passes[block.scans[0].table, role, frozenset(block.windows)].append(block)
+        return [
+            self._block([term for block in same for term in block.terms]) if same[1:] else same[0]
+            for same in passes.values()
+        ]
+
+    def _block(self, terms: list[Term]) -> Block:
+        star, scope = self._slice.star, terms[0].scope
+        fact = star.facts[terms[0].fact]
+        levels, rest = self._conformed(fact, self._grouping(scope)), self._rest if scope == CELL else None
+        rest = rest and Rest(rest.step, self._conformed(fact, rest.levels))
+        navigator = Navigator(star, fact, use_aggregates=self._slice.use_aggregates)
+        block = Block(star, fact, levels, self._filters(fact), navigator, rest)
+        block.terms = {term: self._terms[term] for term in terms}
+        if moved := next((term for term in terms if term.steps), None):
+            windows = self._windows_of(moved)
+            block.timeline = windows.timeline
+            block.windows = {
+                steps: windows.of(steps) for steps in dict.fromkeys(term.steps for term in terms)
+            }
+            self._into.notes |= windows.notes
+        return block
+
+    def _conformed(self, fact: StoredFact, levels: Mapping[str, Level]) -> dict[str, Level]:
+        theirs = Levels.of(self._slice.star, fact)
+        if fact.name != self._slice.fact.name:
+            levels = {name: theirs.counterpart(level) for name, level in levels.items()}
+        theirs.refuse_too_fine(levels.values())
+        return dict(levels)
+
+    def _filters(self, fact: StoredFact) -> Sequence[BoundFilter]:
+        if fact.name == self._slice.fact.name:
+            return self._slice.filters
+        theirs = Levels.of(self._slice.star, fact)
+        filters = conformed(self._slice.filters, theirs)
+        theirs.refuse_too_fine(each.level for each in filters)
+        return filters
+
+    def _role(self, term: Term) -> str:
+        """The date that a term's suffixes move: one that is shown, or else filtered; the fact's own first."""
+        shown = [*self._levels.values(), *(self._rest.levels.values() if self._rest else ())]
+        for levels in (shown, [each.level for each in self._slice.filters]):
+            if (roles := [level.role for level in levels if level.is_period]) and not _closing(term):
+                return TIME if TIME in roles else roles[0]
+        return TIME
+
+    def _windows_of(self, term: Term) -> Windows:
+        star, role = self._slice.star, self._role(term)
+        fact, key = star.facts[term.fact], (term.fact, term.scope, role)
+        if role not in fact.roles:
+            raise QueryError(
+                f"Cube {fact.name!r} has no {role!r} for a time calculation. Set it in the model."
+            )
+        if key not in self._windows:
+            levels = self._grouping(term.scope) | dict(
+                self._rest.levels if self._rest and term.scope == CELL else {}
+            )
+            ranges = [span for each in self._terms if (span := loaded_span(star.facts[each.fact], role))]
+            loaded = (
+                (min(first for first, _ in ranges), max(last for _, last in ranges)) if ranges else (1, 1)
+            )
+            shown = self._conformed(fact, levels).values()
+            timeline = Timeline(star.calendar, role, shown, self._filters(fact), loaded)
+            self._windows[key] = Windows(timeline, fact, self._slice.loaded_days)
+        return self._windows[key]
+
+    def _can_place(self, term: Term) -> bool:
+        """Whether the term's windows have a meaning here. In the rows that were asked for, they must."""
+        if not term.steps:
+            return True
+        windows = self._windows_of(term)
+        windows.refuse_too_fine(term.steps)
+        if not windows.timeline.can_place(term.steps):
+            if self._is_detail and term.scope == CELL:
+                raise QueryError(
+                    "A time calculation such as .yoy needs a period to start from. "
+                    "Group by a level of time, or filter on one, as in year=2024."
+                )
+            return False
+        if (
+            self._rest
+            and term.scope == CELL
+            and not set(windows.timeline.levels) <= set(self._levels.values())
+        ):
+            # The rest of the periods can be moved as one, but has no end to count up to.
+            return all(step.kind == BACK for step in term.steps)
+        return self._is_detail or self._rest is not None or all(step.kind != ROLLING for step in term.steps)
 
 
-def _condition(chosen: BoundFilter) -> exp.Expr:
-    if isinstance(chosen, DayFilter):
-        key = column(FACT, star.key_column(chosen.level.role))
-        spans = [key.between(_day(first), _day(last)) for first, last in chosen.spans]
-        return exp.or_(*spans) if spans else exp.false()
-    return code(chosen.level).isin(*chosen.codes) if chosen.codes else exp.false()
+def _closing(term: Term) -> Steps:
+    """The steps that give a term's measure for the cell itself: none, or for a balance its closing."""
+    return tuple(step for step in term.steps if step.kind == CLOSING)
 
 
 def measure_tree(fact: StoredFact, name: str) -> exp.Expr:
@@ -71,65 +290,16 @@ def measure_tree(fact: StoredFact, name: str) -> exp.Expr:
         if not isinstance(node, exp.Column):
             return node
         if node.find_ancestor(exp.AggFunc):
-            return column(FACT, node.name)
+            return trees.column(FACT, node.name)
+        if node.table:
+            raise QueryError(
+                f"Measure {name!r} uses a suffix or another cube, so it is more than aggregates."
+            )
         return exp.paren(measure_tree(fact, node.name))
 
-    tree = sqlglot.parse_one(fact.measures[name].sql, dialect=DIALECT)
+    parsed = parse(fact.measures[name].sql)
+    assert parsed
+    tree = parsed.copy()
     for division in tree.find_all(exp.Div):
-        division.set("expression", exp.Nullif(this=division.expression, expression=exp.Literal.number(0)))
+        division.set("expression", exp.Nullif(this=division.expression, expression=trees.number(0)))
     return tree.transform(expand)
-
-
-def select_cells(
-    fact: StoredFact, filters: Sequence[BoundFilter], levels: Mapping[str, Level], measures: Mapping[str, str]
-) -> exp.Select:
-    """One row per combination of the levels' codes, with the measures. The keys name the columns."""
-    codes: dict[str, exp.Expr] = {name: code(level) for name, level in levels.items()}
-    values = {name: measure_tree(fact, measure) for name, measure in measures.items()}
-    query = select_facts(fact, filters, list(levels.values()), codes | values)
-    return query.group_by(*codes.values(), copy=False) if codes else query
-
-
-def select_members(level: Level) -> exp.Select:
-    """Each member's `code`, and `name_N` and `id_N` for the Nth level of its path."""
-    table = (
-        star.dimension_table(level.dimension)
-        if level.is_time
-        else star.level_table(level.dimension, level.name)
-    )
-    columns = [column("members", star.code_column(level.name)).as_("code")]
-    for depth, each in enumerate(level.path):
-        key = each.name if level.is_time else star.id_column(each.name)
-        columns += [
-            column("members", each.name).as_(f"name_{depth}"),
-            column("members", key).as_(f"id_{depth}"),
-        ]
-    query = exp.select(*columns).from_(_table(table, "members"))
-    return query.distinct(copy=False) if level.is_time else query
-
-
-def select_named(
-    fact: StoredFact, filters: Sequence[BoundFilter], levels: Sequence[Level], measures: Sequence[str]
-) -> exp.Select:
-    """The cells with their members' names, sorted by path."""
-    cells = select_cells(
-        fact, filters, {f"{level.field}__code": level for level in levels}, {name: name for name in measures}
-    )
-    query = exp.select().from_("cells").with_("cells", cells, copy=False)
-    shown: set[Level] = set()
-    for level in levels:
-        names = f"{level.field}__names"
-        same = column("cells", f"{level.field}__code").eq(column(names, "code"))
-        query = query.join(
-            select_members(level).subquery(exp.to_identifier(names, quoted=True)),
-            on=same,
-            join_type="left",
-            copy=False,
-        )
-        for depth, each in enumerate(level.path):
-            if each not in shown:
-                shown.add(each)
-                name = exp.Coalesce(this=column(names, f"name_{depth}"), expressions=[exp.Literal.string("")])
-                query = query.select(name.as_(each.field, quoted=True), copy=False)
-                query = query.order_by(name, column(names, f"id_{depth}"), copy=False)
-    return query.select(*(column("cells", name) for name in measures), copy=False)

@@ -5,18 +5,29 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import TYPE_CHECKING
 
+from cubemine.cubes import drilling
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.filters import Filter
-from cubemine.cubes.levels import Levels
-from cubemine.cubes.result import Result, Rows
+from cubemine.cubes.formulas import named_formula
+from cubemine.cubes.levels import Level, Levels
+from cubemine.cubes.lookup import remembered
+from cubemine.cubes.result import FetchedResult, Result, Rows, with_whole_numbers
+from cubemine.cubes.views import Statement, Top, View, compile_view
+from cubemine.sql import quote
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.access import Warehouse
+from cubemine.warehouse.model import TIME
 from cubemine.warehouse.star import Star
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from cubemine.cubes.pivot import Pivot
+
+Names = str | Iterable[str]
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,71 +39,191 @@ class Cube(Result):
     measures: tuple[str, ...] = ()
     levels: tuple[str, ...] = ()
     filters: tuple[Filter, ...] = ()
+    conditions: tuple[str, ...] = ()
+    order: tuple[tuple[str, bool], ...] = ()
+    cut: Top | None = None
+    drilled: str | None = None
+    """A level that gives way to the next one below while a ragged hierarchy has only gaps at it."""
+    use_aggregates: bool = True
 
-    def select(self, *measures: str) -> Cube:
-        return replace(self, measures=tuple(dict.fromkeys(measures)))
+    def select(self, /, *measures: Names, **formulas: str) -> Cube:
+        """Choose the columns: measures, measures with suffixes, and formulas, which keywords name."""
+        named = [f"{text} AS {quote(name)}" for name, text in formulas.items()]
+        return replace(self, measures=_names([*measures, named]))
 
-    def by(self, *levels: str) -> Cube:
-        return replace(self, levels=tuple(dict.fromkeys(self.levels + levels)))
+    def by(self, *levels: Names) -> Cube:
+        return replace(self, levels=_names([self.levels, *levels]))
 
     def slice(self, /, **members: object) -> Cube:
         """Keep the facts of one member of each level."""
         return self.dice(**members)
 
     def dice(self, /, **members: object) -> Cube:
-        """Keep the facts of any of the members given for each level."""
-        filters = tuple(Filter(level, _texts(chosen)) for level, chosen in members.items())
-        return replace(self, filters=self.filters + filters)
+        """Keep the facts of any of the members given for each level. `"a..b"` is a range."""
+        return self._filtered(Filter(level, _texts(chosen)) for level, chosen in members.items())
+
+    def exclude(self, /, **members: object) -> Cube:
+        """Leave out the facts of these members."""
+        return self._filtered(
+            Filter(level, _texts(chosen), excluded=True) for level, chosen in members.items()
+        )
+
+    def last(self, count: int, level: str) -> Cube:
+        """Keep the last few periods of the data, as in `last(3, "months")`."""
+        return self._filtered([Filter(TIME, (f"last {_positive(count)} {level}",))])
+
+    def _filtered(self, filters: Iterable[Filter]) -> Cube:
+        return replace(self, filters=(*self.filters, *filters))
+
+    def having(self, *conditions: str) -> Cube:
+        """Keep the rows that meet conditions on measures, such as `"margin < 0"`."""
+        return replace(self, conditions=self.conditions + conditions)
+
+    def sort(self, *keys: Names, descending: bool = False) -> Cube:
+        """Order the rows by measures or levels. A key that starts with `-` descends."""
+        order = tuple((key.removeprefix("-"), descending or key.startswith("-")) for key in _names(keys))
+        return replace(self, order=order)
+
+    def top(self, count: int, by: str | None = None, *, within: Names = (), other: bool = True) -> Cube:
+        """Keep the largest rows, overall or within each member of some levels, and total the rest."""
+        return replace(self, cut=Top(_positive(count), by, _names([within]), other))
+
+    def bottom(self, count: int, by: str | None = None, *, within: Names = (), other: bool = True) -> Cube:
+        return replace(self, cut=Top(_positive(count), by, _names([within]), other, largest=False))
+
+    def without_aggregates(self) -> Cube:
+        """Read the facts themselves. The answers are the same."""
+        return replace(self, use_aggregates=False)
 
     def drill_down(self, dimension: str) -> Cube:
-        """Group by the next finer level of a dimension."""
-        return self._stepped(dimension, 1)
+        """Group by the next finer level of a dimension or of a named hierarchy."""
+        return replace(self, levels=drilling.stepped(self._known_levels, self.levels, dimension, 1))
 
     def roll_up(self, dimension: str) -> Cube:
         """Group by the next coarser level of a dimension, or not by it at all."""
-        return self._stepped(dimension, -1)
+        return replace(self, levels=drilling.stepped(self._known_levels, self.levels, dimension, -1))
 
-    def _stepped(self, dimension: str, step: int) -> Cube:
-        levels = Levels(self.star, self.star.fact(self.fact))
-        grouped = [levels.find(name) for name in self.levels]
-        hierarchies = levels.hierarchies_of(dimension)
-        hierarchy = next((each for each in hierarchies if set(each) & set(grouped)), hierarchies[0])
-        depth = max((hierarchy.index(level) for level in grouped if level in hierarchy), default=-1)
-        if not -1 <= depth + step < len(hierarchy):
-            where = f"at its finest level, {hierarchy[-1].field}" if step > 0 else "rolled up fully"
-            raise QueryError(f"Dimension {dimension!r} is already {where}.")
-        target = [hierarchy[depth + step].field] if depth + step >= 0 else []
-        if depth < 0:
-            return self.by(*target)
-        position = grouped.index(hierarchy[depth])
-        return replace(self, levels=()).by(*self.levels[:position], *target, *self.levels[position + 1 :])
+    def drill_into(self, /, **member: object) -> Cube:
+        """Keep the facts of one member, and group them by its children."""
+        if not member:
+            raise QueryError('Name a member to drill into, as in drill_into(region="West").')
+        known = self._known_levels
+        levels, child = drilling.opened(known, self.levels, known.find(list(member)[-1]))
+        return replace(self.dice(**member), levels=levels, drilled=child)
+
+    @property
+    def _known_levels(self) -> Levels:
+        return Levels.of(self.star, self.star.fact(self.fact))
+
+    def pivot(
+        self, rows: Names = (), columns: Names = (), *, subtotals: bool = True, totals: bool = True
+    ) -> Pivot:
+        """A cross table. The levels that the cube is grouped by go on the rows, unless `columns` has them."""
+        from cubemine.cubes.pivot import Pivot
+
+        return Pivot(self.by(rows), _names([columns]), subtotals, totals)
+
+    def members(self, level: str, search: str | None = None, *, limit: int | None = None) -> Result:
+        """A level's members, or those whose name or key holds `search`. In a slice, those with facts."""
+        from cubemine.cubes.browsing import list_members
+
+        with self.open() as bound:
+            return list_members(bound, bound.levels.find(level), search, limit)
+
+    def facts(self, limit: int | None = None, *, source: bool = False) -> Result:
+        """Drill through to the slice's fact rows; with `source`, to the cells that they were loaded from."""
+        from cubemine.cubes.browsing import list_facts
+
+        with self.open() as bound:
+            return list_facts(bound, limit, source=source)
+
+    def describe(self) -> Result:
+        """The cube's measures, levels and aggregate tables."""
+        from cubemine.cubes.describing import describe
+
+        with self.open() as bound:
+            return describe(bound)
 
     @contextmanager
     def open(self) -> Iterator[BoundCube]:
         """Bind the cube to the warehouse's newest state, for any number of statements."""
         with self.warehouse.snapshot() as snapshot:
-            yield BoundCube(snapshot, self.fact, self.filters)
+            yield BoundCube(snapshot, self.fact, self.filters, use_aggregates=self.use_aggregates)
 
-    def _statement(self, bound: BoundCube) -> str:
-        levels = list(dict.fromkeys(map(bound.levels.find, self.levels)))
-        return bound.named(levels, self.measures or tuple(bound.fact.measures))
+    def view_in(self, bound: BoundCube) -> View:
+        """What the cube asks for, in the terms of one state of the warehouse."""
+        levels = list(dict.fromkeys(self._past_gaps(bound, name) for name in self.levels))
+        measures = dict(map(named_formula, self.measures)) or {name: name for name in bound.fact.measures}
+        return View(levels, measures, self.conditions, self.order, self.cut)
+
+    def _past_gaps(self, bound: BoundCube, name: str) -> Level:
+        level = bound.levels.find(name)
+        while name == self.drilled and level.parent and not level.is_time:
+            child = drilling.child_of(bound.levels, level)
+            if not child or bound.lookup.has_own_members(level, bound.filters):
+                break
+            level = child
+        return level
+
+    def _statement(self, bound: BoundCube) -> Statement:
+        key = tuple(value for name, value in vars(self).items() if name != "star")
+        return remembered(bound.star, key, lambda: compile_view(bound.slice, self.view_in(bound)))
 
     def sql(self) -> str:
         with self.open() as bound:
-            return self._statement(bound)
+            return self._statement(bound).readable()
+
+    def explain(self) -> str:
+        """The tables that would be read, as comments, and then the statement."""
+        from cubemine.cubes.describing import explained
+
+        with self.open() as bound:
+            return explained(self._statement(bound))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of the figures should know, such as that the last year is unfinished."""
+        with self.open() as bound:
+            return self._statement(bound).notes
 
     def to_arrow(self) -> pa.Table:
         with self.open() as bound:
-            return bound.engine.arrow(self._statement(bound))
+            statement = self._statement(bound)
+            return with_whole_numbers(bound.engine.arrow(statement.sql).rename_columns(statement.columns))
 
     def fetch(self, limit: int | None = None) -> Rows:
         with self.open() as bound:
             statement = self._statement(bound)
-            rows = bound.engine.rows(statement)
-            return Rows(tuple(bound.engine.types(statement)), rows[:limit], len(rows))
+            values, count = bound.first_rows(statement.sql, limit)
+            return Rows(statement.columns, values, count, statement.notes, statement.formats)
+
+    def computed(self) -> Result:
+        return FetchedResult(self.fetch())
+
+
+def _names(groups: Iterable[Names]) -> tuple[str, ...]:
+    """Names, given singly or in lists, without repeats."""
+    lists = [
+        [group] if isinstance(group, str) or not isinstance(group, Iterable) else group for group in groups
+    ]
+    return tuple(dict.fromkeys(str(name) for names in lists for name in names))
+
+
+def _positive(count: int) -> int:
+    if not hasattr(count, "__index__") or count < 1:
+        raise QueryError(f"{count!r} is not a whole number above zero.")
+    return min(int(count), 2**31)
 
 
 def _texts(members: object) -> tuple[str, ...]:
     several = isinstance(members, Iterable) and not isinstance(members, str)
-    chosen = members if several and isinstance(members, Iterable) else [members]
-    return tuple("" if member is None else str(member) for member in chosen)
+    return tuple(map(_text, members if several and isinstance(members, Iterable) else [members]))
+
+
+def _text(member: object) -> str:
+    """Values from a DataFrame name members too: 7.0 is 7, NaN is empty, and midnight is a day."""
+    if isinstance(member, float):
+        return "" if member != member else str(member).removesuffix(".0")
+    if isinstance(member, datetime):
+        return member.isoformat(" ").removesuffix(" 00:00:00")
+    return "" if member is None else str(member)

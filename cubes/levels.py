@@ -1,12 +1,18 @@
 """The levels that a fact can be grouped and filtered by, and the names they go by."""
 
+from __future__ import annotations
+
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.model import TIME
-from cubemine.warehouse.periods import HIERARCHIES
+from cubemine.warehouse.periods import CYCLES, GRAINS, unit_of
 from cubemine.warehouse.star import Star, StoredFact
+
+_CYCLE_GRAINS = {"weekday": "day", "hour": "day", "month_of_year": "month"}
 
 
 @dataclass(frozen=True)
@@ -16,63 +22,146 @@ class Level:
     name: str
     field: str
     """Its name in queries and results: `city`, or `market.city` where the name recurs."""
-    parent: "Level | None" = None
+    parent: Level | None = None
     is_attribute: bool = False
+
+    def __hash__(self) -> int:
+        return hash(self.field)
 
     @property
     def is_time(self) -> bool:
         return self.dimension == TIME
 
     @property
-    def path(self) -> tuple["Level", ...]:
+    def is_period(self) -> bool:
+        """A weekday or an hour belongs to time, but is no period."""
+        return self.is_time and self.name not in CYCLES
+
+    @property
+    def may_be_missing(self) -> bool:
+        """Whether a fact can lack its code: a second date, such as the ship date, may be empty."""
+        return self.is_time and self.role != TIME
+
+    @cached_property
+    def ancestors(self) -> tuple[Level, ...]:
+        return (*self.parent.ancestors, self.parent) if self.parent else ()
+
+    @property
+    def path(self) -> tuple[Level, ...]:
         """The levels that it takes to name a member. A period's label needs no ancestors."""
-        return (*self.parent.path, self) if self.parent and not self.is_time else (self,)
+        return (self,) if self.is_time else (*self.ancestors, self)
+
+
+def with_paths(levels: Iterable[Level]) -> list[Level]:
+    """The levels that name the rows of a result."""
+    return list(dict.fromkeys(each for level in levels for each in level.path))
+
+
+def finest(levels: Iterable[Level]) -> list[Level]:
+    """Leave out the levels that another settles."""
+    distinct = list(dict.fromkeys(levels))
+    settled = {ancestor for level in distinct for ancestor in level.ancestors}
+    return [level for level in distinct if level not in settled]
 
 
 class Levels:
     def __init__(self, star: Star, fact: StoredFact) -> None:
         self._fact = fact
-        chains = [
-            (role, dimension, chain, is_attribute)
-            for role, dimension in fact.roles.items()
-            for chain, is_attribute in _chains(star, dimension)
-        ]
-        uses = Counter(name for _, _, chain, _ in chains for name in chain)
+        chains = [(role, *chain) for role in fact.roles for chain in _chains(star, fact, role)]
+        names = [(role, name) for role, _, chain in chains for name in chain]
+        uses = Counter(name for role, name in names if role != TIME or name not in CYCLES)
+        uses.update(name for role, name in names if fact.roles[role] == TIME != role and name in CYCLES)
+        own = {name for role, name in names if fact.roles[role] != TIME}
         self.hierarchies: list[tuple[Level, ...]] = []
-        for role, dimension, chain, is_attribute in chains:
+        self._titles: list[str | None] = []
+        for role, title, chain in chains:
             levels: list[Level] = []
             for name in chain:
-                field = name if uses[name] == 1 or role == TIME else f"{role}.{name}"
-                levels.append(
-                    Level(role, dimension, name, field, levels[-1] if levels else None, is_attribute)
-                )
+                # A model's own `weekday` or `hour` goes before the calendar's.
+                is_short = not (name in CYCLES and name in own) if role == TIME else uses[name] == 1
+                field = name if is_short else f"{role}.{name}"
+                parent = levels[-1] if levels else None
+                levels.append(Level(role, fact.roles[role], name, field, parent, title is None))
             self.hierarchies.append(tuple(levels))
+            self._titles.append(title)
         self.all = [level for hierarchy in self.hierarchies for level in hierarchy]
+        self._named = {f"{level.role}.{level.name}": level for level in self.all}
+        self._named |= {level.field: level for level in self.all}
+
+    @classmethod
+    def of(cls, star: Star, fact: StoredFact) -> Levels:
+        key = (cls, fact.name)
+        levels: Levels = star.memo.get(key) or star.memo.setdefault(key, cls(star, fact))
+        return levels
+
+    def get(self, name: str) -> Level | None:
+        """`market__city` is `market.city`, for use as a keyword."""
+        return self._named.get(name.replace("__", "."))
 
     def find(self, name: str) -> Level:
-        found = [level for level in self.all if name in (level.field, f"{level.role}.{level.name}")]
-        found = found or [level for level in self.all if level.name == name]
-        if len(found) > 1:
-            raise QueryError(
-                f"Level {name!r} is ambiguous. Write {' or '.join(each.field for each in found)}."
-            )
-        if not found:
-            known = [level.field for level in self.all]
-            raise QueryError(f"Cube {self._fact.name!r} has no level {name!r}. {suggest(name, known)}")
-        return found[0]
+        if level := self.get(name):
+            return level
+        if found := [level.field for level in self.all if level.name == name]:
+            raise QueryError(f"Level {name!r} is ambiguous. Write {' or '.join(found)}.")
+        known = [level.field for level in self.all if level.role == name]
+        hint = f"It is a dimension, with the levels {', '.join(known)}." if known else ""
+        hint = hint or suggest(name, [level.field for level in self.all], most=40)
+        raise QueryError(f"Cube {self._fact.name!r} has no level {name!r}. {hint}")
 
-    def hierarchies_of(self, role: str) -> list[tuple[Level, ...]]:
-        """A dimension's hierarchies, the main one first."""
-        found = [each for each in self.hierarchies if each[0].role == role and not each[0].is_attribute]
+    def title_of(self, hierarchy: tuple[Level, ...]) -> str | None:
+        """What `drill_down` calls it: the role's name for its main hierarchy. An attribute has no title."""
+        return self._titles[self.hierarchies.index(hierarchy)]
+
+    def hierarchies_of(self, name: str) -> list[tuple[Level, ...]]:
+        """A dimension's hierarchies, the main one first; or one hierarchy, by its own name."""
+        titled = [(title, each) for title, each in zip(self._titles, self.hierarchies, strict=True) if title]
+        found = [each for _, each in titled if each[0].role == name]
+        found = found or [each for title, each in titled if name == f"{each[0].role}.{title}"]
+        found = found or [each for title, each in titled if name == title][:1]
         if not found:
-            raise QueryError(
-                f"Cube {self._fact.name!r} has no dimension {role!r}. {suggest(role, self._fact.roles)}"
-            )
+            known = [title for title, _ in titled]
+            raise QueryError(f"Cube {self._fact.name!r} has no dimension {name!r}. {suggest(name, known)}")
         return found
 
+    def counterpart(self, level: Level) -> Level:
+        """This fact's use of a level of another fact, for drilling across."""
+        same = [each for each in self.all if (each.dimension, each.name) == (level.dimension, level.name)]
+        in_role = [each for each in same if each.role == level.role]
+        if in_role or (len(same) == 1 and not level.is_time):
+            return (in_role or same)[0]
+        problem = (
+            f"uses {level.dimension!r} in several roles" if same[1:] else f"has no level {level.field!r}"
+        )
+        raise QueryError(
+            f"Cube {self._fact.name!r} {problem}, so its measures cannot be grouped or filtered by "
+            f"{level.field}. Use levels that the cubes share, or ask in two queries."
+        )
 
-def _chains(star: Star, dimension: str) -> list[tuple[tuple[str, ...], bool]]:
-    if dimension == TIME:
-        return [(hierarchy, False) for hierarchy in HIERARCHIES]
-    stored = star.dimensions[dimension]
-    return [(stored.levels, False), *(((attribute,), True) for attribute in stored.attributes)]
+    def is_too_fine(self, level: Level) -> bool:
+        """Whether the fact's dates cannot tell the level's members apart."""
+        return level.role == TIME and self.is_finer_than_grain(_CYCLE_GRAINS.get(level.name, level.name))
+
+    def is_finer_than_grain(self, period: str) -> bool:
+        return GRAINS.index(unit_of(period)) < GRAINS.index(self._fact.grain)
+
+    def refuse_too_fine(self, levels: Iterable[Level]) -> None:
+        for level in filter(self.is_too_fine, levels):
+            raise QueryError(
+                f"Cube {self._fact.name!r} is kept by {self._fact.grain}, so it cannot be grouped or "
+                f"filtered by {level.field}. Use {self._fact.grain} or a coarser level."
+            )
+
+
+def _chains(star: Star, fact: StoredFact, role: str) -> Iterator[tuple[str | None, tuple[str, ...]]]:
+    """Each hierarchy with its title, then each attribute alone."""
+    if fact.roles[role] == TIME:
+        yield from zip((role, "week", "fiscal"), star.calendar.hierarchies, strict=True)
+        yield from ((None, (cycle,)) for cycle in CYCLES)
+        return
+    stored = star.dimensions[fact.roles[role]]
+    if role in fact.depths:
+        yield role, stored.levels[: stored.levels.index(fact.depths[role]) + 1]
+        return
+    yield role, stored.levels
+    yield from stored.hierarchies.items()
+    yield from ((None, (attribute,)) for attribute in stored.attributes)

@@ -5,9 +5,12 @@ import html
 import io
 import json
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
+
+from cubemine.warehouse.number_formats import NumberFormat
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,19 @@ class Rows:
     count: int
     """How many rows there are, of which `values` may be only the first."""
     notes: tuple[str, ...] = ()
+    formats: tuple[str | None, ...] = ()
+    """Each column's display format, if any have one."""
+    headings: tuple[tuple[str, ...], ...] = ()
+    """Lines that people read in place of the columns' names."""
+    totals: Mapping[int, int] = field(default_factory=dict)
+    """The positions of the rows that total others, each with how many levels it still names."""
+    label_count: int = 0
+    """In a pivot, how many of the leading columns hold members."""
+
+    def number_formats(self) -> list[NumberFormat | None]:
+        return [
+            NumberFormat.parse(text) if text else None for text in self.formats or [None] * len(self.columns)
+        ]
 
 
 def json_value(value: object) -> str:
@@ -69,7 +85,10 @@ def shown(value: object) -> str:
         case dict():
             return ", ".join(f"{key}={shown(each)}" for key, each in value.items())
         case _:
-            return "".join(letter if letter.isprintable() else " " for letter in str(value))
+            text = str(value)
+            return (
+                text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
+            )
 
 
 def _numeric(rows: Rows) -> list[bool]:
@@ -79,15 +98,31 @@ def _numeric(rows: Rows) -> list[bool]:
     ]
 
 
+def _shown_rows(rows: Rows) -> list[list[str]]:
+    formats = rows.number_formats()
+    return [
+        [
+            style.show(value) if style and isinstance(value, int | float | Decimal) else shown(value)
+            for value, style in zip(row, formats, strict=True)
+        ]
+        for row in rows.values
+    ]
+
+
+def _headings(rows: Rows) -> list[list[str]]:
+    return [[text and shown(text) for text in line] for line in rows.headings or [rows.columns]]
+
+
 def _remainder(rows: Rows) -> list[str]:
     left = rows.count - len(rows.values)
     return [f"... and {left:,} more rows"] if left else []
 
 
 def text_table(rows: Rows) -> str:
-    cells = [list(rows.columns), *([shown(value) for value in row] for row in rows.values)]
+    headings = _headings(rows)
+    cells = [*headings, *_shown_rows(rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
+    cells.insert(len(headings), ["-" * width for width in widths])
     pads = [str.rjust if numeric else str.ljust for numeric in _numeric(rows)]
     lines = [
         "  ".join(pad(cell, width) for cell, width, pad in zip(row, widths, pads, strict=True))
@@ -107,6 +142,9 @@ def html_table(rows: Rows) -> str:
             + "</tr>"
         )
 
-    body = "".join(line("td", [shown(value) for value in row]) for row in rows.values)
+    head = "".join(line("th", texts) for texts in _headings(rows))
+    body = "".join(
+        line("th" if place in rows.totals else "td", texts) for place, texts in enumerate(_shown_rows(rows))
+    )
     notes = "".join(f"<p>{html.escape(note)}</p>" for note in (*_remainder(rows), *rows.notes))
-    return f"<table><thead>{line('th', list(rows.columns))}</thead><tbody>{body}</tbody></table>{notes}"
+    return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>{notes}"

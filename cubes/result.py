@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cubemine.cubes.output import Rows, html_table, text_table
@@ -14,7 +17,7 @@ if TYPE_CHECKING:
 
 PREVIEW_ROWS = 30
 
-__all__ = ["Result", "Rows", "TableResult"]
+__all__ = ["FetchedResult", "Result", "Rows", "TableResult"]
 
 
 class Result(ABC):
@@ -39,6 +42,25 @@ class Result(ABC):
         frame: pd.DataFrame = table.to_pandas()
         return frame
 
+    def computed(self) -> Result:
+        """The same answer, run once and held, for a caller that will ask for it several times."""
+        return self
+
+    def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        """Write a file: csv, json, parquet, xlsx or table. The name's ending gives the default format."""
+        from cubemine.cubes.files import write_file
+
+        write_file(self, Path(path), format)
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        self.write(path, "csv")
+
+    def to_parquet(self, path: str | os.PathLike[str]) -> None:
+        self.write(path, "parquet")
+
+    def to_excel(self, path: str | os.PathLike[str]) -> None:
+        self.write(path, "xlsx")
+
     def to_text(self, limit: int | None = None) -> str:
         """What a person reads: the table, or a summary where that says more. Notes are left out."""
         return text_table(self.fetch(limit))
@@ -49,6 +71,45 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         return html_table(self.fetch(PREVIEW_ROWS))
+
+
+def with_whole_numbers(table: pa.Table) -> pa.Table:
+    """DuckDB sums integers in 128 bits, which Arrow holds as decimals. Make those that fit integers again."""
+    import pyarrow as pa
+
+    for position, field in enumerate(table.schema):
+        if pa.types.is_decimal(field.type) and not field.type.scale:
+            with suppress(pa.ArrowInvalid):
+                table = table.set_column(position, field.name, table[position].cast(pa.int64()))
+    return table
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FetchedResult(Result):
+    """An answer held as Python values."""
+
+    rows: Rows
+
+    def fetch(self, limit: int | None = None) -> Rows:
+        return replace(self.rows, values=self.rows.values[:limit])
+
+    def to_arrow(self) -> pa.Table:
+        import pyarrow as pa
+
+        columns = [[row[place] for row in self.rows.values] for place in range(len(self.rows.columns))]
+        return pa.table([_arrow_array(values) for values in columns], names=list(self.rows.columns))
+
+    def __len__(self) -> int:
+        return len(self.rows.values)
+
+
+def _arrow_array(values: list[object]) -> pa.Array:
+    import pyarrow as pa
+
+    try:
+        return pa.array(values)
+    except OverflowError:
+        return pa.array(values, pa.decimal128(38, 0))
 
 
 @dataclass(frozen=True, repr=False, eq=False)

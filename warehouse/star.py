@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import asdict, dataclass, field
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 from cubemine.sql.errors import QueryError, suggest
@@ -16,6 +17,8 @@ FILE, LINE = "__file", "__line"
 NATURAL_KEY = "natural__key"
 VALID_FROM, VALID_TO, IS_CURRENT = "valid__from", "valid__to", "is__current"
 IS_PLACEHOLDER = "is__placeholder"
+ROW_COUNT = "__rows"
+"""How many facts a row of an aggregate table stands for."""
 
 
 def fact_table(fact: str) -> str:
@@ -51,6 +54,15 @@ def id_column(level: str) -> str:
     return f"{level}__id"
 
 
+def aggregate_code_column(role: str, level: str) -> str:
+    return f"{role}__{code_column(level)}"
+
+
+def part_column(kind: str, column: str) -> str:
+    """An aggregate table's column for the sum, count, min, max or distinct count of a fact's column."""
+    return f"{column}__{kind}"
+
+
 @dataclass(frozen=True)
 class StoredDimension:
     name: str
@@ -59,6 +71,37 @@ class StoredDimension:
     keyed_leaf: bool = False
     """Whether the leaf's id alone identifies a member, whatever paths its history gives it."""
     fingerprint: str = ""
+    hierarchies: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Further chains of levels, coarse to fine, beside `levels`."""
+    is_tree: bool = False
+    """Whether the levels above the leaf are the generations of a parent-child hierarchy."""
+    sizes: dict[str, int] = field(default_factory=dict, compare=False)
+    """How many codes each level has given out."""
+
+    @property
+    def chains(self) -> list[tuple[str, ...]]:
+        """Every hierarchy, the main one first, then each attribute alone."""
+        return [self.levels, *self.hierarchies.values(), *((name,) for name in self.attributes)]
+
+
+@dataclass(frozen=True)
+class StoredAggregate:
+    """A fact table summed to a coarser grain. A cell may take several rows, so readers group again."""
+
+    table: str
+    period: str | None
+    """A level of the calendar. The date key holds each period's first day."""
+    levels: tuple[tuple[str, str], ...]
+    """The (role, level) of each code that it holds. A level's ancestors come before it."""
+    parts: tuple[str, ...]
+    """Its `part_column`s."""
+    kept_id: str | None = None
+    """A column of the fact that it groups by too, so that any distinct count of it is exact."""
+    counted_id: str | None = None
+    """A column of the fact whose distinct values it counts in each cell."""
+    rows: int = 0
+    merged_rows: int = 0
+    """How many rows it had when each cell last took one."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +121,17 @@ class StoredFact:
     first_day: date | None = None
     last_day: date | None = None
     fingerprint: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
+    """The SQL type of each column that holds values rather than keys."""
+    ranges: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """Bounds on each exact number, and on each date as an ordinal. They may be wider than the values."""
+    depths: dict[str, str] = field(default_factory=dict)
+    """For a role that the fact knows only down to some level, that level."""
+    aggregates: tuple[StoredAggregate, ...] = ()
+    determined: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For an id, such as an order's, whose rows all share one day: the roles whose member they share too."""
+    aggregated_for: tuple[str, int] = ("", 0)
+    """A fingerprint of the design that the aggregates were chosen for, and the fact's rows at the time."""
 
     @property
     def table(self) -> str:
@@ -93,6 +147,11 @@ class Star:
     calendar: Calendar = field(default_factory=Calendar)
     dimensions: dict[str, StoredDimension] = field(default_factory=dict)
     facts: dict[str, StoredFact] = field(default_factory=dict)
+
+    @cached_property
+    def memo(self) -> dict[object, Any]:
+        """What readers have worked out about this state of the warehouse. Never rows of an answer."""
+        return {}
 
     def fact(self, name: str | None) -> StoredFact:
         """The fact of that name; the name is optional where there is only one."""
@@ -119,13 +178,16 @@ class Star:
         )
 
 
-def _tupled(entry: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()}
+def _tupled(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _tupled(each) for key, each in value.items()}
+    return tuple(map(_tupled, value)) if isinstance(value, list) else value
 
 
 def _stored_fact(entry: dict[str, Any]) -> StoredFact:
     fields = _tupled(entry)
     fields["measures"] = {name: Measure(**measure) for name, measure in entry["measures"].items()}
+    fields["aggregates"] = tuple(StoredAggregate(**each) for each in fields.get("aggregates", ()))
     for key in ("first_day", "last_day"):
         fields[key] = entry[key] and date.fromisoformat(entry[key])
     return StoredFact(**fields)

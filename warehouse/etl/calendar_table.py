@@ -14,11 +14,12 @@ from cubemine.warehouse.periods import Calendar
 TABLE = quote(star.dimension_table(TIME))
 _KEY = star.key_column(TIME)
 _LONGEST_GAP_FILLED = 50
+_CYCLES = ("weekday", "month_of_year")
 
 
 def _column_types(calendar: Calendar) -> dict[str, str]:
     types = {_KEY: "DATE"}
-    for level in calendar.levels:
+    for level in calendar.levels + _CYCLES:
         types |= {level: "VARCHAR", star.code_column(level): "INTEGER"}
     return types
 
@@ -60,6 +61,9 @@ def _insert(engine: Engine, calendar: Calendar, years: set[int]) -> None:
     for level in calendar.levels:
         numbers = [calendar.number(level, day) for day in days]
         columns |= {level: [label(level, number) for number in numbers], star.code_column(level): numbers}
+    for cycle in _CYCLES:
+        names, codes = calendar.cycle_labels(cycle), [calendar.code(cycle, day) for day in days]
+        columns |= {cycle: [names[code] for code in codes], star.code_column(cycle): codes}
     structure = literal(json.dumps({name: [kind] for name, kind in _column_types(calendar).items()}))
     engine.run(
         f"INSERT INTO {TABLE} SELECT unnest(COLUMNS(*)) "

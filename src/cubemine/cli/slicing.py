@@ -1,51 +1,108 @@
 """What every command that asks a question shares: choose a slice of a cube, and print the answer."""
 
 import argparse
+import logging
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 
 import cubemine
-from cubemine.cli.options import add_warehouse, warehouse_path
+from cubemine.cli.options import add_warehouse, positive_int, warehouse_path
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.output import csv_rows, json_rows
+from cubemine.cubes.files import FORMATS, TEXT_FORMATS, as_text, format_of
+from cubemine.cubes.formulas import owner_of
+from cubemine.cubes.levels import Levels
 from cubemine.cubes.result import Result
+from cubemine.warehouse.access import Warehouse
+from cubemine.warehouse.locate import locate_warehouse
+
+_ROWS_ON_SCREEN = 100
+_log = logging.getLogger("cubemine")
 
 
-def _condition(text: str) -> tuple[str, str]:
+def condition(text: str) -> tuple[str, str, bool]:
+    """The level and member of `LEVEL=MEMBER`, and whether it was `!=`. `>=` and `<=` give open ranges."""
     level, equals, member = text.partition("=")
-    if not (equals and level.strip()):
+    level, sign = (level[:-1].strip(), level[-1]) if level.endswith(tuple("!<>")) else (level.strip(), "")
+    if not (equals and level):
         raise argparse.ArgumentTypeError(f"{text!r} is not LEVEL=MEMBER, as in region=West")
-    return level.strip(), member
+    if sign in ("<", ">"):
+        return f"{level}{sign}", member, False
+    return level, member, sign == "!"
 
 
-def add_slice(parser: argparse.ArgumentParser) -> None:
+def add_cube(parser: argparse.ArgumentParser) -> None:
     add_warehouse(parser)
     parser.add_argument("--cube", metavar="FACT", help="the fact to use, where there are several")
     parser.add_argument(
+        "--format", choices=FORMATS, default="table", help="default: table, or as the name of --output ends"
+    )
+    parser.add_argument("--output", type=Path, metavar="FILE", help="write the result here, not to stdout")
+    parser.add_argument("--save", metavar="NAME", help="keep the result in the warehouse as result_NAME")
+
+
+def add_slice(parser: argparse.ArgumentParser) -> None:
+    add_cube(parser)
+    parser.add_argument(
         "--where",
-        type=_condition,
+        type=condition,
         action="append",
         default=[],
         metavar="LEVEL=MEMBER",
-        help="keep these facts; repeats mean 'or' on one level and 'and' across levels",
+        help="keep these facts; repeats mean 'or' on one level and 'and' across levels. "
+        "Also FIRST..LAST, LEVEL!=MEMBER, LEVEL>=MEMBER and 'time=last 3 months'",
     )
-    parser.add_argument("--format", choices=["table", "json", "csv"], default="table")
 
 
-def sliced_cube(arguments: argparse.Namespace) -> Cube:
-    members: dict[str, list[str]] = {}
-    for level, member in arguments.where:
-        members.setdefault(level, []).append(member)
-    return cubemine.cube(warehouse_path(arguments), arguments.cube).dice(**members)
+def add_limit(parser: argparse.ArgumentParser) -> None:
+    help = f"show the first N rows; default: {_ROWS_ON_SCREEN} in a table, and all as data"
+    parser.add_argument("--limit", type=positive_int, metavar="N", help=help)
+
+
+def row_limit(arguments: argparse.Namespace) -> int | None:
+    is_on_screen = arguments.format == "table" and not (arguments.output or arguments.save)
+    limit: int | None = arguments.limit or (_ROWS_ON_SCREEN if is_on_screen else None)
+    return limit
+
+
+def warehouse_of(arguments: argparse.Namespace) -> Warehouse:
+    if arguments.output:
+        arguments.format = format_of(
+            arguments.output, None if arguments.format == "table" else arguments.format
+        )
+    elif arguments.format not in TEXT_FORMATS:
+        arguments.usage_error(f"--format {arguments.format} needs --output FILE")
+    return Warehouse.at(locate_warehouse(warehouse_path(arguments)))
+
+
+def sliced_cube(arguments: argparse.Namespace, measures: Sequence[str] = ()) -> Cube:
+    """Without `--cube`, the cube is the only one, or the one that has the first of `measures`."""
+    warehouse = warehouse_of(arguments)
+    with warehouse.snapshot() as snapshot:
+        star = snapshot.star
+    fact = star.fact(arguments.cube or owner_of(star, measures))
+    cube, levels = Cube(warehouse, fact.name, star), Levels.of(star, fact)
+    chosen: dict[tuple[str, bool], list[str]] = {}
+    for name, member, excluded in arguments.where:
+        if name.endswith(("<", ">")):
+            cube = cube.dice(**{name[:-1]: f"..{member}" if name.endswith("<") else f"{member}.."})
+        else:
+            level = levels.get(name)
+            chosen.setdefault((level.field if level else name, excluded), []).append(member)
+    for (name, excluded), members in chosen.items():
+        cube = (cube.exclude if excluded else cube.dice)(**{name: members})
+    return cube
 
 
 def show(result: Result, arguments: argparse.Namespace) -> None:
-    """Data goes to stdout, and notes to stderr."""
-    if arguments.format == "table":
-        print(result.to_text())
-        notes = result.fetch(0).notes
-    else:
-        rows = result.fetch()
-        print(json_rows(rows) if arguments.format == "json" else csv_rows(rows))
-        notes = rows.notes
-    for note in notes:
+    """Data goes to stdout, a file or the warehouse, and notes to stderr."""
+    if arguments.save:
+        cubemine.save(result, arguments.save, warehouse_path(arguments))
+        _log.info("Saved result_%s.", arguments.save)
+    if arguments.output:
+        result.write(arguments.output, None if arguments.format == "table" else arguments.format)
+    elif not arguments.save:
+        result = result.computed()
+        print(as_text(result, arguments.format))
+    for note in result.notes if isinstance(result, Cube) else result.fetch(0).notes:
         print(note, file=sys.stderr)

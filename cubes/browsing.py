@@ -1,0 +1,104 @@
+"""Look inside a cube: list and search members, and drill through to facts."""
+
+from dataclasses import replace
+
+from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.levels import Level, finest, with_paths
+from cubemine.cubes.output import Rows
+from cubemine.cubes.result import FetchedResult, Result
+from cubemine.sql import literal, quote, steps
+from cubemine.warehouse import star
+from cubemine.warehouse.model import TIME
+from cubemine.warehouse.star import FILE, LINE
+
+_SQL = steps("members")
+
+
+def list_members(bound: BoundCube, level: Level, search: str | None, limit: int | None) -> Result:
+    """Each member's path, and its `key` where a key can differ from a name."""
+    if level.is_time or any(each.level not in level.path for each in bound.filters):
+        codes = bound.cells({"code": level}, {})
+    else:
+        codes = bound.lookup.codes_under(level, bound.filters)
+    depth = len(level.path) - 1
+    texts = f"name_{depth}", f"id_{depth}"
+    found = " OR ".join(
+        f"contains(lower(strip_accents({text})), lower(strip_accents({literal(search or '')})))"
+        for text in texts
+    )
+    step = _SQL["listed_members"].fill(
+        names=", ".join(f"name_{place}" for place in range(depth + 1)),
+        key=f"id_{depth}",
+        members=bound.members(level),
+        codes=codes,
+        found=found if search else "true",
+        order="code"
+        if level.is_time
+        else ", ".join(f"name_{place}, id_{place}" for place in range(depth + 1)),
+    )
+    values, count = bound.first_rows(str(step), limit)
+    fields = tuple(each.field for each in level.path)
+    rows = Rows((*fields, f"{level.field}.key"), values, count)
+    if all(row[-1] == row[-2] for row in values):
+        rows = replace(rows, columns=fields, values=[row[:-1] for row in values])
+    return FetchedResult(rows)
+
+
+def list_facts(bound: BoundCube, limit: int | None, *, source: bool) -> Result:
+    """The slice's rows in date order, each with the file and line that it came from."""
+    fact = bound.fact
+    levels = [] if source else finest(level for level in bound.levels.all if not level.is_time)
+    dates = [role for role, dimension in fact.roles.items() if dimension == TIME]
+    moments = [column for role in dates for column in (star.key_column(role), star.second_column(role))]
+    stored = [FILE, LINE, *moments, *([] if source else fact.columns)]
+    codes = {f"{level.field}__code": level for level in levels}
+    order = ", ".join(quote("fact", name) for name in [*(moments[:2] if fact.has_time else []), FILE, LINE])
+    chosen = bound.facts({**{name: name for name in stored}, **codes})
+    bound.engine.keep(
+        "chosen_facts", _SQL["chosen_facts"].fill(facts=chosen, order=order, limit=literal(limit))
+    )
+    count = bound.engine.value(_SQL["fact_count"].fill(facts=bound.facts({FILE: FILE})))
+    columns, joins = _source_columns(bound) if source else _star_columns(bound, dates, levels)
+    columns += [
+        ("file", "files.path || coalesce(' [' || nullif(files.part, '') || ']', '')"),
+        ("line", quote("fact", LINE)),
+    ]
+    step = _SQL["fact_rows"].fill(
+        columns=", ".join(sql for _, sql in columns), joins=" ".join(joins), order=order
+    )
+    return FetchedResult(Rows(_distinct([name for name, _ in columns]), bound.engine.rows(step), count))
+
+
+def _star_columns(
+    bound: BoundCube, dates: list[str], levels: list[Level]
+) -> tuple[list[tuple[str, str]], list[str]]:
+    columns, joins = [], []
+    for role in dates:
+        day, second = (quote("fact", name) for name in (star.key_column(role), star.second_column(role)))
+        has_hours = bound.engine.value(f"SELECT bool_or({second} > 0) FROM chosen_facts AS fact")
+        columns.append((role, f"{day} + to_seconds({second})" if has_hours else day))
+    for level in levels:
+        alias = f"{level.field}__members"
+        same = f"{quote(alias, 'code')} = {quote('fact', f'{level.field}__code')}"
+        joins.append(f"JOIN ({bound.members(level)}) AS {quote(alias)} ON {same}")
+        columns += [
+            (each.field, quote(alias, f"name_{depth}")) for depth, each in enumerate(with_paths([level]))
+        ]
+    return columns + [(name, quote("fact", name)) for name in bound.fact.columns], joins
+
+
+def _source_columns(bound: BoundCube) -> tuple[list[tuple[str, str]], list[str]]:
+    table = quote("raw", bound.fact.table)
+    names = [name for name in bound.engine.types(table) if not name.startswith("__")]
+    same = " AND ".join(f"{quote('source', name)} = {quote('fact', name)}" for name in (FILE, LINE))
+    return [(name, quote("source", name)) for name in names], [f"JOIN {table} AS source ON {same}"]
+
+
+def _distinct(names: list[str]) -> tuple[str, ...]:
+    """A column of the source may have the name of a level, or be called `file` or `line`."""
+    taken: dict[str, str] = {}
+    for name in names:
+        while name.lower() in taken:
+            name += "_"
+        taken[name.lower()] = name
+    return tuple(taken.values())

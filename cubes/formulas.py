@@ -1,0 +1,347 @@
+"""Read a measure, by name or as a formula, into arithmetic over terms: aggregates that the facts can give."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import sqlglot
+from sqlglot import exp
+
+from cubemine.cubes import trees
+from cubemine.cubes.levels import Levels
+from cubemine.cubes.suffixes import CELL, PARENT, SUFFIXES, TOTAL, Suffix, read_suffix
+from cubemine.cubes.windows import CLOSING, Step, Steps
+from cubemine.sql.errors import QueryError, suggest
+from cubemine.warehouse.aggregates import parts
+from cubemine.warehouse.aggregates.parts import Part
+from cubemine.warehouse.model import Measure
+from cubemine.warehouse.star import Star, StoredFact
+
+_MOST_NODES = 20_000
+_CHOICES = (exp.Case, exp.If, exp.Coalesce, exp.Greatest, exp.Least)
+_TYPED_NODES = (
+    *(
+        exp.Column,
+        exp.Identifier,
+        exp.Dot,
+        exp.Literal,
+        exp.Null,
+        exp.Boolean,
+        exp.Star,
+        exp.Paren,
+        exp.Tuple,
+    ),
+    *(exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.Pow, exp.Cast, exp.DataType),
+    *(
+        exp.EQ,
+        exp.NEQ,
+        exp.GT,
+        exp.GTE,
+        exp.LT,
+        exp.LTE,
+        exp.Between,
+        exp.In,
+        exp.Is,
+        exp.And,
+        exp.Or,
+        exp.Not,
+    ),
+    *(exp.Abs, exp.Round, exp.Floor, exp.Ceil, exp.Sqrt, exp.Ln, exp.Log, exp.Exp, exp.Sign, exp.Nullif),
+    *(exp.Count, exp.Min, exp.Max, exp.Distinct, exp.Filter, exp.Where, exp.DataTypeParam),
+    *parts.OVER_NUMBERS,
+    *_CHOICES,
+)
+_DECIMAL_SCALE = re.compile(r"DECIMAL\(18, ?(\d+)\)")
+
+
+@dataclass(frozen=True)
+class Term:
+    fact: str
+    part: Part
+    steps: Steps = ()
+    """How a cell's days become the days to aggregate."""
+    scope: str = CELL
+
+
+@dataclass(frozen=True)
+class _Context:
+    fact: StoredFact
+    steps: Steps = ()
+    scope: str = CELL
+    is_balance: bool = False
+    is_chosen_from: bool = False
+    """Inside CASE or COALESCE, where DuckDB rounds full-width decimals to the smallest scale among them."""
+    is_ranked: bool = False
+    within: tuple[str, ...] = ()
+    """The definitions being expanded."""
+
+
+@lru_cache(maxsize=1024)
+def parse(text: str) -> exp.Expr | None:
+    """The tree is shared, so copy before changing it."""
+    try:
+        statements = sqlglot.parse(text, dialect=trees.DIALECT)
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return None
+    return parts.with_plain_percentiles(statements[0]) if len(statements) == 1 and statements[0] else None
+
+
+def named_formula(text: str) -> tuple[str, str]:
+    """The name and formula of `FORMULA as NAME`. Any other text is its own name."""
+    tree = parse(text) if " as " in text.lower() else None
+    return (tree.alias, tree.this.sql(trees.DIALECT)) if isinstance(tree, exp.Alias) else (text, text)
+
+
+def is_condition(text: str) -> bool:
+    tree = parse(text)
+    return tree is not None and isinstance(tree.unnest(), exp.Predicate | exp.Connector | exp.Not)
+
+
+def owner_of(star: Star, texts: Sequence[str]) -> str | None:
+    """The one fact that has the first measure named in these formulas, if there is just one."""
+    for text in texts[:1]:
+        tree = parse(text)
+        names = [
+            text.split(".")[0],
+            *(each.parts[0].name for each in (tree.find_all(exp.Column, bfs=False) if tree else ())),
+        ]
+        for name in names:
+            owners = [fact.name for fact in star.facts.values() if _measure_of(fact, name)]
+            if owners or name in star.facts:
+                return owners[0] if len(owners) == 1 else name if name in star.facts else None
+    return None
+
+
+def _measure_of(fact: StoredFact, name: str) -> Measure | None:
+    return next((each for each in fact.measures.values() if each.name.lower() == name.lower()), None)
+
+
+class Formulas:
+    """The formulas of one grouping. Their trees refer to `terms` by name."""
+
+    def __init__(
+        self, star: Star, fact: StoredFact, aliases: Mapping[str, str], parent: Sequence[str] | None
+    ) -> None:
+        """`parent` names the columns that a row shares with its siblings; None makes every rank empty."""
+        self.terms: dict[Term, str] = {}
+        self.needs_parent = False
+        self._star = star
+        self._fact = fact
+        self._aliases = aliases
+        self._parent = parent
+        self._nodes = 0
+
+    def tree(self, text: str) -> exp.Expr:
+        try:
+            return self._typed(text, _Context(self._fact))
+        except RecursionError:
+            raise QueryError(f"{text[:60]!r} is nested too deeply. Write it more simply.") from None
+
+    def name_of(self, term: Term) -> str:
+        part = term.part
+        title = "_".join(filter(None, (part.kind, part.column or part.level)))
+        return self.terms.setdefault(term, f"{title}__{len(self.terms) + 1}")
+
+    def format_of(self, text: str) -> str | None:
+        """The display format of a measure with its suffixes. Other formulas have none."""
+        found = self._reference(text.split("."), _Context(self._fact))
+        if found is None:
+            return None
+        _, measure, words = found
+        formats = [measure.format, *(suffix.format for suffix in map(read_suffix, words) if suffix)]
+        return next(filter(None, reversed(formats)), None)
+
+    def _typed(self, text: str, context: _Context) -> exp.Expr:
+        # A measure's name may hold spaces and signs, so try it as a name before reading it as SQL.
+        words = text.strip().split(".")
+        found = self._reference(words, context)
+        if found and all(map(read_suffix, found[2])):
+            return self._dotted(words, context)
+        tree = parse(text)
+        if tree is None or not all(isinstance(node, _TYPED_NODES) for node in tree.walk()):
+            hint = suggest(text, context.fact.measures)
+            raise QueryError(
+                f"{text!r} is neither a measure nor a formula such as `(revenue - cost) / units`. {hint}"
+            )
+        return self._expand(tree, context)
+
+    def _reference(self, words: list[str], context: _Context) -> tuple[StoredFact, Measure, list[str]] | None:
+        """The fact and measure that dotted words start with, and the words that are left."""
+        first, *rest = words
+        other = self._star.facts.get(first)
+        if other and rest and (measure := _measure_of(other, rest[0])):
+            return other, measure, rest[1:]
+        if measure := _measure_of(context.fact, first):
+            return context.fact, measure, rest
+        owners = [(fact, each) for fact in self._star.facts.values() if (each := _measure_of(fact, first))]
+        if owners[1:]:
+            options = " or ".join(f"{fact.name}.{first}" for fact, _ in owners)
+            raise QueryError(f"Measure {first!r} is ambiguous. Write {options}.")
+        return (*owners[0], rest) if owners else None
+
+    def _expand(self, node: exp.Expr, context: _Context) -> exp.Expr:
+        self._nodes += 1
+        if self._nodes > _MOST_NODES:
+            raise QueryError("The formulas grow too large once their measures are put in. Ask for fewer.")
+        if isinstance(node, exp.Column):
+            return self._dotted([part.name for part in node.parts], context)
+        if isinstance(node, exp.Dot):
+            return self._suffixed(node.this, [node.expression.name], context)
+        if isinstance(node, exp.AggFunc | exp.Filter):
+            return self._aggregate(node, context)
+        if isinstance(node, _CHOICES):
+            context = replace(context, is_chosen_from=True)
+        if isinstance(node, exp.Add | exp.Sub):
+            return self._added(node, context)
+        built = type(node)(**{key: self._expand_argument(value, context) for key, value in node.args.items()})
+        if isinstance(built, exp.Div | exp.IntDiv | exp.Mod):
+            built.set("expression", _unless_zero(built.expression))
+        return built
+
+    def _expand_argument(self, value: object, context: _Context) -> object:
+        if isinstance(value, list):
+            return [self._expand_argument(each, context) for each in value]
+        return self._expand(value, context) if isinstance(value, exp.Expr) else value
+
+    def _added(self, node: exp.Expr, context: _Context) -> exp.Expr:
+        """Between totals of different facts, one that has no rows counts as zero: sales less no returns."""
+        sides = [self._expand(side, context) for side in (node.this, node.expression)]
+        terms = {name: term for term, name in self.terms.items()}
+        used = [
+            [terms[each.name] for each in side.find_all(exp.Column) if each.name in terms] for side in sides
+        ]
+        left, right = ({term.fact for term in each} for each in used)
+        are_totals = all(
+            term.part.kind in (parts.SUM, parts.COUNT, parts.ROWS) for each in used for term in each
+        )
+        if not (left and right and left != right and are_totals) or any(side.find(exp.Div) for side in sides):
+            return type(node)(this=sides[0], expression=sides[1])
+        either = trees.any_of([trees.not_null(exp.Paren(this=side.copy())) for side in sides])
+        first, second = (trees.coalesce(side, trees.number(0)) for side in sides)
+        return trees.case(either, type(node)(this=first, expression=second))
+
+    def _dotted(self, words: list[str], context: _Context) -> exp.Expr:
+        if words[0] in self._aliases and words[0] not in context.within:
+            inner = replace(context, within=(*context.within, words[0]))
+            return self._suffixed(self._aliases[words[0]], words[1:], inner)
+        found = self._reference(words, context)
+        if found is None:
+            fact = self._star.facts.get(words[0], context.fact) if words[1:] else context.fact
+            name = words[0] if fact is context.fact and words[0] != fact.name else words[-1]
+            raise QueryError(f"Cube {fact.name!r} has no measure {name!r}. {suggest(name, fact.measures)}")
+        fact, measure, suffixes = found
+        return self._suffixed(measure, suffixes, replace(context, fact=fact))
+
+    def _suffixed(self, base: Measure | exp.Expr | str, words: list[str], context: _Context) -> exp.Expr:
+        if not words:
+            return self._base(base, context)
+        suffix = read_suffix(words[-1])
+        if suffix is None:
+            raise QueryError(f"There is no suffix .{words[-1]}. {suggest(words[-1], SUFFIXES)}")
+        _refuse_misplaced(suffix, words[-1], context)
+        self.needs_parent |= suffix.scope == PARENT
+
+        def value(**changes: object) -> exp.Expr:
+            return self._suffixed(base, words[:-1], replace(context, **changes))  # type: ignore[arg-type]
+
+        if suffix.ranks:
+            return self._rank(value(is_ranked=True), suffix)
+        if not suffix.step:
+            return exp.Paren(this=exp.Div(this=value(), expression=_unless_zero(value(scope=suffix.scope))))
+        moved = value(steps=(*context.steps, suffix.step))
+        if not suffix.compares:
+            return moved
+        # Dividing by the size keeps a smaller loss a rise.
+        gain = exp.Paren(this=exp.Sub(this=value(), expression=moved.copy()))
+        return exp.Paren(this=exp.Div(this=gain, expression=_unless_zero(exp.Abs(this=moved))))
+
+    def _rank(self, value: exp.Expr, suffix: Suffix) -> exp.Expr:
+        if self._parent is None:
+            return trees.cast(exp.Null(), exp.DType.BIGINT)
+        siblings = map(trees.ref, self._parent if suffix.scope == PARENT else ())
+        place = trees.over(exp.Rank(), siblings, [trees.ordered(value.copy(), descending=True)])
+        return trees.case(trees.not_null(value), place)
+
+    def _base(self, base: Measure | exp.Expr | str, context: _Context) -> exp.Expr:
+        if isinstance(base, Measure):
+            label = f"{context.fact.name}.{base.name}"
+            if label in context.within:
+                raise QueryError(f"Measure {label} is defined by itself. Correct the model.")
+            is_balance = context.is_balance or bool(base.over_time)
+            tree = parse(base.sql)
+            assert tree
+            built = self._expand(
+                tree, replace(context, is_balance=is_balance, within=(*context.within, label))
+            )
+        else:
+            built = self._typed(base, context) if isinstance(base, str) else self._expand(base, context)
+        return built if isinstance(built, exp.Column | exp.Paren) else exp.Paren(this=built)
+
+    def _aggregate(self, node: exp.Expr, context: _Context) -> exp.Expr:
+        steps = (*context.steps, Step(CLOSING)) if context.is_balance else context.steps
+        values: list[exp.Expr] = []
+        for part in _parts_of(node, self._star, context.fact):
+            value: exp.Expr = trees.ref(self.name_of(Term(context.fact.name, part, steps, context.scope)))
+            scale = _DECIMAL_SCALE.fullmatch(context.fact.columns.get(part.column or "", ""))
+            if context.is_chosen_from and part.kind == parts.SUM and scale:
+                value = exp.cast(value, f"DECIMAL({min(22 + int(scale[1]), 38)}, {scale[1]})")
+            values.append(value)
+        if values[1:]:
+            return exp.Paren(this=exp.Div(this=values[0], expression=_unless_zero(values[1])))
+        return values[0]
+
+
+def _unless_zero(divisor: exp.Expr) -> exp.Expr:
+    return exp.Nullif(this=divisor, expression=trees.number(0))
+
+
+def _refuse_misplaced(suffix: Suffix, word: str, context: _Context) -> None:
+    if suffix.ranks and (context.steps or context.scope != CELL or context.is_ranked):
+        raise QueryError(f"Nothing can be derived from .{word}. Make it the last suffix.")
+    if suffix.scope in (TOTAL, PARENT) and (context.steps or context.scope != CELL):
+        raise QueryError(
+            f"Only .rank can follow .{word}. Put the other suffix first, as in .last_year.{word}."
+        )
+
+
+def _parts_of(node: exp.Expr, star: Star, fact: StoredFact) -> tuple[Part, ...]:
+    """Inside an aggregate, a name is a column of the fact table; or, to count members, a level."""
+    aggregate = node.this if isinstance(node, exp.Filter) else node
+    if sum(1 for _ in node.find_all(exp.AggFunc)) != 1:
+        raise QueryError(f"{node.sql(trees.DIALECT)} has one aggregate inside another. Use only one.")
+    found = parts.split(aggregate)
+    first = found[0]
+    if first.kind == parts.DISTINCT and node is aggregate and isinstance(first.argument, exp.Column):
+        written = ".".join(each.name for each in first.argument.parts)
+        level = Levels.of(star, fact).get(written)
+        if level and first.argument.name not in fact.columns:
+            return (Part(parts.DISTINCT, level=level.field),)
+    if isinstance(node, exp.Filter):
+        found = tuple(_filtered(part, node.expression.this) for part in found)
+    return tuple(
+        replace(part, argument=part.argument and _over_columns(part.argument, fact)) for part in found
+    )
+
+
+def _filtered(part: Part, condition: exp.Expr) -> Part:
+    argument = trees.case(condition.copy(), part.argument.copy() if part.argument else trees.number(1))
+    return replace(part, kind=parts.COUNT if part.kind == parts.ROWS else part.kind, argument=argument)
+
+
+def _over_columns(argument: exp.Expr, fact: StoredFact) -> exp.Expr:
+    stored = {name.lower(): name for name in fact.columns}
+
+    def checked(node: exp.Expr) -> exp.Expr:
+        if isinstance(node, exp.Div | exp.IntDiv | exp.Mod):
+            node.set("expression", _unless_zero(node.expression))
+        if not isinstance(node, exp.Column):
+            return node
+        if stored and node.name.lower() not in stored:
+            raise QueryError(
+                f"Cube {fact.name!r} keeps no column {node.name!r}. {suggest(node.name, fact.columns)} "
+                "For another source column, add a measure to the model."
+            )
+        return trees.ref(stored.get(node.name.lower(), node.name))
+
+    return checked(argument) if isinstance(argument, exp.Column) else argument.transform(checked)

@@ -1,0 +1,197 @@
+"""Cross tables. Every subtotal is its own query, so it is right for ratios, distinct counts and balances."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.describing import explained
+from cubemine.cubes.levels import Level, with_paths
+from cubemine.cubes.result import FetchedResult, Result, Rows
+from cubemine.cubes.views import Statement, View, compile_view
+from cubemine.sql.errors import QueryError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from cubemine.cubes.cube import Cube
+
+TOTAL = "Total"
+MOST_COLUMNS = 16_000
+MOST_CELLS = 5_000_000
+
+Member = tuple[str, object]
+"""A name and an id. The id of "Other" is None."""
+Key = tuple[Member, ...]
+"""A row or a column. One that is shorter than its axis is a total."""
+Cells = dict[tuple[Key, Key], tuple[Any, ...]]
+
+
+@dataclass(frozen=True, repr=False)
+class Pivot(Result):
+    cube: Cube
+    columns: tuple[str, ...]
+    subtotals: bool
+    totals: bool
+
+    def sql(self) -> str:
+        with self.cube.open() as bound:
+            return ";\n\n".join(each.readable() for each in _Layout(self, bound).statements.values())
+
+    def explain(self) -> str:
+        with self.cube.open() as bound:
+            return ";\n\n".join(map(explained, _Layout(self, bound).statements.values()))
+
+    def computed(self) -> Result:
+        with self.cube.open() as bound:
+            return FetchedResult(_Layout(self, bound).rows())
+
+    def fetch(self, limit: int | None = None) -> Rows:
+        return self.computed().fetch(limit)
+
+    def to_arrow(self) -> pa.Table:
+        return self.computed().to_arrow()
+
+
+class _Layout:
+    def __init__(self, pivot: Pivot, bound: BoundCube) -> None:
+        self._pivot = pivot
+        self._bound = bound
+        view = pivot.cube.view_in(bound)
+        across = [bound.levels.find(name) for name in pivot.columns]
+        self._view = replace(view, levels=[level for level in view.levels if level not in across])
+        self._column_order = [each for each in view.order if bound.levels.get(each[0]) in with_paths(across)]
+        self._view = replace(
+            self._view, order=[each for each in view.order if each not in self._column_order]
+        )
+        self._main = self._compile(self._view, ())
+        self._down = list(self._main.levels)
+        self._across = [level for level in with_paths(across) if level not in self._down]
+        if across and not self._across:
+            raise QueryError(
+                "The rows already show the levels of the columns. Choose others for the columns."
+            )
+        self.statements = {
+            (rows, columns): self._statement(rows, columns)
+            for rows in self._depths(self._down)
+            for columns in dict.fromkeys([0, *self._depths(self._across)])
+        }
+
+    def _depths(self, axis: list[Level]) -> list[int]:
+        depths = [0] * self._pivot.totals + list(range(1, len(axis))) * self._pivot.subtotals
+        return list(dict.fromkeys([len(axis), *depths]))
+
+    def _compile(self, view: View, across: Sequence[Level]) -> Statement:
+        return compile_view(self._bound.slice, view, across=across, with_keys=True)
+
+    def _statement(self, rows: int, columns: int) -> Statement:
+        view = replace(self._view, is_total=columns < len(self._across))
+        if rows == len(self._down):
+            return self._compile(view, self._across[:columns])
+        # A total is of the whole slice, whichever of its rows are shown.
+        shown = {level.field for level in self._down[:rows]}
+        order = [(key, sign) for key, sign in view.order if key in shown or not self._bound.levels.get(key)]
+        total = View(self._down[:rows], view.measures, order=order, is_total=True)
+        return self._compile(total, self._across[:columns])
+
+    def rows(self) -> Rows:
+        cells: Cells = {}
+        for (depth, _), statement in self.statements.items():
+            cells |= self._read(statement, depth)
+        rows = list(self._outlined(self._row_keys(cells), self._down, self._row_places(cells)))
+        columns = list(self._outlined(self._column_keys(cells), self._across, {}))
+        measures = list(self._view.measures)
+        width = len(columns) * len(measures)
+        if width > MOST_COLUMNS or width * len(rows) > MOST_CELLS:
+            raise QueryError(
+                f"The pivot would have {len(rows):,} rows of {width:,} columns. Use a coarser level, "
+                "a filter or `top`; or group by the levels without a pivot."
+            )
+        empty = (None,) * len(measures)
+        labels = _labels(rows, len(self._down))
+        values = [
+            (*label, *(value for column in columns for value in cells.get((row, column), empty)))
+            for row, label in zip(rows, labels, strict=True)
+        ]
+        headings = self._headings(columns, measures)
+        notes = tuple(dict.fromkeys(note for each in self.statements.values() for note in each.notes))
+        formats = (*[None] * len(self._down), *self._main.formats[len(self._down) :] * len(columns))
+        totals = {place: len(row) for place, row in enumerate(rows) if len(row) < len(self._down)}
+        names = _column_names(headings)
+        return Rows(names, values, len(values), notes, formats, headings, totals, len(self._down))
+
+    def _read(self, statement: Statement, depth: int) -> Cells:
+        levels, width = len(statement.levels), len(statement.columns)
+        cells = {}
+        for row in self._bound.engine.rows(statement.sql):
+            key = tuple(zip(row[:levels], row[width:-1], strict=True))
+            cells[key[:depth], key[depth:]] = row[levels:width]
+        return cells
+
+    def _row_keys(self, cells: Cells) -> list[Key]:
+        return [row for row, column in cells if len(row) == len(self._down) and not column]
+
+    def _row_places(self, cells: Cells) -> dict[Key, int]:
+        """When rows are sorted by a measure, so are the subtotals that hold them."""
+        subtotals = [row for row, column in cells if len(row) < len(self._down) and not column]
+        return {row: place for place, row in enumerate(subtotals)} if self._view.order else {}
+
+    def _column_keys(self, cells: Cells) -> list[Key]:
+        keys = list({column for _, column in cells if len(column) == len(self._across)})
+        descending = {self._bound.levels.find(name) for name, descends in self._column_order if descends}
+        for depth, level in reversed(list(enumerate(self._across))):
+            keys.sort(key=lambda key: _sort_key(level, key[depth]), reverse=level in descending)
+        return keys
+
+    def _outlined(
+        self, keys: list[Key], axis: list[Level], places: dict[Key, int], above: Key = ()
+    ) -> Iterator[Key]:
+        """The keys, gathered under their parents, with each total after what it totals."""
+        depth = len(above)
+        if depth == len(axis) or not (self._pivot.subtotals or depth):
+            yield from keys
+        else:
+            groups: dict[Key, list[Key]] = {}
+            for key in keys:
+                groups.setdefault(key[: depth + 1], []).append(key)
+            for parent in sorted(groups, key=lambda each: places.get(each, len(places))):
+                yield from self._outlined(groups[parent], axis, places, parent)
+        # "Other" has no subtotal of its own.
+        is_wanted = (above[-1][1] is not None or not above[-1][0]) if above else self._pivot.totals
+        if depth < len(axis) and keys and is_wanted:
+            yield above
+
+    def _headings(self, columns: list[Key], measures: list[str]) -> tuple[tuple[str, ...], ...]:
+        labels = _labels(columns, len(self._across))
+        tops = [tuple("(empty)" if name == "" else name or "" for name in label) for label in labels]
+        if measures[1:] or not self._across:
+            tops = [(*top, measure) for top in tops for measure in measures]
+        height = len(self._across) + bool(measures[1:] or not self._across)
+        sides = [(*[""] * (height - 1), level.field) for level in self._down]
+        return tuple(zip(*sides, *tops, strict=True))
+
+
+def _sort_key(level: Level, member: Member) -> tuple[Any, ...]:
+    name, key = member
+    return (key is not None, key) if level.is_time else (name, key)
+
+
+def _labels(keys: list[Key], length: int) -> list[tuple[str | None, ...]]:
+    """Each key's names. A total says so at the first level that it rolls up, and is empty below that."""
+    is_taken = any(name == TOTAL for key in keys for name, _ in key)
+    rest = (f"({TOTAL})" if is_taken else TOTAL, *[None] * length)
+    return [(*(name for name, _ in key), *rest)[:length] for key in keys]
+
+
+def _column_names(headings: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
+    """One name for each column. Two members can share a name, but two columns cannot."""
+    seen: Counter[str] = Counter()
+    names = []
+    for lines in zip(*headings, strict=True):
+        name = " / ".join(filter(None, lines))
+        seen[name.lower()] += 1
+        names.append(name if seen[name.lower()] == 1 else f"{name} ({seen[name.lower()]})")
+    return tuple(names)

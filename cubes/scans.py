@@ -1,0 +1,145 @@
+"""Read one table, a fact's or an aggregate's: its joins, its filters, and the parts that it gives."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from cubemine.cubes import spans, trees
+from cubemine.cubes.filters import BoundFilter, DayFilter, MemberFilter
+from cubemine.cubes.levels import Level
+from cubemine.cubes.spans import Spans
+from cubemine.warehouse import star
+from cubemine.warehouse.aggregates import parts
+from cubemine.warehouse.aggregates.parts import Part
+from cubemine.warehouse.model import TIME
+from cubemine.warehouse.star import StoredAggregate, StoredFact
+
+FACT = "__fact"
+_SECONDS_IN_HOUR = 3600
+_INTERPOLATING = (exp.Median, exp.Quantile, exp.PercentileCont)
+_FUNCTIONS: dict[str, type[exp.Expr]] = {parts.SUM: exp.Sum, parts.MIN: exp.Min, parts.MAX: exp.Max}
+
+
+@dataclass(frozen=True)
+class Scan:
+    fact: StoredFact
+    aggregate: StoredAggregate | None = None
+    days: Spans = spans.ALWAYS
+    """Of the fact's own date. For an aggregate they are whole periods."""
+
+    @property
+    def table(self) -> str:
+        return self.aggregate.table if self.aggregate else self.fact.table
+
+    def code(self, level: Level) -> exp.Expr:
+        if level.is_time and level.name == "hour":
+            second = trees.column(FACT, star.second_column(level.role))
+            return exp.IntDiv(this=second, expression=trees.number(_SECONDS_IN_HOUR))
+        if self.aggregate and not level.is_time:
+            return trees.column(FACT, star.aggregate_code_column(level.role, level.name))
+        return trees.column(level.role, star.code_column(level.name))
+
+    def select(
+        self,
+        columns: Mapping[str, exp.Expr],
+        levels: Iterable[Level],
+        filters: Sequence[BoundFilter],
+        *,
+        joins: Sequence[exp.Join] = (),
+        groups: int = 0,
+    ) -> exp.Select:
+        """Columns of the filtered rows, joined to the dimensions that hold the codes of `levels`."""
+        coded = [*levels, *(each.level for each in filters if not isinstance(each, DayFilter))]
+        roles = {level.role: level for level in coded if self._needs_join(level)}
+        where = [self._condition(each) for each in filters]
+        if self.days != spans.ALWAYS:
+            where.append(trees.within(date_key(TIME), self.days))
+        joins = [*map(_dimension_join, roles.values()), *joins]
+        return trees.select(columns, trees.table(self.table, FACT), joins=joins, where=where, groups=groups)
+
+    def _needs_join(self, level: Level) -> bool:
+        return level.name != "hour" if level.is_time else not self.aggregate
+
+    def _condition(self, chosen: BoundFilter) -> exp.Expr:
+        if isinstance(chosen, DayFilter):
+            dated = trees.within(date_key(chosen.level.role), chosen.days)
+            return (
+                trees.any_of([dated, trees.is_null(date_key(chosen.level.role))]) if chosen.undated else dated
+            )
+        listed = trees.among(self.code(chosen.level), chosen.codes)
+        if isinstance(chosen, MemberFilter):
+            return listed
+        return exp.Not(this=trees.coalesce(listed, exp.false()) if chosen.level.may_be_missing else listed)
+
+    def value(self, part: Part, counted: Level | None) -> exp.Expr:
+        """What one row gives towards a part. `counted` is the part's level, if it has one."""
+        if counted:
+            return self.code(counted)
+        if self.aggregate and part.stored_as in self.aggregate.parts:
+            assert part.stored_as
+            return trees.column(FACT, part.stored_as)
+        if part.kind == parts.ROWS:
+            return trees.number(1)
+        argument = _of_facts(part)
+        if part.kind == parts.COUNT:
+            return trees.case(trees.is_null(argument), trees.number(0), trees.number(1))
+        return argument
+
+    def total(self, part: Part) -> exp.Expr:
+        """An additive part over all the rows of a group; or a distinct count that is known to add up."""
+        if self.aggregate:
+            return merged(part.kind, self.value(part, None))
+        if part.kind == parts.ROWS:
+            return exp.Count(this=exp.Star())
+        if part.kind == parts.DISTINCT:
+            return distinct_count(_of_facts(part))
+        return _FUNCTIONS.get(part.kind, exp.Count)(this=_of_facts(part))
+
+
+def date_key(role: str) -> exp.Expr:
+    return trees.column(FACT, star.key_column(role))
+
+
+def merged(kind: str, value: exp.Expr) -> exp.Expr:
+    """Combine the additive parts of smaller groups."""
+    if kind in _FUNCTIONS:
+        return _FUNCTIONS[kind](this=value)
+    return trees.cast(exp.Sum(this=value), exp.DType.BIGINT)
+
+
+def distinct_count(value: exp.Expr, bounds: tuple[int, int] | None = None) -> exp.Expr:
+    """With bounds on a whole number, each group marks its values in a bitmap instead of hashing them."""
+    if bounds is None:
+        return exp.Count(this=exp.Distinct(expressions=[value]))
+    marks = trees.call("bitstring_agg", value, *map(trees.number, bounds))
+    return trees.coalesce(trees.call("bit_count", marks), trees.number(0))
+
+
+def whole(part: Part, value: exp.Expr) -> exp.Expr:
+    """The part's own aggregate function, over another value."""
+    assert part.function
+    function = part.function.copy()
+    if isinstance(function, _INTERPOLATING):
+        # Between two decimals DuckDB would cut the answer to their scale.
+        value = trees.cast(value, exp.DType.DOUBLE)
+    function.set(
+        "this", exp.Distinct(expressions=[value]) if isinstance(function.this, exp.Distinct) else value
+    )
+    return function
+
+
+def _of_facts(part: Part) -> exp.Expr:
+    if part.column:
+        return trees.column(FACT, part.column)
+    assert part.argument
+    return part.argument.transform(
+        lambda node: trees.column(FACT, node.name) if isinstance(node, exp.Column) else node
+    )
+
+
+def _dimension_join(level: Level) -> exp.Join:
+    ours = trees.column(FACT, star.key_column(level.role))
+    theirs = trees.column(level.role, star.key_column(level.dimension))
+    dimension = trees.table(star.dimension_table(level.dimension), level.role)
+    return trees.join(dimension, exp.EQ(this=ours, expression=theirs), "LEFT" if level.may_be_missing else "")

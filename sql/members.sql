@@ -1,0 +1,31 @@
+-- Looking members up, before a query is compiled.
+
+-- name: live_members
+-- A level keeps every code that it has given out, but only those still in the dimension are members.
+SELECT {{columns}} FROM {{level}} SEMI JOIN (SELECT {{code}} FROM {{dimension}}) USING ({{code}})
+WHERE {{condition}};
+
+-- name: nearest_names
+SELECT name FROM (SELECT DISTINCT name FROM ({{names}}))
+ORDER BY jaro_winkler_similarity(lower(name), {{text}}) DESC, name
+LIMIT 50;
+
+-- name: loaded_days
+SELECT DISTINCT {{day}} FROM {{fact}} ORDER BY 1;
+
+-- name: listed_members
+SELECT {{names}}, {{key}} FROM ({{members}})
+WHERE code IN (SELECT code FROM ({{codes}})) AND ({{found}})
+ORDER BY {{order}};
+
+-- name: fact_count
+SELECT count(*) FROM ({{facts}});
+
+-- name: chosen_facts
+SELECT * FROM ({{facts}}) AS fact ORDER BY {{order}} LIMIT {{limit}};
+
+-- name: fact_rows
+SELECT {{columns}}
+FROM chosen_facts AS fact {{joins}}
+JOIN meta.files AS files ON files.file = fact.__file
+ORDER BY {{order}};

@@ -1,0 +1,17 @@
+"""`cubemine facts`."""
+
+import argparse
+
+from cubemine.cli.slicing import add_limit, add_slice, row_limit, show, sliced_cube
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--source", action="store_true", help="show the source's own columns, as they were read"
+    )
+    add_limit(parser)
+    add_slice(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    show(sliced_cube(arguments).facts(row_limit(arguments), source=arguments.source), arguments)
