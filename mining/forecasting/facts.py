@@ -7,13 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from cubemine.cubes.bound import BoundCube
-from cubemine.cubes.filters import BoundFilter, DayFilter
+from cubemine.cubes.filters import BoundFilter, DayFilter, Filter
 from cubemine.cubes.levels import Level
-from cubemine.mining.forecasting.arrays import Floats, Ints
+from cubemine.mining.forecasting.arrays import Flags, Floats, Ints
 from cubemine.sql import steps
 from cubemine.sql.errors import QueryError
+from cubemine.warehouse.access import Snapshot
 from cubemine.warehouse.model import TIME, Measure
 
+DIALECT = "duckdb"
 _STEPS = steps("forecasting")
 
 
@@ -21,6 +23,11 @@ def refiltered(bound: BoundCube, filters: Iterable[BoundFilter]) -> BoundCube:
     other = copy.copy(bound)
     other.filters = list(filters)
     return other
+
+
+def rebound(bound: BoundCube, filters: tuple[Filter, ...]) -> BoundCube:
+    """Another slice of the same snapshot."""
+    return BoundCube(Snapshot(bound.engine, bound.star), bound.fact.name, filters)
 
 
 def cells(bound: BoundCube, levels: Mapping[str, Level], formulas: Mapping[str, str]) -> str:
@@ -53,6 +60,16 @@ def time_level(bound: BoundCube, name: str) -> Level:
 def is_period(chosen: BoundFilter) -> bool:
     """Whether a filter is on the fact's own date, rather than on a member or on a second date."""
     return isinstance(chosen, DayFilter) and chosen.level.role == TIME
+
+
+def within_periods(bound: BoundCube, days: Ints) -> Flags:
+    """Which days, given as ordinals, the slice keeps."""
+    kept = np.ones(len(days), bool)
+    for chosen in bound.filters:
+        if is_period(chosen) and isinstance(chosen, DayFilter):
+            spans = [(days >= first.toordinal()) & (days <= last.toordinal()) for first, last in chosen.spans]
+            kept &= np.any(spans, axis=0)
+    return kept
 
 
 def member_count(bound: BoundCube, level: Level) -> int:

@@ -41,7 +41,7 @@ class Kind(Enum):
 class Part:
     name: str
     sql: str
-    """As a measure of the fact would be written."""
+    """As the cube is asked for it."""
     kind: Kind
     signed: bool | None
     """Whether it may fall below zero; None leaves that to each series' history."""
@@ -62,12 +62,17 @@ class Formula:
         self._fact = fact
         self.name = measure
         self.parts: list[Part] = []
-        self.ratio: tuple[_Evaluate, _Evaluate] | None = None
-        """The top and the bottom, if the measure is one division, perhaps times a constant."""
-        self._divisions: list[tuple[_Evaluate, _Evaluate]] = []
         self._evaluate = self._compiled(exp.column(measure, quoted=True), measure)
-        if len(self._divisions) == 1:
-            self.ratio = self._divisions[0]
+        self.ratio, self.scale = self._as_ratio()
+        """The positions of the top and the bottom, if the measure is `scale` times a ratio, plus a constant."""
+
+    def _as_ratio(self) -> tuple[tuple[int, int] | None, float]:
+        probes = np.array([[2.0, 3.0, 7.0, 11.0], [5.0, 13.0, 3.0, 17.0]])
+        for top, bottom in ((0, 1), (1, 0)) if len(self.parts) == 2 else ():
+            slopes = np.diff(self(probes)) / np.diff(probes[top] / probes[bottom])
+            if np.allclose(slopes, slopes[0], rtol=1e-9, atol=0):
+                return (top, bottom), float(slopes[0].round(9))
+        return None, 1.0
 
     def __call__(self, values: Sequence[Any] | Floats) -> Floats:
         return np.asarray(self._evaluate(list(values)), float)
@@ -80,6 +85,24 @@ class Formula:
     @property
     def adds_up(self) -> bool:
         return self.is_plain and self.parts[0].adds_up
+
+    def over_rows(self, part: Part, closing: exp.Expr) -> exp.Expr:
+        """A part as aggregates of the fact's columns. A balance counts only rows for which `closing` holds."""
+
+        def expanded(node: exp.Expr, is_balance: bool) -> exp.Expr:
+            if isinstance(node, exp.Column):
+                inner = is_balance or self._is_balance(node)
+                return exp.paren(self._definition(node).transform(expanded, inner))
+            if not isinstance(node, exp.AggFunc):
+                return node
+            aggregate = node.copy()
+            distinct = isinstance(aggregate.this, exp.Distinct)
+            for argument in list(aggregate.this.expressions if distinct else [aggregate.this]) * is_balance:
+                value = exp.Literal.number(1) if isinstance(argument, exp.Star) else argument.copy()
+                argument.replace(exp.Case().when(closing.copy(), value))
+            return aggregate
+
+        return sqlglot.parse_one(part.sql, dialect=DIALECT).transform(expanded, False)
 
     def _definition(self, reference: exp.Expr) -> exp.Expr:
         return sqlglot.parse_one(self._fact.measures[reference.name].sql, dialect=DIALECT)
@@ -106,8 +129,6 @@ class Formula:
             return self._compiled(node.this, name)
         if type(node) in _ARITHMETIC:
             left, right = self._compiled(node.this, None), self._compiled(node.expression, None)
-            if isinstance(node, exp.Div) and not node.expression.is_number:
-                self._divisions.append((left, right))
             return lambda values: _ARITHMETIC[type(node)](left(values), right(values))
         kind = Kind.DISTINCT if isinstance(node, exp.Count) else Kind.STATISTIC
         return self._part(node, name or _described(node), kind)

@@ -64,6 +64,33 @@ def member_columns(
     }
 
 
+def segment_names(
+    bound: BoundCube, segment: Sequence[tuple[Level, int]], *, unique: bool = True
+) -> dict[str, str]:
+    """Members by level, as a slice would be written. A namesake is told apart by an ancestor, or by its key."""
+    names: dict[str, str] = {}
+    for level, code in segment:
+        depth = len(level.path) - 1
+        above = ", ".join(["NULL", *(f"coalesce(name_{n}, '')" for n in range(depth))])
+        step = steps("why")["namesakes"].fill(
+            members=bound.members(level), depth=depth, code=int(code), names=above
+        )
+        rows = bound.engine.rows(step)
+        name, key, _, _, *ancestors = next(row for row in rows if row[2] == code)
+        others = [row[4:] for row in rows if row[2] != code and unique]
+        for position in reversed(range(depth)):
+            alike = [other for other in others if other[position] == ancestors[position]]
+            if len(alike) < len(others):
+                names[level.path[position].field] = ancestors[position]
+            others = alike
+        names[level.field] = key if others else name
+    return names
+
+
+def segment_name(members: Mapping[str, str]) -> str:
+    return " / ".join(member_name(level, member) for level, member in members.items())
+
+
 def arrow_array(values: np.ndarray) -> pa.Array:
     """Numbers as Arrow, with NaN as null. `pyarrow.array` would take half a second to import pandas."""
     import pyarrow as pa

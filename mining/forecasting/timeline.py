@@ -203,12 +203,7 @@ def _loaded_days(bound: BoundCube, formula: Formula) -> Activity:
 def _window(bound: BoundCube, days: Ints) -> tuple[int, int]:
     """The first and last day to learn from. A slice of time asks for the view from its end."""
     span = np.arange(days[0], days[-1] + 1)
-    for chosen in bound.filters:
-        if facts.is_period(chosen) and isinstance(chosen, DayFilter):
-            within = np.zeros(len(span), bool)
-            for first, last in chosen.spans:
-                within |= (span >= first.toordinal()) & (span <= last.toordinal())
-            span = span[within]
+    span = span[facts.within_periods(bound, span)]
     if not len(span):
         loaded = " to ".join(str(date.fromordinal(day)) for day in (days[0], days[-1]))
         raise QueryError(f"The slice leaves no history to learn from. The facts run from {loaded}.")

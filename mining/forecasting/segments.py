@@ -1,0 +1,206 @@
+"""Find the few segments that moved unlike the rest.
+
+SQL scores every combination of members. The best is tested against noise that is refitted without it, with
+allowance for how many were tried. If it stands, its cells are set aside and the search runs again.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from cubemine.cubes.levels import Level
+from cubemine.mining.forecasting.arrays import Flags, Ints
+from cubemine.mining.forecasting.cells import Cells, Segment
+from cubemine.mining.forecasting.lattice import MOST_WORK
+from cubemine.mining.forecasting.names import arrow_array, segment_names
+from cubemine.mining.forecasting.noise import Noise, Signal
+from cubemine.mining.forecasting.series import numbered
+from cubemine.sql import literal, steps
+
+_FALSE_ALARMS = 0.02
+_LEAST_DIFFERENCE = 0.01
+_LARGE_SHARE = 0.05
+_LEAST_EXCESS = 0.05
+"""Of the largest excess found so far."""
+_MOST_TRIES = 8
+_MOST_REFINEMENTS = 2
+_MEDIAN_SCORE = 0.455
+
+
+@dataclass(frozen=True)
+class Candidate:
+    segment: Segment
+    size: float
+    score: float
+    merit: float
+    """The score, less what the best of so many segments would reach by chance."""
+
+
+class Search:
+    def __init__(self, cells: Cells) -> None:
+        self._cells, self._lattice = cells, cells.lattice
+        self._found: list[Segment] = []
+        self._largest_excess = 0.0
+        self._refinements = 0
+        self._refit()
+
+    def run(self, most: int) -> list[Segment]:
+        while len(self._found) < most and self._rest.any() and (segment := self._next()):
+            self._found.append(segment)
+            self._refit()
+        return self._found
+
+    def _refit(self) -> None:
+        pairs = self._cells.pairs
+        self._groups: Ints = np.zeros(pairs.rows.shape[1], np.int64)
+        for number, segment in enumerate(self._found, 1):
+            self._groups[pairs.within(segment) & (self._groups == 0)] = number
+        self._rest: Flags = self._groups == 0
+        self._signal = Signal.of(self._cells.formula, pairs)
+        self._noise = Noise(self._signal, self._groups)
+
+    def _next(self) -> Segment | None:
+        candidates = self._candidates((), self._cells.finest)
+        for tries, candidate in enumerate(self._leaders(candidates)):
+            if tries == _MOST_TRIES:
+                break
+            closer = candidate if tries else self._closer(candidate)
+            if self._stands_out(closer.segment):
+                return closer.segment
+        return None
+
+    def _candidates(self, within: Segment, finest: Sequence[Level]) -> list[Candidate]:
+        """The best few segments of each combination of levels, inside `within`."""
+        import pyarrow as pa
+
+        cells, noise = self._cells, self._noise
+        chosen = self._rest & cells.pairs.within(within)
+        combinations = [
+            levels
+            for levels in self._lattice.combinations(finest)
+            if all(any(fixed in level.path for level in levels) for fixed, _ in within)
+        ]
+        combinations.sort(key=lambda levels: (len(levels) > 1, self._tried(levels)))
+        del combinations[max(2 * MOST_WORK // max(int(chosen.sum()), 1), len(self._lattice.levels)) :]
+        levels = [level for level in self._lattice.levels if any(level in each for each in combinations)]
+        if not levels:
+            return []
+        sums = {"pull": noise.pull, "weight": noise.weight, "noise": noise.noise, "size": noise.size}
+        columns = {cells.names[level]: cells.pairs.codes[level] for level in levels} | sums
+        step = steps("why")["best_segments"].fill(
+            codes=", ".join(cells.names[level] for level in levels),
+            combinations=", ".join(
+                f"({', '.join(map(cells.names.__getitem__, each))})" for each in combinations
+            ),
+            large=literal(_LARGE_SHARE * float(noise.size.sum())),
+            **{name: literal(float(values[self._rest].sum())) for name, values in sums.items()},
+        )
+        table = pa.table({name: arrow_array(values[chosen]) for name, values in columns.items()})
+        with cells.engine.viewing("why_scores", table):
+            rows = cells.engine.rows(step)
+        candidates = []
+        for codes, size, score in rows:
+            segment = tuple(
+                (level, code) for level, code in zip(levels, codes, strict=True) if code is not None
+            )
+            chance = 2 * math.log(self._tried([level for level, _ in segment]))
+            candidates.append(Candidate(segment, size, score, score - chance))
+        return candidates
+
+    def _tried(self, levels: Sequence[Level]) -> float:
+        """Among how many segments one of these levels is picked. Simpler ones are given more of the chances."""
+        segments = min(math.prod(self._lattice.members[level] for level in levels), len(self._rest) * 10)
+        leaves = [each[-1] for each in self._lattice.hierarchies]
+        return max(segments, 2) * self._lattice.count(leaves, len(levels)) * 2 ** len(levels)
+
+    def _leaders(self, candidates: list[Candidate]) -> Iterator[Candidate]:
+        """Large, clear segments first, each as the segment near it that best describes what moved."""
+        large = _LARGE_SHARE * float(self._noise.size.sum())
+        waiting = sorted(
+            candidates, key=lambda each: -min(each.merit, each.merit * each.size / (each.size + large))
+        )
+        while waiting:
+            near = self._overlapping(waiting[0], waiting)
+            best = self._best(near, waiting)
+            yield best
+            waiting = [
+                each
+                for each in waiting[1:]
+                if each is not best and (each not in near or len(each.segment) < len(best.segment))
+            ]
+
+    def _overlapping(self, leader: Candidate, candidates: Sequence[Candidate]) -> list[Candidate]:
+        pairs = self._cells.pairs
+        inside = np.flatnonzero(pairs.within(leader.segment) & self._rest)
+        # An even sample of a large segment's cells tells the overlap well enough.
+        inside = inside[:: len(inside) // 5000 + 1]
+        codes, size = (
+            {level: column[inside] for level, column in pairs.codes.items()},
+            self._noise.size[inside],
+        )
+        size = size * leader.size / max(size.sum(), 1e-300)
+
+        def shared(other: Candidate) -> float:
+            return float(size @ np.all([codes[level] == code for level, code in other.segment], axis=0))
+
+        return [
+            each for each in candidates if each is leader or shared(each) > min(leader.size, each.size) / 2
+        ]
+
+    def _best(self, near: Sequence[Candidate], others: Sequence[Candidate]) -> Candidate:
+        """Of two halves that differ, as their scores are equal, the one that moved more; then by name."""
+        best = max(near, key=lambda each: each.merit)
+        tied = [each for each in others if math.isclose(each.merit, best.merit, rel_tol=1e-9, abs_tol=1e-9)]
+
+        def order(candidate: Candidate) -> tuple[float, list[tuple[str, str]]]:
+            cells = self._cells.pairs.within(candidate.segment) & self._rest
+            before, after = self._signal.value[:, cells].sum(axis=1)
+            moved = abs(after - before) / max(self._signal.size[:, cells].sum(), 1e-300)
+            return -round(moved, 9), list(
+                segment_names(self._cells.sides[0].bound, candidate.segment).items()
+            )
+
+        return min(tied[:20], key=order) if len(tied) > 1 else best
+
+    def _closer(self, candidate: Candidate) -> Candidate:
+        """Look inside a segment, at levels or combinations that were too many to search everywhere."""
+        finest = self._cells.finest
+        if self._refinements < _MOST_REFINEMENTS and (candidate.merit > 0 or not self._found):
+            self._refinements += 1
+            finest = list(self._cells.refine(candidate.segment))
+        if finest != self._cells.finest:
+            self._refit()
+        inner = self._candidates(candidate.segment, finest)
+        return self._best(inner, inner) if inner else candidate
+
+    def _stands_out(self, segment: Segment) -> bool:
+        pairs = self._cells.pairs
+        inside = pairs.within(segment) & self._rest
+        rest = self._rest & ~inside
+        noise = Noise(self._signal, np.where(inside, len(self._found) + 1, self._groups))
+        difference, error = noise.contrast(inside, rest)
+        excess = abs(difference) * float(noise.size[inside].sum())
+        if abs(difference) < _LEAST_DIFFERENCE or excess < _LEAST_EXCESS * self._largest_excess:
+            return False
+        peers, _ = numbered([pairs.codes[level] + 1 for level, _ in segment], len(rest))
+        error *= math.sqrt(_dispersion(noise.peer_scores(peers, rest)))
+        needed = -NormalDist().inv_cdf(_FALSE_ALARMS / 2 / self._tried([level for level, _ in segment]))
+        # As with Student's t, noise that was learnt from few cells calls for a clearer difference.
+        if abs(difference) < needed * error * (1 + min(needed**2 / 2 / max(noise.freedom, 1), 2.5)):
+            return False
+        self._largest_excess = max(self._largest_excess, excess)
+        return True
+
+
+def _dispersion(peer_scores: np.ndarray) -> float:
+    """How much more than their cells imply a segment's peers vary. If all swing widely, none is special."""
+    if len(peer_scores) < 5:
+        return 1.0
+    found = float(np.median(peer_scores)) / _MEDIAN_SCORE
+    doubt = 1 + 3 / math.sqrt(len(peer_scores))
+    if len(peer_scores) >= 30 and found < 0.1:
+        return max(float(peer_scores.mean()), found, 0.01) * doubt**2
+    return max(found, 1.0) if found > doubt else 1.0

@@ -1,0 +1,135 @@
+"""The two things that `why` compares: periods, or slices."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+
+import numpy as np
+
+from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.cube import Cube
+from cubemine.cubes.filters import DayFilter, MemberFilter
+from cubemine.mining.forecasting import facts
+from cubemine.mining.forecasting.arrays import Floats, Ints
+from cubemine.mining.forecasting.names import slice_name
+from cubemine.mining.forecasting.words import day_name, period_name
+from cubemine.sql.errors import QueryError
+
+Choice = str | int | date | Mapping[str, object]
+"""A period or a range of them, as in "2024-03"; or members by level, as in "region=West"."""
+
+_PERIOD_LEVELS = ("year", "quarter", "month", "day", "week", "fiscal_year", "fiscal_quarter")
+_NEGLIGIBLE_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    bound: BoundCube
+    span: tuple[date, date] | None
+    """Its first and last day, if it is a period."""
+    closing: int = 0
+    """The last of its days on which the cube has facts, as an ordinal."""
+
+
+def find_sides(cube: Cube, bound: BoundCube, before: Choice, after: Choice) -> tuple[Side, Side, list[str]]:
+    """Both sides within the cube's slice, and any notes on how they were made comparable."""
+    first, second = (_side(cube, bound, choice) for choice in (before, after))
+    if set(first.bound.filters) == set(second.bound.filters):
+        raise QueryError(f"Both sides are {first.name}. Give two different periods or slices.")
+    if not bound.fact.has_time:
+        return first, second, []
+    (days,), (rows,) = facts.fetch(
+        facts.refiltered(bound, []), [facts.time_level(bound, "day")], ["COUNT(*)"]
+    )
+    notes: list[str] = []
+    if first.span and second.span and len(days):
+        first = _up_to_same_point(first, second, days, rows, notes)
+        second = _up_to_same_point(second, first, days, rows, notes)
+        notes += filter(None, (_late_start(side, int(days.min())) for side in (first, second)))
+    first, second = (
+        replace(side, closing=int(days[facts.within_periods(side.bound, days)].max(initial=0)))
+        for side in (first, second)
+    )
+    return first, second, notes
+
+
+def _side(cube: Cube, bound: BoundCube, choice: Choice) -> Side:
+    if isinstance(choice, Mapping):
+        members = dict(choice)
+    elif "=" in str(choice):
+        level, _, member = str(choice).partition("=")
+        members = {level.strip(): member}
+    else:
+        members = {facts.time_level(bound, period_level(bound, str(choice))).field: str(choice)}
+    narrowed = cube.dice(**members)
+    side = facts.rebound(bound, narrowed.filters)
+    name = slice_name(narrowed.filters[len(cube.filters) :]) or "everything"
+    own = [each for each in side.filters if each not in bound.filters] or side.filters[-1:]
+    if not (len(members) == 1 and isinstance(own[0], DayFilter) and facts.is_period(own[0])):
+        return Side(name, side, None)
+    level, spans, calendar = own[0].level.name, own[0].spans, bound.star.calendar
+    if len(spans) != 1 or spans[0][0] == date.min or spans[0][1] == date.max:
+        return Side(name, side, None)
+    ends = dict.fromkeys(period_name(calendar, level, calendar.number(level, day)) for day in spans[0])
+    return Side(" to ".join(ends), side, spans[0])
+
+
+def period_level(bound: BoundCube, text: str) -> str:
+    label = text.strip(".").partition("..")[0]
+    for level in _PERIOD_LEVELS:
+        try:
+            bound.star.calendar.parse(level, label)
+        except QueryError:
+            continue
+        return level
+    raise QueryError(
+        f"{text!r} is neither a period, such as 2024, 2024-Q1, 2024-03, 2024-W09 or 2024-03-01, "
+        "nor a slice, such as region=West."
+    )
+
+
+def _up_to_same_point(side: Side, other: Side, days: Ints, rows: Floats, notes: list[str]) -> Side:
+    """Half a year against a whole one would show a collapse everywhere, so cut the whole one to match."""
+    assert side.span and other.span
+    last = date.fromordinal(int(days.max()))
+    if not (other.span[0] <= last < other.span[1] and side.span[1] < last):
+        return side
+    point = _same_point(last, other.span[0], side.span[0])
+    within = (days >= side.span[0].toordinal()) & (days <= side.span[1].toordinal())
+    beyond = rows[within & (days > point.toordinal())].sum()
+    if not _NEGLIGIBLE_SHARE * rows[within].sum() < beyond < rows[within].sum():
+        return side
+    notes.append(
+        f"{other.name} is loaded up to {day_name(last)}, so {side.name} counts up to {day_name(point)}."
+    )
+    cut = DayFilter(facts.time_level(side.bound, "day"), ((side.span[0], point),))
+    name = f"{side.name} up to {day_name(point).rsplit(' ', 1)[0]}"
+    return Side(name, facts.refiltered(side.bound, [*side.bound.filters, cut]), (side.span[0], point))
+
+
+def _same_point(day: date, start: date, other_start: date) -> date:
+    if not start.day == other_start.day == 1:
+        return other_start + (day - start)
+    month = np.datetime64(other_start, "M") + (np.datetime64(day, "M") - np.datetime64(start, "M"))
+    first, following = (date.fromisoformat(f"{each}-01") for each in (month, month + 1))
+    ends_month = (day + timedelta(days=1)).day == 1
+    return min(first + timedelta(days=31 if ends_month else day.day - 1), following - timedelta(days=1))
+
+
+def _late_start(side: Side, first_day: int) -> str:
+    assert side.span
+    start, stop = (day.toordinal() for day in side.span)
+    if not start + (stop - start) / 2 < first_day <= stop or stop - start < 40:
+        return ""
+    return f"The facts begin on {day_name(date.fromordinal(first_day))}, so most of {side.name} is missing."
+
+
+def differing_roles(before: Side, after: Side) -> set[str]:
+    """The dimensions whose members are what tells two slices apart, and so explain nothing."""
+    differing = set(before.bound.filters) ^ set(after.bound.filters)
+    return {
+        each.level.field if each.level.is_attribute else each.level.role
+        for each in differing
+        if isinstance(each, MemberFilter)
+    }

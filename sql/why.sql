@@ -1,0 +1,86 @@
+-- Explain a change: the facts of both sides become cells, and every combination of levels is searched in them.
+
+-- name: row_count
+SELECT count(*) FROM ({{facts}});
+
+-- name: side_cells
+-- Rows are grouped on each hierarchy's finest level; ancestors are joined to the far fewer cells.
+SELECT {{side}} AS side, {{codes}}, COLUMNS('^(rows|value_|squares_|highest|lowest)')
+FROM (SELECT {{finest}} count(*) AS rows, {{aggregates}} FROM ({{facts}}) GROUP BY ALL HAVING count(*) > 0) AS cells
+{{ancestors}};
+
+-- name: drop_segment
+DELETE FROM temp.why_cells WHERE {{segment}};
+
+-- name: add_cells
+INSERT INTO temp.why_cells {{cells}};
+
+-- name: paired_cells
+SELECT
+    COLUMNS('^code_'),
+    coalesce(sum(COLUMNS('^(rows|value_\d+|squares_\d+)$')::DOUBLE) FILTER (side = 0), 0) AS 'before_\1',
+    coalesce(sum(COLUMNS('^(rows|value_\d+|squares_\d+)$')::DOUBLE) FILTER (side = 1), 0) AS 'after_\1'
+FROM temp.why_cells
+GROUP BY ALL;
+
+-- name: best_segments
+-- `pull / weight` is how far cells moved, and `noise` is the variance of `pull`. A segment's score is the
+-- square of its difference from all other cells, in standard errors. `heft` favours the large ones.
+WITH segments AS (
+    SELECT
+        grouping({{codes}}) AS levels, [{{codes}}] AS codes,
+        sum(pull) AS pull, sum(weight) AS weight, sum(noise) AS noise, sum(size) AS size
+    FROM why_scores
+    GROUP BY GROUPING SETS ({{combinations}})
+),
+scored AS (
+    SELECT
+        levels, codes, size,
+        pow(pull / weight - ({{pull}} - pull) / ({{weight}} - weight), 2)
+            / (noise / weight ** 2 + greatest({{noise}} - noise, 0) / ({{weight}} - weight) ** 2) AS score,
+        size / (size + {{large}}) AS heft
+    FROM segments
+    WHERE weight > 0 AND weight < {{weight}} * (1 - 1e-9)
+)
+SELECT unnest(best, max_depth := 2)
+FROM (
+    SELECT list_distinct(
+        arg_max({codes: codes, size: size, score: score}, score, 3)
+        || arg_max({codes: codes, size: size, score: score}, score * heft, 2)
+    ) AS best
+    FROM scored
+    GROUP BY levels
+);
+
+-- name: totals_of_cells
+-- `claim` is the first segment that a cell belongs to.
+SELECT segment, side, sum(COLUMNS('^value_'))
+FROM (SELECT *, {{claim}} AS claim FROM temp.why_cells), range({{segments}} + 1) AS numbers(segment)
+WHERE claim {{compared}} segment
+GROUP BY ALL;
+
+-- name: totals_of_facts
+-- The same for parts that do not add up, which only the facts can give.
+SELECT segment, {{side}}, {{aggregates}}
+FROM (SELECT *, {{claim}} AS claim FROM ({{facts}})), range({{segments}} + 1) AS numbers(segment)
+WHERE claim {{compared}} segment
+GROUP BY ALL;
+
+-- name: extremes
+-- A sale that is cancelled within its own cell explains nothing.
+SELECT side, max(highest) FILTER (value_0 > highest / 2), min(lowest) FILTER (value_0 < lowest / 2), sum(rows)
+FROM temp.why_cells
+GROUP BY side;
+
+-- name: extreme_row
+SELECT path, line, {{fields}}
+FROM (SELECT * FROM ({{facts}}) WHERE ({{value}})::DOUBLE = {{extreme}} ORDER BY file, line LIMIT 1)
+LEFT JOIN meta.files USING (file);
+
+-- name: namesakes
+SELECT coalesce(name_{{depth}}, ''), id_{{depth}}, code, {{names}}
+FROM ({{members}})
+WHERE name_{{depth}} IS NOT DISTINCT FROM (SELECT name_{{depth}} FROM ({{members}}) WHERE code = {{code}});
+
+-- name: explanation
+SELECT unnest(from_json($rows, {{structure}}), max_depth := 2);
