@@ -7,6 +7,7 @@ each operation whether the file is still the same, and lets go when idle.
 
 from __future__ import annotations
 
+import atexit
 import os
 import threading
 import time
@@ -108,6 +109,14 @@ class Warehouse:
         resolved = Path(path).expanduser().resolve()
         return cls._by_path.setdefault(resolved, cls(resolved))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Warehouse.at, (self.path,)
+
+    @classmethod
+    def release_all(cls) -> None:
+        for warehouse in list(cls._by_path.values()):
+            warehouse.release()
+
     def __repr__(self) -> str:
         return f"Warehouse({str(self.path)!r})"
 
@@ -158,3 +167,7 @@ class Warehouse:
                 self.release()
                 self._watching = False
                 return
+
+
+# The process would abort if the idle thread were closing a database as Python shuts down.
+atexit.register(Warehouse.release_all)

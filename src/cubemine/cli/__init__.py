@@ -49,10 +49,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         name: commands.add_parser(name, help=text, description=f"{text}.") for name, text in COMMANDS.items()
     }
     # Only the chosen command is imported, which keeps every command quick to start.
-    chosen = next((word for word in words if word in COMMANDS), None)
-    if chosen is None:
+    named = [word for word in words if word in COMMANDS]
+    if not named:
         parser.parse_args(words or ["--help"])
         return 2
+    chosen = named[0]
     words.remove(chosen)
     command = import_module(f"cubemine.cli.{chosen}")
     command.add_arguments(parsers[chosen])
