@@ -58,12 +58,11 @@ def command(folder: str):
     return lambda: subprocess.run(words, cwd=folder, check=True, capture_output=True), lambda _: None
 
 
-def _first_load(case: str, folder: Path, amount: str, peer_target: float, memory_limit: str = "") -> None:
+def _first_load(case: str, folder: Path, amount: str, peer_target: float) -> None:
     exports.reset(folder)
     shared = {"folder": folder, "amount": amount, "repeats": 1}
-    limit = {"CUBEMINE_MEMORY_LIMIT": memory_limit}
     timings = [
-        measure(f"cubemine {memory_limit}", ours, environment=limit, **shared),
+        measure("cubemine", ours, **shared),
         measure("dlt + dbt", dlt_and_dbt, peers="dlt_dbt", **shared),
         measure("bare read_csv", bare_copy, **shared),
     ]
@@ -93,17 +92,27 @@ def _later_loads(folder: Path, rows: int) -> float:
     return in_place.seconds
 
 
+def _in_little_memory(folder: Path) -> None:
+    # DuckDB's limit leaves out Python, Arrow and some buffers of its own.
+    limit = {"CUBEMINE_MEMORY_LIMIT": "1500MB"}
+    timing = measure("cubemine", ours, environment=limit, folder=folder, amount="amount", repeats=1)
+    exports.reset(folder)
+    compare("first load, with DuckDB limited to 1,500 MB", [timing])
+    target("peak memory, MB", timing.peak_mb, at_most=2048)
+
+
 def run(size: str) -> None:
     if data := public_data():
         _first_load("Superstore", exports.superstore(data), "Sales", peer_target=10)
     one_more_day = {}
     for rows in (10_000, 3_000_000, 30_000_000)[: 3 if size == "large" else 2]:
         folder = exports.generated(rows)
-        _first_load(f"{rows:,} rows", folder, "amount", 2, "2GB" if rows > 3_000_000 else "")
+        _first_load(f"{rows:,} rows", folder, "amount", peer_target=2)
         if rows > 10_000:
             one_more_day[rows] = _later_loads(folder, rows)
         exports.reset(folder)
     if size == "large":
+        _in_little_memory(folder)
         target(
             "one more day, 30 over 3 million", one_more_day[30_000_000] / one_more_day[3_000_000], at_most=1.5
         )
