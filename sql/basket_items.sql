@@ -30,19 +30,21 @@ SELECT {{layer}} AS layer, code, lines, {{need}} AS need, id,
     END AS label
 FROM wanted LEFT JOIN shared USING (name);
 
--- name: items
--- `item` follows the names, so sorting by it sorts by name. `rank` is the order of the search: rarest first,
--- and lowest threshold first, so that an itemset's first item carries the threshold of the whole set.
-WITH labelled AS (
-    SELECT layer, code, lines, need, id,
-        CASE WHEN min(layer) OVER same <> max(layer) OVER same
-            THEN concat(label, ' (', {{levels}}[layer + 1], ')') ELSE label END AS label
-    FROM ({{codes}}) WINDOW same AS (PARTITION BY label)
+-- name: distinct_labels
+-- A name that two levels share takes the level's, in brackets.
+SELECT * REPLACE (
+    CASE WHEN min(layer) OVER same <> max(layer) OVER same
+        THEN concat(label, ' (', {{levels}}[layer + 1], ')') ELSE label END AS label
 )
+FROM ({{codes}}) WINDOW same AS (PARTITION BY label);
+
+-- name: items
+-- `item` follows the names, so sorting by it sorts by name. The search extends an item only by those of
+-- lower `rank`: the more common ones, and those whose threshold is higher, so that its own is the whole set's.
 SELECT *,
     CAST(row_number() OVER (ORDER BY label, id) - 1 AS INTEGER) AS item,
-    CAST(row_number() OVER (ORDER BY need, lines, label, id) - 1 AS INTEGER) AS rank
-FROM labelled;
+    CAST(row_number() OVER (ORDER BY need DESC, lines DESC, label, id) - 1 AS UINTEGER) AS rank
+FROM ({{codes}});
 
 -- name: occurrences
 -- An item rung up twice occurs twice here.

@@ -1,24 +1,38 @@
-"""Apriori (Agrawal and Srikant, 1994), counted on bitmaps as in Eclat (Zaki, 2000).
-
-A bitmap is a row of 128-bit integer columns, because DuckDB intersects and counts those several times
-faster than `BIT` strings. A long bitmap takes several rows, or chunks.
-"""
+"""Apriori (Agrawal and Srikant, 1994), with sets of three or more counted on bitmaps (Zaki, 2000)."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from cubemine.mining.baskets.bitmaps import Layout
 from cubemine.mining.baskets.items import Items
-from cubemine.sql import steps
+from cubemine.mining.baskets.pairs import COMMON_RANKS, LISTING_COST, PairCounter, list_baskets
+from cubemine.mining.baskets.scratch import ARRAY_SLOTS
+from cubemine.sql import Step, steps
 from cubemine.sql.errors import QueryError
 
 DEFAULT_LIMIT = 5_000_000
 
 _SQL = steps("apriori")
-_WORD_BITS = 127
-_WIDTHS = (1, 2, 4, 8, 16)
-# What a joined row costs, in words, apart from its words.
-_ROW_COST = 5
-_WORDS_AT_ONCE = 40_000_000
+_COST_AT_ONCE = 600_000_000
+_PLACING_COST = 100
+_MARKING_COST = 40
+# The longer sets are taken to cost as much again as the triples.
+_DEPTH_FACTOR = 2
+
+
+class Family(NamedTuple):
+    """The frequent pairs that have one item as their rarer."""
+
+    root: int
+    baskets: int
+    children: int
+    occurrences: int
+
+    @property
+    def meetings(self) -> int:
+        return _DEPTH_FACTOR * math.comb(self.children, 2)
 
 
 def too_many(limit: int) -> QueryError:
@@ -45,26 +59,28 @@ class Search:
         self._engine = self.items.engine
         self._next_node = self.items.count
         self._found = 0
-        self._width = 1
 
     def run(self) -> int:
         """Search, and return the floor that held in the end."""
-        self._engine.run(_SQL["tree"])
-        self._scratch.keep("basket_ranks", _SQL["basket_ranks"].fill(occurrences=self.items.occurrences()))
-        self._count(self._engine.value(_SQL["roots"]))
-        if self.max_length != 1:
-            self._scratch.report("Counting pairs")
-            first = self._next_node
-            counts = _SQL["pair_counts"].fill(share="true", floor=self.floor)
-            self._add(self._engine.value(_SQL["pairs"].fill(next_node=first, pair_counts=counts)))
-            if siblings := self._siblings(first, 2):
-                self._project(siblings)
+        list_baskets(self.items)
+        self._count(self._scratch.keep("tree", _SQL["roots"]))
+        if self.max_length != 1 and (ranks := self._ranks()) > 1:
+            counter = PairCounter(self._scratch, ranks, trim=ranks < 0.8 * self.items.count)
+            self._count_pairs(counter)
+            if (pairs := self._siblings(self.items.count, 2)) and self._scratch.keep("pairs", pairs):
+                self._extend_pairs(counter)
         self._scratch.keep("generators", _SQL["generators"].fill(floor=self.floor))
         return self.floor
 
-    def _add(self, nodes: int) -> None:
-        self._next_node += nodes
-        self._count(nodes)
+    def _ranks(self) -> int:
+        """No item of this rank or above is frequent."""
+        last = f"SELECT coalesce(max(rank) + 1, 0) FROM tree WHERE parent < 0 AND count >= {self.floor}"
+        return int(self._engine.value(last))
+
+    def _add(self, nodes: Step) -> None:
+        added = self._scratch.append("tree", nodes)
+        self._next_node += added
+        self._count(added)
 
     def _count(self, nodes: int) -> None:
         self._found += nodes
@@ -74,50 +90,81 @@ class Search:
         if self._found > self.limit:
             raise too_many(self.limit)
 
-    def _siblings(self, first: int, length: int) -> str | None:
-        """The table of the newest nodes that are worth extending, if any are."""
+    def _count_pairs(self, counter: PairCounter) -> None:
+        def add(cells: Step) -> None:
+            self._add(_SQL["pairs"].fill(next_node=self._next_node, cells=cells))
+
+        self._scratch.report("Counting pairs")
+        common = counter.common(self.floor)
+        with self._scratch.grouping_in_arrays():
+            add(common)
+            if counter.ranks > COMMON_RANKS and (ranks := self._ranks()) > COMMON_RANKS:
+                shares = counter.rare_shares(self.floor)
+                for share in range(shares):
+                    self._scratch.report(f"Counting pairs of rare items, part {share + 1} of {shares}")
+                    add(counter.rare(self.floor, ranks, share, shares))
+
+    def _siblings(self, first: int, length: int) -> Step | None:
+        """The newest nodes that are worth extending, unless plainly none is."""
         if length == self.max_length or self._next_node - first < 2:
             return None
-        table = f"siblings_{length}"
-        step = _SQL["siblings"].fill(first_node=first, next_node=self._next_node, floor=self.floor)
-        return table if self._scratch.keep(table, step) else None
+        return _SQL["siblings"].fill(first_node=first, next_node=self._next_node, floor=self.floor)
 
-    def _project(self, siblings: str) -> None:
-        families = self._engine.rows(_SQL["families"].fill(siblings=siblings))
+    def _extend_pairs(self, counter: PairCounter) -> None:
+        """Bitmaps over all baskets are quick to make; over the rarer item's baskets, quick to intersect."""
+        families = [Family(*row) for row in self._engine.rows(_SQL["families"])]
+        baskets = sum(count for size, count in counter.sizes if size > 2)
+        if not baskets:
+            return
+        whole = [(sum(family.meetings + 2 * family.children for family in families), baskets)]
+        short = [(family.meetings, family.baskets) for family in families]
+        lines = sum(size * count for size, count in counter.sizes)
+        placing = _PLACING_COST + LISTING_COST * counter.pairs // lines
+        making = sum(family.baskets * placing + family.occurrences * _MARKING_COST for family in families)
+        whole_layout, short_layout = Layout.best(whole), Layout.best(short)
+        if whole_layout.cost(whole) + lines * _MARKING_COST < short_layout.cost(short) + making:
+            whole_layout.map_items(self._scratch, "bitmaps_1", families[-1].root + 1, 3, baskets)
+            self._descend(whole_layout, 2, "FROM pairs")
+            return
+        for first_root, last_root, rows in _batches(families, short_layout):
+            self._extend(short_layout, 2, short_layout.map_pairs(self._scratch, "bitmaps_2", first_root, last_root, rows))
 
-        def cost(width: int) -> int:
-            chunk = width * _WORD_BITS
-            return sum(n * n * math.ceil(count / chunk) for count, n in families) * (width + _ROW_COST)
-
-        self._width = min(_WIDTHS, key=cost)
-        gathered = ", ".join(
-            f"CAST(coalesce(bit_or(bits) FILTER (word % {self._width} = {n}), 0) AS HUGEINT) AS w{n}"
-            for n in range(self._width)
+    def _descend(self, layout: Layout, length: int, siblings: Step | str) -> None:
+        step = _SQL["extension_bitmaps"].fill(
+            bitmaps=f"bitmaps_{length - 1}", siblings=siblings, shared_words=layout.shared_words
         )
-        step = _SQL["pair_bitmaps"].fill(
-            siblings=siblings, share="true", width=self._width, gathered_words=gathered
-        )
-        self._scratch.keep("bitmaps_2", step)
-        self._extend(2)
+        self._extend(layout, length, self._scratch.keep(f"bitmaps_{length}", step))
 
-    def _extend(self, length: int) -> None:
-        """Find all that lies below the nodes of one bitmap table, in shares that fit in memory."""
-        bitmaps, words = f"bitmaps_{length}", range(self._width)
-        rows = self._engine.value(_SQL["candidate_rows"].fill(bitmaps=bitmaps))
-        shares = math.ceil(rows * (self._width + _ROW_COST) / _WORDS_AT_ONCE)
+    def _extend(self, layout: Layout, length: int, rows: int) -> None:
+        """Find all that lies below the nodes of one table of bitmaps, in shares that fit in memory."""
+        bitmaps = f"bitmaps_{length}"
+        candidates = rows * min(rows, self.items.count) // 2
+        if candidates * layout.row_cost > _COST_AT_ONCE:
+            candidates = self._engine.value(_SQL["candidate_rows"].fill(bitmaps=bitmaps))
+        shares = math.ceil(candidates * layout.row_cost / _COST_AT_ONCE)
         for share in range(shares):
-            self._scratch.report(f"Counting sets of {length + 1}; {self._found:,} found")
+            self._scratch.report(f"Counting sets of {length + 1}, with {self._found:,} found")
             first = self._next_node
-            counting = _SQL["extensions"].fill(
-                bitmaps=bitmaps,
-                next_node=first,
-                floor=self.floor,
-                share=f"a.node % {shares} = {share}",
-                shared_bits=" + ".join(f"bit_count(a.w{n} & b.w{n})" for n in words),
+            self._add(
+                _SQL["extensions"].fill(
+                    bitmaps=bitmaps,
+                    next_node=first,
+                    floor=self.floor,
+                    share=f"a.node % {shares} = {share}" if shares > 1 else "true",
+                    shared_bits=layout.shared_bits,
+                )
             )
-            self._add(self._engine.value(counting))
             if siblings := self._siblings(first, length + 1):
-                shared = ", ".join(f"a.w{n} & b.w{n} AS w{n}" for n in words)
-                step = _SQL["extension_bitmaps"].fill(bitmaps=bitmaps, siblings=siblings, shared_words=shared)
-                self._scratch.keep(f"bitmaps_{length + 1}", step)
-                self._extend(length + 1)
+                self._descend(layout, length + 1, siblings)
+
+
+def _batches(families: list[Family], layout: Layout) -> Iterator[tuple[int, int, int]]:
+    """Ranges of roots whose pairs' bitmaps fit in one array, each with its number of rows."""
+    first, rows = families[0].root, 0
+    for family in families:
+        needed = family.children * layout.chunks(family.baskets)
+        if rows and (rows + needed) * layout.width > ARRAY_SLOTS:
+            yield first, family.root - 1, rows
+            first, rows = family.root, 0
+        rows += needed
+    yield first, families[-1].root, rows

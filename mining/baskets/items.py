@@ -103,13 +103,11 @@ class Items:
             )
             for layer, level in enumerate(self.layers)
         ]
-        self.count = self.scratch.keep(
-            "items",
-            _SQL["items"].fill(
-                codes=" UNION ALL ".join(f"({each})" for each in codes),
-                levels=f"[{', '.join(map(literal, self.layers))}]",
-            ),
-        )
+        labelled = " UNION ALL ".join(f"({each})" for each in codes)
+        if len(codes) > 1:
+            levels = f"[{', '.join(map(literal, self.layers))}]"
+            labelled = str(_SQL["distinct_labels"].fill(codes=labelled, levels=levels))
+        self.count = self.scratch.keep("items", _SQL["items"].fill(codes=labelled))
         self._find_kin()
 
     def _find_kin(self) -> None:

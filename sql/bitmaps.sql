@@ -1,0 +1,61 @@
+-- Make bitmaps. Every word of every bitmap has a slot, and `width` slots make a row.
+
+-- name: packed
+SELECT CAST(slot AS BIGINT) // {{width}} AS row, {{gathered_words}}
+FROM (SELECT slot % CAST({{slots}} AS UBIGINT) AS slot, bit_or(bit) AS bits FROM ({{bits}}) GROUP BY 1)
+GROUP BY row;
+
+-- name: item_bits
+WITH placed AS MATERIALIZED (
+    SELECT ranks, row_number() OVER () - 1 AS place FROM baskets WHERE len(ranks) >= {{shortest}}
+), marked AS (
+    SELECT ranks, CAST(place // 127 AS UBIGINT) AS word, CAST(1 AS HUGEINT) << (place % 127) AS bit FROM placed
+)
+SELECT CAST(rank AS UBIGINT) * CAST({{words}} AS UBIGINT) + word AS slot, bit
+FROM (SELECT word, bit, unnest(ranks) AS rank FROM marked)
+WHERE rank < {{ranks}};
+
+-- name: item_bitmaps
+SELECT CAST(row // {{chunks}} AS INTEGER) AS node, -1 AS parent, node AS rank,
+    CAST(row % {{chunks}} AS INTEGER) AS chunk, * EXCLUDE (row)
+FROM ({{packed}});
+
+-- name: pair_rows
+-- A pair's bitmap covers only its rarer item's baskets, so it is as short as that item is rare.
+SELECT *, CAST(sum(chunks) OVER (ORDER BY node) - chunks AS UBIGINT) AS first_row
+FROM (
+    SELECT pairs.*, (root.count - 1) // (127 * {{width}}) + 1 AS chunks
+    FROM pairs JOIN tree AS root ON root.node = pairs.parent
+    WHERE pairs.parent BETWEEN {{first_root}} AND {{last_root}}
+);
+
+-- name: pair_bits
+WITH held AS (
+    SELECT root, list(basket) AS baskets
+    FROM (SELECT CAST(rowid AS INTEGER) AS basket, unnest(ranks) AS root FROM baskets WHERE len(ranks) > 2)
+    WHERE root IN (SELECT CAST(parent AS UINTEGER) FROM pair_rows)
+    GROUP BY root
+), places AS (
+    SELECT root, unnest(baskets) AS basket, CAST(generate_subscripts(baskets, 1) - 1 AS INTEGER) AS place FROM held
+), marked AS (
+    SELECT ranks, root, CAST(root AS BIGINT) * {{ranks}} AS first_key,
+        CAST(place // 127 AS UBIGINT) AS word, ({{powers}})[place % 127 + 1] AS bit
+    FROM baskets JOIN places ON places.basket = baskets.rowid
+), partners AS (
+    SELECT first_key + partner AS key, word, bit
+    FROM (SELECT root, first_key, word, bit, unnest(ranks) AS partner FROM marked)
+    WHERE partner < root
+)
+SELECT first_slot + word AS slot, bit
+FROM partners
+JOIN (
+    SELECT CAST(parent AS BIGINT) * {{ranks}} + rank AS key, CAST(first_row * {{width}} AS UBIGINT) AS first_slot
+    FROM pair_rows
+) USING (key);
+
+-- name: pair_bitmaps
+SELECT * EXCLUDE (row)
+FROM (
+    SELECT * EXCLUDE (chunks, first_row), CAST(first_row AS BIGINT) + chunk AS row
+    FROM (SELECT *, CAST(unnest(range(chunks)) AS INTEGER) AS chunk FROM pair_rows)
+) JOIN ({{packed}}) USING (row);
