@@ -3,7 +3,7 @@
 
 -- name: roots
 SELECT CAST(rank AS INTEGER) AS node, -1 AS parent, rank, CAST(count AS INTEGER) AS count, need, false AS perfect
-FROM (SELECT rank, count(*) AS count FROM (SELECT unnest(ranks) AS rank FROM baskets) GROUP BY rank)
+FROM (SELECT rank, count(*) AS count FROM (SELECT unnest(ranks) AS rank FROM {{baskets}}) GROUP BY rank)
 JOIN items USING (rank)
 WHERE count >= need;
 
@@ -17,7 +17,7 @@ SELECT {{next_node}} - 1 + row_number() OVER (), pairs.parent, pairs.rank, pairs
     pairs.count = root.count
 FROM pairs
 JOIN tree AS root ON root.node = pairs.parent
-SEMI JOIN tree AS partner ON partner.node = pairs.rank
+JOIN tree AS partner ON partner.node = pairs.rank
 WHERE pairs.count >= root.need;
 
 -- name: siblings

@@ -17,7 +17,8 @@ WITH members AS ({{members}}),
 wanted AS (
     SELECT * FROM {{counts}} JOIN members USING (code) WHERE lines >= {{need}}
 ), shared AS (
-    SELECT name, count(DISTINCT id) = count(*) AS ids_differ, count(DISTINCT ancestors) = count(*) AS paths_differ
+    SELECT name, list_unique(list(id)) = count(*) AS ids_differ,
+        list_unique(list(ancestors)) = count(*) AS paths_differ
     FROM members SEMI JOIN wanted USING (name)
     GROUP BY name HAVING count(*) > 1
 )

@@ -14,7 +14,7 @@ SELECT len(ranks) AS size, count(*) FROM baskets WHERE size > 1 GROUP BY size OR
 -- name: listed_cells
 WITH roots AS (
     SELECT ranks, root, CAST(CAST(root AS BIGINT) * (CAST(root AS BIGINT) - 1) // 2 AS {{type}}) AS first_cell
-    FROM (SELECT ranks, unnest(ranks) AS root FROM baskets WHERE len(ranks) BETWEEN 2 AND {{longest}})
+    FROM (SELECT ranks, unnest(ranks) AS root FROM {{baskets}} WHERE len(ranks) BETWEEN 2 AND {{longest}})
     WHERE root >= {{first_root}} AND root < {{last_root}} AND {{share}}
 )
 SELECT first_cell + partner AS cell
@@ -23,7 +23,7 @@ WHERE partner < root;
 
 -- name: mapped_cells
 SELECT CAST(CAST(a.rank AS BIGINT) * (a.rank - 1) // 2 + b.rank AS UINTEGER) AS cell, {{shared_bits}} AS count
-FROM large_baskets AS a JOIN large_baskets AS b ON a.chunk = b.chunk AND b.rank < a.rank;
+FROM {{large_baskets}} AS a JOIN {{large_baskets}} AS b ON a.chunk = b.chunk AND b.rank < a.rank;
 
 -- name: common_cells
 -- Small baskets list their pairs. Large ones have too many, so they are counted on bitmaps.
@@ -42,6 +42,6 @@ HAVING count(*) >= {{floor}};
 
 -- name: rare_cells
 SELECT cell, count(*) AS count
-FROM ({{listed}}) JOIN busy_buckets ON bucket = CAST(cell % CAST({{buckets}} AS {{type}}) AS INTEGER)
+FROM ({{listed}}) JOIN {{busy_buckets}} ON bucket = CAST(cell % CAST({{buckets}} AS {{type}}) AS INTEGER)
 GROUP BY cell
 HAVING count(*) >= {{floor}};

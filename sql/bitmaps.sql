@@ -29,18 +29,27 @@ FROM (
     WHERE pairs.parent BETWEEN {{first_root}} AND {{last_root}}
 );
 
+-- name: pair_roots
+SELECT DISTINCT CAST(parent AS UINTEGER) AS root FROM pair_rows;
+
+-- name: first_slots
+SELECT CAST(parent AS BIGINT) * {{ranks}} + rank AS key, CAST(first_row * {{width}} AS UBIGINT) AS first_slot
+FROM pair_rows;
+
 -- name: pair_bits
-WITH held AS (
+WITH numbered AS NOT MATERIALIZED (
+    SELECT * FROM {{baskets}} WHERE len(ranks) > 2
+), held AS (
     SELECT root, list(basket) AS baskets
-    FROM (SELECT CAST(rowid AS INTEGER) AS basket, unnest(ranks) AS root FROM baskets WHERE len(ranks) > 2)
-    WHERE root IN (SELECT CAST(parent AS UINTEGER) FROM pair_rows)
+    FROM (SELECT basket, unnest(ranks) AS root FROM numbered)
+    JOIN {{roots}} USING (root)
     GROUP BY root
 ), places AS (
     SELECT root, unnest(baskets) AS basket, CAST(generate_subscripts(baskets, 1) - 1 AS INTEGER) AS place FROM held
 ), marked AS (
     SELECT ranks, root, CAST(root AS BIGINT) * {{ranks}} AS first_key,
         CAST(place // 127 AS UBIGINT) AS word, ({{powers}})[place % 127 + 1] AS bit
-    FROM baskets JOIN places ON places.basket = baskets.rowid
+    FROM numbered JOIN places USING (basket)
 ), partners AS (
     SELECT first_key + partner AS key, word, bit
     FROM (SELECT root, first_key, word, bit, unnest(ranks) AS partner FROM marked)
@@ -48,10 +57,7 @@ WITH held AS (
 )
 SELECT first_slot + word AS slot, bit
 FROM partners
-JOIN (
-    SELECT CAST(parent AS BIGINT) * {{ranks}} + rank AS key, CAST(first_row * {{width}} AS UBIGINT) AS first_slot
-    FROM pair_rows
-) USING (key);
+JOIN {{first_slots}} USING (key);
 
 -- name: pair_bitmaps
 SELECT * EXCLUDE (row)

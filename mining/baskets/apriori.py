@@ -63,7 +63,7 @@ class Search:
     def run(self) -> int:
         """Search, and return the floor that held in the end."""
         list_baskets(self.items)
-        self._count(self._scratch.keep("tree", _SQL["roots"]))
+        self._count(self._scratch.keep("tree", _SQL["roots"].fill(baskets=self._scratch.spread("baskets"))))
         if self.max_length != 1 and (ranks := self._ranks()) > 1:
             counter = PairCounter(self._scratch, ranks, trim=ranks < 0.8 * self.items.count)
             self._count_pairs(counter)
@@ -131,13 +131,13 @@ class Search:
 
     def _descend(self, layout: Layout, length: int, siblings: Step | str) -> None:
         step = _SQL["extension_bitmaps"].fill(
-            bitmaps=f"bitmaps_{length - 1}", siblings=siblings, shared_words=layout.shared_words
+            bitmaps=self._scratch.spread(f"bitmaps_{length - 1}"), siblings=siblings, shared_words=layout.shared_words
         )
         self._extend(layout, length, self._scratch.keep(f"bitmaps_{length}", step))
 
     def _extend(self, layout: Layout, length: int, rows: int) -> None:
         """Find all that lies below the nodes of one table of bitmaps, in shares that fit in memory."""
-        bitmaps = f"bitmaps_{length}"
+        bitmaps = self._scratch.spread(f"bitmaps_{length}")
         candidates = rows * min(rows, self.items.count) // 2
         if candidates * layout.row_cost > _COST_AT_ONCE:
             candidates = self._engine.value(_SQL["candidate_rows"].fill(bitmaps=bitmaps))

@@ -161,4 +161,4 @@ def _make_known(items: Items, *, counts_missing: bool) -> None:
         items.scratch.keep("missing", _SQL["missing_sides"])
         counted = _SQL["counted_sides"].fill(holders=holders(items, "FROM missing", items.occurrences()))
         known += f" UNION ALL {counted}"
-    items.engine.run(f"CREATE OR REPLACE {'TABLE' if counts_missing else 'VIEW'} known AS {known}")
+    items.engine.run(f"CREATE OR REPLACE TEMP {'TABLE' if counts_missing else 'VIEW'} known AS {known}")

@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cubemine.mining.baskets.scratch import Scratch
+from cubemine.mining.baskets.scratch import Scratch, lookup
 from cubemine.sql import Step, steps
 
 _SQL = steps("bitmaps")
@@ -63,7 +63,10 @@ class Layout:
         """Bitmaps of those of the table `pairs` whose rarer item's rank lies in a range."""
         scratch.keep("pair_rows", _SQL["pair_rows"].fill(width=self.width, first_root=first_root, last_root=last_root))
         powers = f"list_transform(range({_WORD_BITS}), lambda n: CAST(1 AS HUGEINT) << n)"
-        bits = _SQL["pair_bits"].fill(ranks=last_root, width=self.width, powers=powers)
+        first_slots = lookup(_SQL["first_slots"].fill(ranks=last_root, width=self.width))
+        bits = _SQL["pair_bits"].fill(
+            baskets=scratch.spread("baskets", "CAST(rowid AS INTEGER) AS basket, ranks"), ranks=last_root, roots=lookup(_SQL["pair_roots"]), first_slots=first_slots, powers=powers
+        )
         with scratch.grouping_in_arrays():
             return scratch.keep(table, _SQL["pair_bitmaps"].fill(packed=self._packed(bits, rows)))
 

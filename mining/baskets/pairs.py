@@ -6,7 +6,7 @@ import math
 
 from cubemine.mining.baskets.bitmaps import Layout
 from cubemine.mining.baskets.items import Items
-from cubemine.mining.baskets.scratch import ARRAY_SLOTS, Scratch
+from cubemine.mining.baskets.scratch import ARRAY_SLOTS, Scratch, lookup
 from cubemine.sql import Step, steps
 
 COMMON_RANKS = math.isqrt(2 * ARRAY_SLOTS)
@@ -54,8 +54,10 @@ class PairCounter:
         if large:
             layout = Layout.best([(_pairs_of(ranks), large)])
             layout.map_items(self._scratch, "large_baskets", ranks, longest + 1, large)
-            mapped = f"UNION ALL {_SQL['mapped_cells'].fill(shared_bits=layout.shared_bits)}"
+            spread = self._scratch.spread("large_baskets")
+            mapped = f"UNION ALL {_SQL['mapped_cells'].fill(large_baskets=spread, shared_bits=layout.shared_bits)}"
         listed = _SQL["listed_cells"].fill(
+            baskets=self._scratch.spread("baskets"),
             type="UINTEGER", longest=longest, first_root=0, last_root=ranks, share="true"
         )
         return _SQL["common_cells"].fill(cells=_pairs_of(ranks), listed=listed, mapped=mapped, floor=floor)
@@ -78,6 +80,7 @@ class PairCounter:
     def rare(self, floor: int, ranks: int, share: int, shares: int) -> Step:
         kind = "UINTEGER" if _pairs_of(ranks) < 2**32 else "UBIGINT"
         listed = _SQL["listed_cells"].fill(
+            baskets=self._scratch.spread("baskets"),
             type=kind,
             longest=self.ranks,
             first_root=COMMON_RANKS,
@@ -86,4 +89,4 @@ class PairCounter:
         )
         settings = {"listed": listed, "type": kind, "buckets": _MOST_BUCKETS, "floor": floor}
         self._scratch.keep("busy_buckets", _SQL["busy_buckets"].fill(**settings))
-        return _SQL["rare_cells"].fill(**settings)
+        return _SQL["rare_cells"].fill(busy_buckets=lookup("FROM busy_buckets"), **settings)

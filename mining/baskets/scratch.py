@@ -1,35 +1,65 @@
-"""Working tables for one piece of mining."""
+"""Working tables for one piece of mining, and ways to get the most from DuckDB on them."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from cubemine.sql import Engine, Step, literal
+from cubemine.sql import Engine, Step
 
 Progress = Callable[[str, int], None]
 """Called with what is going on, and how many more rows are done."""
 
 ARRAY_SLOTS = 2**21
 
-# DuckDB gives each row group to one thread, so with its usual size most working tables would use only one.
-_ROW_GROUP = 4096
+_STRIPE = 2048
+_MOST_BRANCHES = 8
+_ROWS_FOR_ONE_THREAD = 4000
+_ROWS_FOR_ALL_THREADS = 600_000
+
+
+def lookup(query: Step | str) -> str:
+    """A query's rows, disguised as one row so that a join hashes them and streams its other side.
+
+    DuckDB hashes the side that it thinks smaller, and takes no account of how far `unnest` multiplies rows.
+    """
+    return f"(SELECT unnest(list(found), max_depth := 2) FROM ({query}) AS found)"
 
 
 @dataclass(frozen=True)
 class Scratch:
+    """Its tables are the connection's temporary ones, which spill to disk when they must."""
+
     engine: Engine
     progress: Progress | None = None
+    _rows: dict[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.engine.run("SET SESSION preserve_insertion_order = false")
 
     def keep(self, table: str, query: Step | str) -> int:
         """Hold a query's rows, and return how many there are."""
-        name = query.name if isinstance(query, Step) else table
-        return int(self.engine.value(Step(name, f"CREATE OR REPLACE TABLE {table} AS\n{query}")))
+        self._rows[table] = self.engine.keep(table, query)
+        return self._rows[table]
 
     def append(self, table: str, query: Step) -> int:
-        return int(self.engine.value(Step(query.name, f"INSERT INTO {table}\n{query}")))
+        added = int(self.engine.value(Step(query.name, f"INSERT INTO {table}\n{query}")))
+        self._rows[table] += added
+        return added
+
+    def spread(self, table: str, columns: str = "*") -> str:
+        """A table to be read by all threads. Each takes 122,880 rows at a time, or one branch of a union."""
+        rows = f"SELECT {columns} FROM {table}"
+        if not _ROWS_FOR_ONE_THREAD < self._rows[table] < _ROWS_FOR_ALL_THREADS:
+            return f"({rows})"
+        parts = range(self._threads)
+        return f"({' UNION ALL '.join(f'{rows} WHERE rowid // {_STRIPE} % {len(parts)} = {n}' for n in parts)})"
+
+    @cached_property
+    def _threads(self) -> int:
+        return min(int(self.engine.value("SELECT current_setting('threads')")), _MOST_BRANCHES)
 
     @contextmanager
     def grouping_in_arrays(self) -> Iterator[None]:
@@ -44,16 +74,3 @@ class Scratch:
     def report(self, doing: str, rows: int = 0) -> None:
         if self.progress:
             self.progress(doing, rows)
-
-
-@contextmanager
-def scratch_space(engine: Engine, progress: Progress | None) -> Iterator[Scratch]:
-    """New tables go to a database of their own, in memory, which spills to disk when it must."""
-    name = f"mining_{os.urandom(8).hex()}"
-    home = engine.value("SELECT current_database()")
-    engine.run(f"ATTACH ':memory:' AS {name} (ROW_GROUP_SIZE {_ROW_GROUP})")
-    try:
-        engine.run(f"SET search_path = {literal(f'{name}.main,{home}.main')}")
-        yield Scratch(engine, progress)
-    finally:
-        engine.run(f"USE {home}; DETACH {name}")
