@@ -30,6 +30,18 @@ def mapped(text: str, mapping: dict[str, str]) -> str:
     return f"CASE coalesce({as_id(text)}, '') {cases} ELSE {text} END"
 
 
+def read_by_file(
+    spellings: dict[Spelling, list[int]], text: str, file: str, sql_type: str, zone: str | None
+) -> str:
+    """SQL that reads each file's cells by that file's own spelling."""
+    files_by_sql: dict[str, list[int]] = {}
+    for spelling, files in spellings.items():
+        files_by_sql.setdefault(reading(spelling, text, sql_type, zone), []).extend(files)
+    *rarer, commonest = sorted(files_by_sql, key=lambda sql: len(files_by_sql[sql]))
+    cases = [f"WHEN {file} IN {listed(files_by_sql[sql])} THEN {sql}" for sql in rarer]
+    return f"CASE {' '.join(cases)} ELSE {commonest} END" if cases else commonest
+
+
 class InputColumns:
     def __init__(self, engine: Engine, ledger: Ledger, name: str, source: Source, alias: str) -> None:
         self.name = name
@@ -66,7 +78,6 @@ class InputColumns:
         return quote(self.alias, column)
 
     def typed(self, column: str, mapping: dict[str, str], kinds: tuple[Kind, ...], zone: str | None) -> Typed:
-        """SQL that reads each file's cells by that file's own spelling."""
         text = mapped(self.cell(column), mapping)
         spellings = self._spellings(column, mapping, kinds)
         if not spellings and "number" in kinds:
@@ -78,12 +89,7 @@ class InputColumns:
             return Typed(as_id(text), kind)
         size = Size(max(each.digits for each in spellings), max(each.scale for each in spellings))
         sql_type = size.tight_type() if kind == "number" else "TIMESTAMP"
-        files_by_sql: dict[str, list[int]] = {}
-        for spelling, files in spellings.items():
-            files_by_sql.setdefault(reading(spelling, text, sql_type, zone), []).extend(files)
-        *rarer, commonest = sorted(files_by_sql, key=lambda sql: len(files_by_sql[sql]))
-        cases = [f"WHEN {self.cell(FILE)} IN {listed(files_by_sql[sql])} THEN {sql}" for sql in rarer]
-        sql = f"CASE {' '.join(cases)} ELSE {commonest} END" if cases else commonest
+        sql = read_by_file(spellings, text, self.cell(FILE), sql_type, zone)
         return Typed(sql, kind, size if kind == "number" else None)
 
     def _spellings(

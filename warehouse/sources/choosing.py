@@ -26,21 +26,24 @@ class Candidate:
 
 
 def named(names: Sequence[str], pattern: str, shown: str) -> list[str]:
-    """The sheets that `sheet` picks: one by its name, or several by a glob."""
+    """The sheets that `sheet` picks: one by its name, or several by globs with `|` between them."""
     wanted = pattern.strip().casefold()
     found = [name for name in names if name.strip().casefold() == wanted]
-    found = found or [name for name in names if fnmatchcase(name.strip().casefold(), wanted)]
+    globs = [each.strip() for each in wanted.split("|")]
+    found = found or [
+        name for name in names if any(fnmatchcase(name.strip().casefold(), each) for each in globs)
+    ]
     if not found:
         raise LoadError(f"{shown} has no sheet {pattern!r}. {suggest(pattern, names)}")
     return found
 
 
-def main_table(candidates: Sequence[Candidate], shown: str) -> list[str]:
-    """Without `sheet`: the first sheet and all with its header, if they plainly are the main table."""
+def main_table(candidates: Sequence[Candidate], shown: str) -> tuple[list[str], list[str]]:
+    """The first sheet and all with its header, if they plainly are the main table; and the others."""
     tables = [each for each in candidates if each.header]
     visible = [each for each in tables if not each.hidden]
     if not visible:
-        return [each.name for each in tables[:1]]
+        return [each.name for each in tables[:1]], [each.name for each in tables[1:]]
     chosen = [each for each in visible if each.header == visible[0].header]
     others = [each for each in tables if each not in chosen]
     size, header = sum(each.size for each in chosen), chosen[0].header
@@ -55,7 +58,12 @@ def main_table(candidates: Sequence[Candidate], shown: str) -> list[str]:
             f"{shown} holds different tables: {names}. Set the source's `sheet` to the one to load, "
             "or to a glob such as '2024-*' for several."
         )
+    return [each.name for each in chosen], [each.name for each in others]
+
+
+def default_names(candidates: Sequence[Candidate], shown: str) -> list[str]:
+    chosen, others = main_table(candidates, shown)
     if others:
-        left = ", ".join(repr(each.name) for each in others)
+        left = ", ".join(map(repr, others))
         _log.info("%s: not reading %s (hidden, or with another header). `sheet` chooses.", shown, left)
-    return [each.name for each in chosen]
+    return chosen

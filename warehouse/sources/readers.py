@@ -15,7 +15,7 @@ from typing import IO, Any
 from cubemine.sql.errors import LoadError
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.sources import limits
-from cubemine.warehouse.sources.choosing import Candidate, main_table, named
+from cubemine.warehouse.sources.choosing import Candidate, default_names, named
 from cubemine.warehouse.sources.delimited import read_delimited
 from cubemine.warehouse.sources.parts import Part
 from cubemine.warehouse.sources.streams import Sample, Stream, explained
@@ -131,7 +131,7 @@ def _member_parts(archive: zipfile.ZipFile, stream: Stream, source: Source, ever
         found = [
             Candidate(name, next(parts(name, source)).columns, members[name].file_size) for name in names
         ]
-        names = main_table(found, stream.shown) or names[:1]
+        names = default_names(found, stream.shown) or names[:1]
     for name in names:
         for part in parts(name, source):
             part.name = f"{name} {part.name}".strip()

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from cubemine.sql.errors import LoadError
 from cubemine.warehouse.sources import cells, limits
 from cubemine.warehouse.sources.arrow_text import as_text
-from cubemine.warehouse.sources.choosing import Candidate, main_table, named
+from cubemine.warehouse.sources.choosing import Candidate, default_names, named
 from cubemine.warehouse.sources.layout import HEAD_ROWS, find_header
 from cubemine.warehouse.sources.non_rows import without_non_rows
 from cubemine.warehouse.sources.parts import Part
@@ -56,7 +56,7 @@ def read_workbook(content: bytes, shown: str, sheet: str | None, *, every: bool)
         if not sheet:
             candidates = [each.candidate for each in sheets.values()]
             visible = [each.name for each in candidates if each.header and not each.hidden]
-            names = visible if every else main_table(candidates, shown)
+            names = visible if every else default_names(candidates, shown)
         for name in names:
             yield sheets.pop(name).part()
     except fastexcel.FastExcelError as error:

@@ -1,0 +1,67 @@
+-- What `init` asks of a sample.
+
+-- name: common_values
+SELECT {{text}}, count(*) FROM {{table}} WHERE {{text}} IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 200;
+
+-- name: text_summary
+SELECT count({{text}}), count(DISTINCT {{text}}), min({{text}}), max({{text}}), coalesce(avg(length({{text}})), 0)
+FROM {{table}};
+
+-- name: value_summary
+SELECT min({{value}}), max({{value}}), coalesce(bool_and({{is_whole}}), false) FROM {{table}};
+
+-- name: unread_values
+SELECT {{text}}, count(*) FROM {{table}} WHERE {{text}} IS NOT NULL AND {{value}} IS NULL
+GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 20;
+
+-- name: far_values
+-- Numbers a hundred times the size of nearly all the others, as 999999 for "unknown" is.
+SELECT max(abs({{value}})) FROM {{table}} WHERE {{value}} <> 0
+HAVING max(abs({{value}})) > 100 * quantile_disc(abs({{value}}), 0.95);
+
+-- name: distinct_rows
+-- A key may recur in a later file, or on an identical line.
+SELECT count(*) FROM (SELECT DISTINCT file, {{columns}} FROM {{table}});
+
+-- name: shared_values
+SELECT count(*) FROM (
+    SELECT {{ours}} FROM {{our_table}} WHERE {{ours}} IS NOT NULL INTERSECT SELECT {{theirs}} FROM {{their_table}}
+);
+
+-- name: dependence
+-- Of the rows that repeat a child, how many have its usual parent; and how many would by chance.
+WITH pairs AS (
+    SELECT {{child}} AS child, {{parent}} AS parent, count(*) AS rows
+    FROM {{table}} WHERE {{child}} IS NOT NULL AND ({{parent}} IS NOT NULL OR {{count_empty}}) GROUP BY ALL
+), children AS (
+    SELECT sum(rows) - 1 AS repeats, max(rows) - 1 AS agreeing FROM pairs GROUP BY child
+), parents AS (
+    SELECT sum(rows) AS rows FROM pairs GROUP BY parent
+)
+SELECT
+    coalesce(sum(repeats), 0), coalesce(sum(agreeing), 0), (SELECT coalesce(max(rows) / sum(rows), 1) FROM parents)
+FROM children;
+
+-- name: is_product
+-- Whether one column is the product of two others on most rows where that is no matter of ones and zeros.
+SELECT count(*) >= 3 AND avg((abs({{left}} * {{right}} - {{whole}}) <= 0.011 + 0.001 * abs({{whole}}))::INT) > 0.9
+FROM {{table}} WHERE {{left}} NOT IN (0, 1) AND {{right}} NOT IN (0, 1) AND {{whole}} IS NOT NULL;
+
+-- name: growth_with_quantity
+-- Near 1 for an amount per line, and near 0 for an amount per unit.
+SELECT regr_slope(ln(amount / unit_price), ln(quantity))
+FROM (SELECT {{amount}} AS amount, {{unit_price}} AS unit_price, {{quantity}} AS quantity FROM {{table}})
+WHERE amount > 0 AND unit_price > 0 AND quantity > 0;
+
+-- name: gaps
+SELECT count(*) FROM {{table}} WHERE ({{left}} IS NULL) <> ({{right}} IS NULL);
+
+-- name: spacing
+-- The widest period of which every date is the first day, or every date the last.
+SELECT CASE
+    WHEN count(*) < 4 OR NOT (bool_and(day(day) = 1) OR bool_and(day = last_day(day))) THEN 'day'
+    WHEN count(DISTINCT month(day)) = 1 THEN 'year'
+    WHEN count(DISTINCT month(day) % 3) = 1 THEN 'quarter'
+    ELSE 'month'
+END
+FROM (SELECT DISTINCT CAST({{value}} AS DATE) AS day FROM {{table}} WHERE {{value}} IS NOT NULL);
