@@ -43,47 +43,73 @@ def _cells(shape):
     )
 
 
-def _rows(random, expected, noise):
-    """The cell and the value of each row. Cells have a row a quarter, or a row for each order."""
+def _rows(random, expected, noise, dates):
+    """The cell and the value of each row. Cells have a row for each date, or a row for each order."""
     if noise == "orders":
         cells = np.repeat(np.arange(len(expected)), random.poisson(expected))
         return cells, random.lognormal(3, 0.6, len(cells)).round(2)
-    cells = np.tile(np.arange(len(expected)), 4)
+    cells = np.tile(np.arange(len(expected)), dates)
     if noise == "counts":
         return cells, random.poisson(expected[cells])
     return cells, (expected[cells] * random.lognormal(0, float(noise[:-1]) / 100, len(cells))).round(2)
 
 
-def _trial(random, shape, cells, noise, depth):
-    """Rows for 2023 and 2024, and the members of the cause, which has `depth` of them."""
-    typical = 8000 / len(cells) + 40 if noise == "orders" else 100
-    sizes = typical * random.lognormal(-0.25, 0.7, len(cells))
+def _cause(random, shape, cells, depth):
+    """Members of `depth` dimensions, and the cells within them."""
     levels = [random.choice(list(shape[name])) for name in random.choice(list(shape), depth, replace=False)]
     example = cells.iloc[random.integers(len(cells))]
     cause = {str(level): example[level] for level in levels}
-    inside = (cells[list(cause)] == example[list(cause)]).all(axis=1).to_numpy() & bool(cause)
+    return cause, (cells[list(cause)] == example[list(cause)]).all(axis=1).to_numpy() & bool(cause)
+
+
+def _sales(random, cells, noise, expected, days):
+    which, values = _rows(random, expected, noise, len(days))
+    spread = np.array(days)[np.arange(len(which)) * len(days) // len(which)]
+    return cells.iloc[which].assign(
+        day=random.permutation(spread) if noise == "orders" else spread, sales=values
+    )
+
+
+def two_years(random, shape, cells, noise, depth):
+    """Rows for 2023 and 2024, in which the cause moves unlike the rest."""
+    typical = 8000 / len(cells) + 40 if noise == "orders" else 100
+    sizes = typical * random.lognormal(-0.25, 0.7, len(cells))
+    cause, inside = _cause(random, shape, cells, depth)
     growth = random.uniform(0.9, 1.25) * np.where(inside, random.choice(_MULTIPLIERS), 1)
-    years = []
-    for year, expected in ((2023, sizes), (2024, sizes * growth)):
-        which, values = _rows(random, expected, noise)
-        days = np.array([f"{year}-{month:02}-01" for month in (1, 4, 7, 10)])[
-            np.arange(len(which)) * 4 // len(which)
-        ]
-        years.append(
-            cells.iloc[which].assign(
-                day=random.permutation(days) if noise == "orders" else days, sales=values
-            )
-        )
+    years = [
+        _sales(random, cells, noise, expected, [f"{year}-{month:02}-01" for month in (1, 4, 7, 10)])
+        for year, expected in ((2023, sizes), (2024, sizes * growth))
+    ]
     return pd.concat(years), cause
 
 
-def planted_cubes(shape_name, noise, depths, seed):
-    """A cube for each depth, with its cause. At depth 0 every cell moves alike."""
+def one_odd_month(random, shape, cells, noise, depth):
+    """Three years of months with trend and season. In one month the cause falls to 0.3, or rises to 2.5."""
+    sizes = (20 if noise == "orders" else 100) * random.lognormal(-0.25, 0.7, len(cells))
+    cause, inside = _cause(random, shape, cells, depth)
+    odd, multiplier = random.integers(1, 36), random.choice(_MULTIPLIERS[::3])
+    season, trend = random.lognormal(0, 0.2, 12), random.normal(0.005, 0.005, len(cells))
+    labels = [str(np.datetime64("2022-01") + month) for month in range(36)]
+    months = []
+    for month, label in enumerate(labels):
+        expected = (
+            sizes
+            * season[month % 12]
+            * np.exp(trend * month)
+            * np.where(inside & (month == odd), multiplier, 1)
+        )
+        months.append(_sales(random, cells, noise, expected, [f"{label}-01"]))
+    return pd.concat(months), (cause, labels[odd])
+
+
+def planted_cubes(trial, shape_name, noise, depths, seed):
+    """A cube for each depth, with what `trial` planted in it. At depth 0 nothing is planted."""
     import cubemine
 
-    shape, folder = SHAPES[shape_name], cache_folder(f"planted/{shape_name}-{noise[:2]}-{seed}-{len(depths)}")
+    shape = SHAPES[shape_name]
+    folder = cache_folder(f"planted/{trial.__name__}-{shape_name}-{noise[:2]}-{seed}-{len(depths)}")
     random, cells = np.random.default_rng([seed, NOISES.index(noise), len(shape_name)]), _cells(shape)
-    trials = [_trial(random, shape, cells, noise, depth) for depth in depths]
+    trials = [trial(random, shape, cells, noise, depth) for depth in depths]
     if not (folder / "sales.csv").exists():
         rows = pd.concat([frame.assign(trial=number) for number, (frame, _) in enumerate(trials)])
         rows.to_csv(folder / "sales.csv", index=False)
@@ -99,4 +125,4 @@ def planted_cubes(shape_name, noise, depths, seed):
     (folder / "cubemine.yaml").write_text(str({"dimensions": dimensions, "facts": {"sales": fact}}))
     cubemine.load(folder / "cubemine.yaml")
     cube = cubemine.cube(folder / "cubemine.yaml")
-    return [(cube.slice(trial=number), cause) for number, (_, cause) in enumerate(trials)]
+    return [(cube.slice(trial=number), planted) for number, (_, planted) in enumerate(trials)]

@@ -5,9 +5,8 @@
 SELECT COLUMNS('^code_'), coalesce(COLUMNS('^value_')::DOUBLE, 'nan')
 FROM ({{cells}});
 
--- name: totals
-SELECT coalesce(COLUMNS('^value_')::DOUBLE, 'nan')
-FROM ({{cells}});
+-- name: facts_by_day
+SELECT day - DATE '0001-01-01' + 1 AS day, count(*)::DOUBLE AS facts FROM ({{facts}}) GROUP BY ALL;
 
 -- name: share_of_day
 -- Of the earlier days: the share of facts that had come by the last day's last moment, and of days that had ended.

@@ -82,5 +82,5 @@ SELECT coalesce(name_{{depth}}, ''), id_{{depth}}, code, {{names}}
 FROM ({{members}})
 WHERE name_{{depth}} IS NOT DISTINCT FROM (SELECT name_{{depth}} FROM ({{members}}) WHERE code = {{code}});
 
--- name: explanation
+-- name: segment_table
 SELECT unnest(from_json($rows, {{structure}}), max_depth := 2);

@@ -3,7 +3,7 @@
 from itertools import product
 
 from benchmarks.harness import cache_folder, compare, measure, target
-from benchmarks.planted import NOISES, SHAPES, planted_cubes
+from benchmarks.planted import NOISES, SHAPES, one_odd_month, planted_cubes, two_years
 
 _CUBES = 200
 _SEED = 2
@@ -33,7 +33,7 @@ def accuracy():
         causes = [1 + each % 3 for each in range(_CUBES)][
             number * _CUBES // len(kinds) : (number + 1) * _CUBES // len(kinds)
         ]
-        for cube, cause in planted_cubes(shape, noise, causes + [0] * len(causes), _SEED):
+        for cube, cause in planted_cubes(two_years, shape, noise, causes + [0] * len(causes), _SEED):
             first, _ = mining.why(cube, "sales", "2023", "2024").fetch(1).values[0]
             outcomes[len(cause)].append(first == cause)
     for depth, found in outcomes.items():
@@ -45,6 +45,19 @@ def accuracy():
     )
 
 
+def alarms():
+    from cubemine import mining
+
+    found, calm = [], []
+    for shape, noise in product(("small", "nested"), NOISES):
+        depths = [0, 1, 0, 2] * (2 if (shape, noise) == ("nested", "orders") else 7)
+        for cube, (cause, period) in planted_cubes(one_odd_month, shape, noise, depths, _SEED):
+            rows = [row[:2] for row in mining.outliers(cube, "sales").fetch().values]
+            (found if cause else calm).append(rows[:1] == ([(cause, period)] if cause else []))
+    print(f"  {'odd month first':<28} {sum(found)} of {len(found)} right")
+    target("cubes with a false alarm, %", 100 - 100 * sum(calm) / len(calm), at_most=5)
+
+
 def large_warehouse(rows):
     """Two years of order lines, all of which take part. One subcategory's price falls in one region."""
     import duckdb
@@ -54,14 +67,16 @@ def large_warehouse(rows):
     folder = cache_folder(f"why-{rows}")
     tables = {
         "products": """SELECT i AS product_id, 'category ' || i % 20 AS category,
-            'subcategory ' || i % 200 AS subcategory, 'product ' || i AS product FROM range(10000) numbers(i)""",
+            'subcategory ' || i % 200 AS subcategory, 'product ' || i AS product
+            FROM range(10000) numbers(i)""",
         "stores": """SELECT i AS store_id, 'region ' || i % 5 AS region, 'state ' || i % 50 AS state,
             'store ' || i AS store FROM range(500) numbers(i)""",
         "sales": f"""SELECT DATE '2023-01-01' + (i * 731 // {rows})::INT AS day,
             (hash(i) % 10000)::INT AS product_id, (hash(i || 's') % 500)::INT AS store_id,
             'channel ' || hash(i || 'c') % 4 AS channel, (1 + hash(i || 'q') % 5)::INT AS quantity,
-            (quantity * (2 + product_id % 37)
-                * if(year(day) = 2024 AND product_id % 200 = 7 AND store_id % 5 = 2, 0.6, 1))::DECIMAL(9, 2) AS amount
+            (quantity * (2 + product_id % 37) * if(
+                year(day) = 2024 AND product_id % 200 = 7 AND store_id % 5 = 2, 0.6, 1
+            ))::DECIMAL(9, 2) AS amount
             FROM range({rows}) numbers(i)""",
     }
     for name, query in tables.items():
@@ -98,4 +113,5 @@ def speed(rows):
 
 def run(size):
     accuracy()
+    alarms()
     speed(30_000_000 if size == "large" else 6_000_000)

@@ -45,3 +45,12 @@ def group_sums(values: Floats, groups: Ints, count: int) -> Floats:
         present = np.bincount(groups, known, count) > 0
         total[present] = np.bincount(groups, np.where(known, row, 0), count)[present]
     return sums
+
+
+def median(values: Floats) -> Floats:
+    """Down the first axis, skipping NaN. NumPy's own is many times slower."""
+    if not len(values):
+        return np.full(values.shape[1:], np.nan)
+    ordered, count = np.sort(values, axis=0), lengths(values)[None]
+    middles = ((count - 1).clip(0) // 2, count // 2)
+    return np.asarray(sum(np.take_along_axis(ordered, middle, axis=0)[0] for middle in middles) / 2)

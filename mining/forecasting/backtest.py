@@ -14,7 +14,7 @@ from cubemine.mining.forecasting.panel import View
 _MOST_TRIALS = 1200
 _ORIGINS = 24
 _SHORTEST_HISTORY = 3
-_LEAST_HISTORY = 0.6
+_LEAST_HISTORY = 0.5
 _TRIALS_OF_THEORY = 10
 """The normal curve counts for as much as this many trials."""
 

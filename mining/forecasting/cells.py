@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from cubemine.cubes.filters import MemberFilter
 from cubemine.cubes.levels import Level
+from cubemine.cubes.trees import DIALECT, day
 from cubemine.mining.forecasting import facts
 from cubemine.mining.forecasting.arrays import Flags, Floats, Ints
 from cubemine.mining.forecasting.formula import Formula
@@ -90,7 +91,7 @@ class Cells:
         else:
             levels, rows = [level for segment in segments for level, _ in segment], []
             for number, side in enumerate(self.sides):
-                aggregates = ", ".join(tree.sql(facts.DIALECT) for tree in self._trees(side))
+                aggregates = ", ".join(tree.sql(DIALECT) for tree in self._trees(side))
                 step = _STEPS["totals_of_facts"]
                 rows += self.engine.rows(
                     step.fill(facts=self.facts(side, levels), side=number, aggregates=aggregates, **slots)
@@ -110,12 +111,12 @@ class Cells:
     ) -> str:
         """A side's rows, with the codes of `levels` and the columns that the parts need."""
         narrowing = [MemberFilter(level, (code,)) for level, code in segment]
-        bound = facts.refiltered(side.bound, [*side.bound.filters, *narrowing])
+        bound = side.bound.refiltered([*side.bound.filters, *narrowing])
         columns: dict[str, Level | str] = {self.names[level]: level for level in levels}
         for tree in self._trees(side):
             columns |= {each.name: each.name.removeprefix("fact ") for each in tree.find_all(exp.Column)}
         if "day" in columns:
-            columns["day"] = facts.time_level(bound, "day")
+            columns["day"] = facts.DAY
         return bound.facts(columns | {"line": star.LINE} | dict(more or {}))
 
     def _trees(self, side: Side) -> list[exp.Expr]:
@@ -126,7 +127,7 @@ class Cells:
             for column in tree.find_all(exp.Column):
                 column.set("this", exp.to_identifier(f"fact {column.name}", quoted=True))
             for mark in list(tree.find_all(exp.Placeholder)):
-                mark.replace(exp.column("day").eq(side.closing))
+                mark.replace(exp.column("day").eq(day(side.closing)))
         return trees
 
     def row_value(self, side: Side, part: int) -> str:
@@ -140,7 +141,7 @@ class Cells:
                 return exp.cast(counted, "INT")
             return node
 
-        return self._trees(side)[part].transform(of_one_row).sql(facts.DIALECT)
+        return self._trees(side)[part].transform(of_one_row).sql(DIALECT)
 
     def _gathered(self, finest: Sequence[Level], segment: Segment) -> str:
         codes = dict.fromkeys(self.names, str(UNKNOWN)) | {level: self.names[level] for level in finest}
@@ -176,7 +177,7 @@ class Cells:
     def _aggregates(self, side: Side) -> list[str]:
         aggregates = []
         for number, (part, tree) in enumerate(zip(self.formula.parts, self._trees(side), strict=True)):
-            value, squares = tree.sql(facts.DIALECT), tree.sql(facts.DIALECT)
+            value, squares = tree.sql(DIALECT), tree.sql(DIALECT)
             if part.adds_up:
                 row = self.row_value(side, number)
                 value, squares = f"sum({row})", f"sum(({row})::DOUBLE * ({row})::DOUBLE)"

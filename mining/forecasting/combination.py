@@ -104,7 +104,7 @@ def _fit_some(history: Floats, horizon: int, cycle: int, borrowed: Floats) -> Fi
         effects[:, :, sparse] = _effects(rate.level, rate.level + rate.trend, ahead[:, sparse])
         gain[sparse] = rate.gain
     spread = _spread(adjusted, gain, effects, proportional=shift == 0) * ahead
-    spread = np.hypot(spread, pull.sum(axis=0) * (young & ~sparse))
+    spread = np.hypot(spread, 0.6 * pull.sum(axis=0) * (young & ~sparse))
     whole = np.zeros((len(EFFECTS), *ahead.shape))
     whole[:CALENDAR] = effects * unit
     whole[LEVEL] -= shift * unit
@@ -172,7 +172,7 @@ def _only_cycle_weight(scaled: Floats, borrowed: Floats) -> Floats:
 
 
 def _spread(adjusted: Floats, gain: Floats, effects: Floats, proportional: Flags) -> Floats:
-    """Recent one-step errors, widened with each step as simple smoothing implies, and by doubt of the trend."""
+    """Recent one-step errors, widened at each step as smoothing implies, and by doubt of the trend."""
     errors = np.full_like(adjusted, np.nan)
     level = adjusted[0]
     for values, error in zip(adjusted[1:], errors[1:], strict=True):

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import json
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.output import Rows
-from cubemine.cubes.result import TableResult
 from cubemine.mining.forecasting import splits
-from cubemine.mining.forecasting.answer import Answer
+from cubemine.mining.forecasting.answer import Answer, SegmentRows, segment_table
 from cubemine.mining.forecasting.cells import Cells
 from cubemine.mining.forecasting.effects import Effect, Effects
 from cubemine.mining.forecasting.formula import Formula
@@ -24,29 +21,15 @@ from cubemine.mining.forecasting.segments import Search
 from cubemine.mining.forecasting.sides import Choice, differing_roles, find_sides
 from cubemine.mining.forecasting.waterfall import Waterfall
 from cubemine.mining.forecasting.why_words import Findings, WhyWords
-from cubemine.sql import Engine, literal, steps
+from cubemine.sql import Engine
 from cubemine.sql.errors import QueryError
 
 if TYPE_CHECKING:
     import altair as alt
-    import pandas as pd
+    import pyarrow as pa
 
 _DEEPEST = 4
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class SegmentRows(TableResult):
-    """Arrow's maps come out as lists of pairs; a segment is easier to use as a dict."""
-
-    def fetch(self, limit: int | None = None) -> Rows:
-        rows = super().fetch(limit)
-        return Rows(
-            rows.columns, [(dict(first), *rest) for first, *rest in rows.values], rows.count, rows.notes
-        )
-
-    def to_pandas(self) -> pd.DataFrame:
-        frame = super().to_pandas()
-        return frame.assign(segment=frame["segment"].map(dict))
+_FIGURES = ("effect", "before", "after", "mix", "rate")
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -69,11 +52,9 @@ class Explanation(Answer, SegmentRows):
         return self.waterfall.plot()
 
     def _readable(self, limit: int | None) -> Rows:
-        rows = self.details.fetch(limit)
-        named = [(segment or "everything else", *rest) for segment, *rest in rows.values]
-        return Rows(
-            rows.columns, named if rows.count > 1 else [("everything", *named[0][1:])], rows.count, rows.notes
-        )
+        rows = self._formatted(self.details.fetch(limit), _FIGURES)
+        remainder = "everything else" if rows.count > 1 else "everything"
+        return replace(rows, values=[(segment or remainder, *rest) for segment, *rest in rows.values])
 
     def _svg_chart(self) -> str:
         return self.waterfall.to_svg()
@@ -91,16 +72,10 @@ def why(
             f"`top` is a whole number from 1, and `depth` from 1 to {_DEEPEST}; not {top!r} and {depth!r}."
         )
     with cube.open() as bound:
-        formula = Formula(bound.fact, measure)
+        formula = Formula(bound, measure)
         first, second, notes = find_sides(cube, bound, before, after)
         cells = Cells(formula, (first, second), Lattice(bound, differing_roles(first, second), depth))
-        for side, rows in zip(cells.sides, cells.pairs.rows.sum(axis=1), strict=True):
-            if not rows and not (
-                formula.adds_up and cube.filters and cells.pairs.rows.any() and side.closing
-            ):
-                raise QueryError(
-                    f"There are no facts for {side.name}.{_loaded(bound.fact)} Choose another side."
-                )
+        _refuse_empty_side(cells)
         effects = Effects(cells, Search(cells).run(top))
         new, lost = splits.new_and_lost(cells)
         findings = Findings(
@@ -111,33 +86,38 @@ def why(
             tuple(splits.largest_changes(cells)),
             splits.large_row(cells, float(effects.change)),
         )
-        title = subject(measure, cube.filters, bound)
+        title = subject(formula.name, cube.filters, bound)
         details = _table(bound.engine, effects.rows)
         return Explanation(
             details.select(["segment", "effect"]),
             tuple(notes),
             paragraphs=WhyWords(title, cells, effects, findings).paragraphs(),
             details=SegmentRows(details, tuple(notes)),
+            unit=formula.unit,
             before=effects.before,
             after=effects.after,
             findings=findings,
-            waterfall=Waterfall.of(title, (first.name, second.name), effects),
+            waterfall=Waterfall.of(title, (first.name, second.name), effects, formula.unit),
         )
 
 
-def _loaded(fact: Any) -> str:
-    return f" The facts run from {fact.first_day} to {fact.last_day}." if fact.first_day else ""
+def _refuse_empty_side(cells: Cells) -> None:
+    """A slice's sum may be nothing in a period, so long as the cube itself has facts then."""
+    for side, rows in zip(cells.sides, cells.pairs.rows.sum(axis=1), strict=True):
+        if not rows and not (cells.formula.adds_up and cells.pairs.rows.any() and side.closing):
+            fact = side.bound.fact
+            loaded = f" The cube runs from {fact.first_day} to {fact.last_day}." if fact.first_day else ""
+            raise QueryError(f"There are no facts for {side.name}.{loaded} Choose another side.")
 
 
-def _table(engine: Engine, effects: Sequence[Effect]) -> Any:
-    fields = ["effect", "before", "after", *(["mix", "rate"] if effects[0].mix is not None else [])]
-    structure = {"segment": "MAP(VARCHAR, VARCHAR)"} | dict.fromkeys(fields, _sql_type(effects))
+def _table(engine: Engine, effects: Sequence[Effect]) -> pa.Table:
+    fields = _FIGURES if effects[0].mix is not None else _FIGURES[:3]
     rows = [
-        {"segment": each.members} | {field: _exact(getattr(each, field)) for field in fields}
+        {"segment": each.members}
+        | {field: value for field in fields if not math.isnan(value := getattr(each, field))}
         for each in effects
     ]
-    step = steps("why")["explanation"].fill(structure=literal(json.dumps([structure])))
-    return engine.arrow(step, rows=json.dumps(rows))
+    return segment_table(engine, rows, dict.fromkeys(fields, _sql_type(effects)))
 
 
 def _sql_type(effects: Sequence[Effect]) -> str:
@@ -146,7 +126,3 @@ def _sql_type(effects: Sequence[Effect]) -> str:
         return "DOUBLE"
     scales = [-int(value.as_tuple().exponent) for value in values if isinstance(value, Decimal)]
     return f"DECIMAL(38, {max(scales)})" if scales else "BIGINT"
-
-
-def _exact(value: Decimal | int | float) -> str | None:
-    return None if np.isnan(float(value)) else f"{value:f}" if isinstance(value, Decimal) else repr(value)

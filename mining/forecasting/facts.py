@@ -1,54 +1,49 @@
 """How this package asks the cube for figures."""
 
-import copy
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
 from cubemine.cubes.bound import BoundCube
-from cubemine.cubes.filters import BoundFilter, DayFilter, Filter
+from cubemine.cubes.filters import BoundFilter, DayFilter, Filter, MemberFilter, bind_filters, days_kept
 from cubemine.cubes.levels import Level
 from cubemine.mining.forecasting.arrays import Flags, Floats, Ints
 from cubemine.sql import steps
 from cubemine.sql.errors import QueryError
-from cubemine.warehouse.access import Snapshot
-from cubemine.warehouse.model import TIME, Measure
+from cubemine.warehouse import star
+from cubemine.warehouse.model import TIME
 
-DIALECT = "duckdb"
+DAY = star.key_column(TIME)
+"""The fact table's column of dates."""
 _STEPS = steps("forecasting")
 
 
-def refiltered(bound: BoundCube, filters: Iterable[BoundFilter]) -> BoundCube:
-    other = copy.copy(bound)
-    other.filters = list(filters)
-    return other
-
-
-def rebound(bound: BoundCube, filters: tuple[Filter, ...]) -> BoundCube:
+def rebound(bound: BoundCube, filters: Sequence[Filter]) -> BoundCube:
     """Another slice of the same snapshot."""
-    return BoundCube(Snapshot(bound.engine, bound.star), bound.fact.name, filters)
-
-
-def cells(bound: BoundCube, levels: Mapping[str, Level], formulas: Mapping[str, str]) -> str:
-    """As `bound.cells`, for formulas written as the fact's stored measures are."""
-    extra = {f"part {name}": Measure(f"part {name}", sql) for name, sql in formulas.items()}
-    wider = copy.copy(bound)
-    wider.fact = replace(bound.fact, measures=bound.fact.measures | extra)
-    return wider.cells(levels, dict(zip(formulas, extra, strict=True)))
+    return bound.refiltered(bind_filters(bound.star, bound.fact, filters, bound.lookup))
 
 
 def fetch(bound: BoundCube, levels: Sequence[Level], formulas: Sequence[str]) -> tuple[list[Ints], Floats]:
     """Each level's codes and each formula's values, with an entry for each cell that has facts."""
     codes = {f"code_{position}": level for position, level in enumerate(levels)}
     values = {f"value_{position}": sql for position, sql in enumerate(formulas)}
-    query = cells(bound, codes, values)
-    for (_, kind), sql in zip(list(bound.engine.types(query).items())[len(codes) :], formulas, strict=True):
-        if not any(number in kind for number in ("INT", "DECIMAL", "DOUBLE", "FLOAT")):
-            raise QueryError(f"{sql} is a {kind.lower()}, not a number. Choose a measure that is a number.")
-    step = _STEPS["numbers" if codes else "totals"].fill(cells=query)
-    columns = bound.engine.numpy(step)
+    columns = bound.engine.numpy(_STEPS["numbers"].fill(cells=bound.cells(codes, values)))
     return [columns[name] for name in codes], np.stack([columns.pop(name) for name in values])
+
+
+def by_day(bound: BoundCube, formulas: Sequence[str] = ()) -> tuple[Ints, Floats]:
+    """The whole cube's dates as ordinals, in order, with the number of facts and then each formula.
+
+    A cube that is kept by longer periods cannot be asked for days, so there the count stands for all.
+    """
+    whole = bound.refiltered([])
+    if bound.fact.grain == "day":
+        (days,), values = fetch(whole, [time_level(bound, "day")], ["COUNT(*)", *formulas])
+    else:
+        columns = bound.engine.numpy(_STEPS["facts_by_day"].fill(facts=whole.facts({"day": DAY})))
+        days, values = columns["day"], np.tile(columns["facts"], (1 + len(formulas), 1))
+    order = np.argsort(days)
+    return days[order].astype(int), values[:, order]
 
 
 def time_level(bound: BoundCube, name: str) -> Level:
@@ -62,13 +57,26 @@ def is_period(chosen: BoundFilter) -> bool:
     return isinstance(chosen, DayFilter) and chosen.level.role == TIME
 
 
+def member_filters(bound: BoundCube, filters: Sequence[Filter]) -> tuple[Filter, ...]:
+    """The filters as written, but for those on the fact's own date."""
+
+    def on_period(name: str) -> bool:
+        level = bound.levels.get(name)
+        return level.role == TIME and level.is_period if level else name == TIME
+
+    return tuple(each for each in filters if not on_period(each.level))
+
+
+def fixed_levels(bound: BoundCube) -> list[Level]:
+    """The levels that the slice holds to one member."""
+    return [each.level for each in bound.filters if isinstance(each, MemberFilter) and len(each.codes) == 1]
+
+
 def within_periods(bound: BoundCube, days: Ints) -> Flags:
     """Which days, given as ordinals, the slice keeps."""
-    kept = np.ones(len(days), bool)
-    for chosen in bound.filters:
-        if is_period(chosen) and isinstance(chosen, DayFilter):
-            spans = [(days >= first.toordinal()) & (days <= last.toordinal()) for first, last in chosen.spans]
-            kept &= np.any(spans, axis=0)
+    kept = np.zeros(len(days), bool)
+    for first, last in days_kept(bound.filters, TIME):
+        kept |= (days >= first) & (days <= last)
     return kept
 
 
@@ -78,4 +86,8 @@ def member_count(bound: BoundCube, level: Level) -> int:
 
 
 def main_hierarchies(bound: BoundCube) -> list[tuple[Level, ...]]:
-    return [each for each in bound.levels.hierarchies if not each[0].is_time and not each[0].is_attribute]
+    """The first of each dimension but time."""
+    hierarchies = bound.levels.hierarchies
+    return [
+        each for each in hierarchies if not each[0].is_time and bound.levels.title_of(each) == each[0].role
+    ]

@@ -19,7 +19,7 @@ from cubemine.mining.forecasting.formula import Formula
 from cubemine.mining.forecasting.names import subject
 from cubemine.mining.forecasting.outlook import Outlook
 from cubemine.mining.forecasting.projection import Projection
-from cubemine.mining.forecasting.series import grouping_of
+from cubemine.mining.forecasting.series import grouping_of, levels_asked
 from cubemine.mining.forecasting.timeline import LONGEST_HORIZON, find_timeline
 from cubemine.mining.forecasting.words import day_name
 from cubemine.sql.errors import QueryError
@@ -51,7 +51,8 @@ class Forecast(Answer):
         table = self.details.table.drop_columns(list(EFFECTS))
         unused = ["last_year"] if table["last_year"].null_count == len(table) else []
         unused += ["trust"] if table.column_names[0] == "period" else []
-        return TableResult(table.drop_columns(unused), self.notes).fetch(limit)
+        rows = TableResult(table.drop_columns(unused), self.notes).fetch(limit)
+        return self._formatted(rows, ("forecast", "lower", "upper", "last_year"))
 
     def _text_chart(self) -> str:
         return self.course.to_text()
@@ -76,8 +77,8 @@ def forecast(
     """
     _check(horizon, interval)
     with cube.open() as bound:
-        formula = Formula(bound.fact, measure)
-        levels, grouping = grouping_of(bound, cube.levels, by)
+        formula = Formula(bound, measure)
+        levels, grouping = grouping_of(bound, levels_asked(cube, by))
         timeline = find_timeline(bound, formula, every)
         outlook = Outlook(bound, formula, timeline, timeline.skipped + horizon)
         _check_size(len(outlook.series[grouping]), horizon)
@@ -86,7 +87,7 @@ def forecast(
         baseline = timeline.year_before(timeline.next_row)
         baseline = timeline.next_row - 1 if baseline is None else baseline
         carriers = find_carriers(outlook, baseline)
-        title = subject(measure, cube.filters, bound)
+        title = subject(formula.name, cube.filters, bound)
         words = ForecastWords(total, title)
         reasons = " ".join(filter(None, [words.reasons(), words.carriers(carriers, baseline)]))
         paragraphs = [words.headline(), reasons, words.trust(), members_trust(members) if levels else ""]
@@ -99,6 +100,7 @@ def forecast(
             tuple(notes),
             paragraphs=tuple(filter(None, paragraphs)),
             details=TableResult(details, tuple(notes)),
+            unit=formula.unit,
             carriers=tuple(carriers),
             backtest=members.backtest.score(timeline.skipped),
             course=charts.Course.of(total, title),

@@ -11,10 +11,13 @@ import numpy as np
 import sqlglot
 from sqlglot import exp
 
-from cubemine.cubes.compiler import DIALECT
+from cubemine.cubes import formulas
+from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.trees import DIALECT
 from cubemine.mining.forecasting.arrays import Floats, quotient
-from cubemine.sql.errors import QueryError, suggest
-from cubemine.warehouse.star import StoredFact
+from cubemine.mining.forecasting.words import Unit
+from cubemine.sql.errors import QueryError
+from cubemine.warehouse.model import Measure
 
 _Evaluate = Callable[[Sequence[Any]], Any]
 _ARITHMETIC: dict[type[exp.Expr], Callable[[Any, Any], Any]] = {
@@ -54,17 +57,25 @@ class Part:
 class Formula:
     """Call it with a value, or an array, for each of its `parts`."""
 
-    def __init__(self, fact: StoredFact, measure: str) -> None:
-        if measure not in fact.measures:
-            raise QueryError(
-                f"Cube {fact.name!r} has no measure {measure!r}. {suggest(measure, fact.measures)}"
-            )
-        self._fact = fact
-        self.name = measure
+    def __init__(self, bound: BoundCube, measure: str) -> None:
+        """`measure` is a measure's name, or arithmetic over measures."""
+        (kind,) = bound.engine.types(bound.cells({}, {"value": measure})).values()
+        if not any(number in kind for number in ("INT", "DECIMAL", "DOUBLE", "FLOAT")):
+            raise QueryError(f"{measure} is a {kind.lower()}, not a number. Choose another measure.")
+        self._fact = bound.fact
+        self._measures = {name.lower(): each for name, each in bound.fact.measures.items()}
+        if measure.lower() not in self._measures:
+            self._measures[measure.lower()] = _typed(measure)
+        self.name, self.unit = (
+            self._measures[measure.lower()].name,
+            Unit.of(self._measures[measure.lower()].format),
+        )
         self.parts: list[Part] = []
-        self._evaluate = self._compiled(exp.column(measure, quoted=True), measure)
+        self._evaluate = self._compiled(exp.column(self.name, quoted=True), self.name)
+        if not self.parts:
+            raise QueryError(f"{measure} is a constant. Choose a measure.")
         self.ratio, self.scale = self._as_ratio()
-        """The positions of the top and the bottom, if the measure is `scale` times a ratio, plus a constant."""
+        """The positions of top and bottom, if the measure is `scale` times their ratio, plus a constant."""
 
     def _as_ratio(self) -> tuple[tuple[int, int] | None, float]:
         probes = np.array([[2.0, 3.0, 7.0, 11.0], [5.0, 13.0, 3.0, 17.0]])
@@ -80,14 +91,14 @@ class Formula:
     @property
     def is_plain(self) -> bool:
         """Whether the measure is its one part."""
-        return len(self.parts) == 1 and self.parts[0].name == self.name and self(np.array([3.0])) == 3
+        return len(self.parts) == 1 and bool(self(np.array([3.0])) == 3)
 
     @property
     def adds_up(self) -> bool:
         return self.is_plain and self.parts[0].adds_up
 
     def over_rows(self, part: Part, closing: exp.Expr) -> exp.Expr:
-        """A part as aggregates of the fact's columns. A balance counts only rows for which `closing` holds."""
+        """A part as aggregates of the fact's columns. A balance counts only rows where `closing` holds."""
 
         def expanded(node: exp.Expr, is_balance: bool) -> exp.Expr:
             if isinstance(node, exp.Column):
@@ -104,11 +115,31 @@ class Formula:
 
         return sqlglot.parse_one(part.sql, dialect=DIALECT).transform(expanded, False)
 
+    @property
+    def counts_per_period(self) -> bool:
+        """Whether it is an amount that a longer period has more of."""
+        return self.is_plain and self.parts[0].kind in (Kind.FLOW, Kind.DISTINCT)
+
+    @property
+    def is_balance(self) -> bool:
+        return self.is_plain and self.parts[0].kind is Kind.BALANCE
+
+    def _measure(self, reference: exp.Expr) -> Measure:
+        if reference.args.get("table") or reference.name.lower() not in self._measures:
+            raise _not_its_own(self.name, self._fact.name)
+        return self._measures[reference.name.lower()]
+
     def _definition(self, reference: exp.Expr) -> exp.Expr:
-        return sqlglot.parse_one(self._fact.measures[reference.name].sql, dialect=DIALECT)
+        tree = sqlglot.parse_one(self._measure(reference).sql, dialect=DIALECT)
+        for node in tree.find_all(exp.Dot, exp.Column):
+            if isinstance(node, exp.Dot):
+                raise _not_its_own(self.name, self._fact.name)
+            if not node.find_ancestor(exp.AggFunc):
+                self._measure(node)
+        return tree
 
     def _is_balance(self, node: exp.Expr) -> bool:
-        return isinstance(node, exp.Column) and bool(self._fact.measures[node.name].over_time)
+        return isinstance(node, exp.Column) and bool(self._measure(node).over_time)
 
     def _compiled(self, node: exp.Expr, name: str | None) -> _Evaluate:
         """`name` is the measure that `node` is the whole of, if any."""
@@ -122,6 +153,9 @@ class Formula:
             return lambda _: constant
         if linear := self._linear(node):
             return self._part(linear, name or _described(node), Kind.FLOW)
+        if isinstance(node, exp.Neg):
+            negated = self._compiled(node.this, None)
+            return lambda values: -negated(values)
         if isinstance(node, exp.Avg) and not isinstance(node.this, exp.Distinct):
             ratio = exp.Div(this=exp.Sum(this=node.this.copy()), expression=exp.Count(this=node.this.copy()))
             return self._compiled(ratio, None)
@@ -170,6 +204,20 @@ class Formula:
         if part.sql not in known:
             self.parts.append(part)
         return operator.itemgetter([*known, part.sql].index(part.sql))
+
+
+def _typed(text: str) -> Measure:
+    tree = formulas.parse(text)
+    if tree is None or tree.find(exp.AggFunc):
+        raise QueryError(f"{text!r} is not a measure, nor arithmetic over measures. Add it to the model.")
+    return Measure(text, text)
+
+
+def _not_its_own(measure: str, fact: str) -> QueryError:
+    return QueryError(
+        f"{measure} uses a suffix or another cube, so it is no series of the facts of {fact!r}. "
+        "Ask about the measure that it is derived from."
+    )
 
 
 def _zero_if_empty(node: exp.Expr) -> bool:

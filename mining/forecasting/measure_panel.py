@@ -37,6 +37,10 @@ class MeasurePanel:
         signed: Flags = np.any([self._direct.signed, *parts], axis=0)
         return signed
 
+    @property
+    def borrows_season(self) -> bool:
+        return self._direct.borrows_season()
+
     @cached_property
     def parts(self) -> list[Fit]:
         return [self._outlook.coherent(self._grouping, part) for part in self._parts]

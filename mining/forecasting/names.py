@@ -11,10 +11,10 @@ from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.filters import Filter
 from cubemine.cubes.levels import Level
 from cubemine.cubes.output import shown
+from cubemine.mining.forecasting import facts
 from cubemine.mining.forecasting.arrays import Ints
 from cubemine.mining.forecasting.words import capitalised
 from cubemine.sql import listed, steps
-from cubemine.warehouse.model import TIME
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -67,7 +67,7 @@ def member_columns(
 def segment_names(
     bound: BoundCube, segment: Sequence[tuple[Level, int]], *, unique: bool = True
 ) -> dict[str, str]:
-    """Members by level, as a slice would be written. A namesake is told apart by an ancestor, or by its key."""
+    """Members by level, as a slice is written. A namesake is told apart by an ancestor or by its key."""
     names: dict[str, str] = {}
     for level, code in segment:
         depth = len(level.path) - 1
@@ -113,14 +113,16 @@ def arrow_texts(texts: Sequence[str], choices: Ints) -> pa.Array:
 
 def subject(measure: str, filters: Sequence[Filter], bound: BoundCube) -> str:
     """What a question is about, as in "Units for Boston"."""
-    members = [each for each in filters if bound.levels.find(each.level).role != TIME]
-    return capitalised(measure.replace("_", " ")) + (f" for {slice_name(members)}" if members else "")
+    members = facts.member_filters(bound, filters)
+    name = capitalised(measure.replace("_", " "))
+    return f"{name} for {slice_name(members)}" if members else name
 
 
 def slice_name(filters: Sequence[Filter]) -> str:
     """A slice as a person would say it: "Boston, Dairy or Bakery"."""
+    names = (" or ".join(member_name(each.level, member) for member in each.members) for each in filters)
     return ", ".join(
-        " or ".join(member_name(each.level, member) for member in each.members) for each in filters
+        f"all but {name}" if each.excluded else name for each, name in zip(filters, names, strict=True)
     )
 
 

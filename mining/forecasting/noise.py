@@ -74,7 +74,7 @@ class Noise:
         steady = (
             telling.any() and np.median(quotient(np.abs(residuals), self.size, 2)[telling]) < _STEADY_MOVE
         )
-        # Where most cells come and go, their own sizes are noise too, and weighing by them would hide amounts.
+        # Where most cells come and go, their own sizes are noise too, and would be poor weights.
         weights = quotient(self.size, variance) if steady else 1.0 * (squares > 0)
         self.pull, self.weight, self.noise = weights * self.move, weights * self.size, weights**2 * variance
 

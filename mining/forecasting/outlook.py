@@ -40,7 +40,9 @@ class Outlook:
         self.base: Callable[[Grouping, int], Fit] = cache(self._base)
         self.coherent: Callable[[Grouping, int], Fit] = cache(self._coherent)
         self._informed: Callable[[Grouping, int], Estimate] = cache(self._inform)
-        narrowing = [each for each in bound.filters if isinstance(each, MemberFilter)]
+        narrowing = [
+            each for each in bound.filters if isinstance(each, MemberFilter) and not each.level.is_time
+        ]
         self._narrowest = max(narrowing, key=lambda each: bound.levels.all.index(each.level), default=None)
 
     def _is_small(self, level: Level) -> bool:
@@ -51,7 +53,7 @@ class Outlook:
     def _wider(self) -> Outlook:
         """The outlook without the narrowest filter."""
         others = [each for each in self.bound.filters if each is not self._narrowest]
-        return Outlook(facts.refiltered(self.bound, others), self.formula, self.timeline, self.steps)
+        return Outlook(self.bound.refiltered(others), self.formula, self.timeline, self.steps)
 
     def _chosen(self, chosen: MemberFilter) -> Flags:
         return np.isin(self._wider.series[chosen.level,].codes[chosen.level], chosen.codes)

@@ -23,6 +23,7 @@ from cubemine.mining.forecasting.combination import CALENDAR, LEVEL, SEASON, TRE
 from cubemine.mining.forecasting.formula import Kind, Part
 from cubemine.mining.forecasting.season import spread_over
 from cubemine.mining.forecasting.timeline import LONGEST_HORIZON, Timeline
+from cubemine.warehouse.periods import unit_of
 
 _BLOCKS_A_YEAR = 26
 _PERIODS_IN_BLOCK = {"day": 14, "week": 2}
@@ -117,7 +118,7 @@ class Panel:
         """
         history = np.take(self.history[: view.rows], view.columns, axis=1)
         neutral = np.ones((steps, len(view.columns)))
-        if block := _PERIODS_IN_BLOCK.get(self.timeline.every):
+        if block := _PERIODS_IN_BLOCK.get(unit_of(self.timeline.every)):
             season = _yearly_season(history, block, steps)
             return history / season[: view.rows], season[view.rows :], neutral
         exposure = self._exposure[: view.rows + steps]
@@ -137,6 +138,10 @@ class Panel:
                 history, self.timeline.cycle, self._borrowed(view, history)
             )
         return self._seasons[rows]
+
+    def borrows_season(self) -> bool:
+        view = View(self.timeline.length, np.arange(self.values.shape[1]))
+        return bool(np.ptp(self._borrowed(view, self._adjusted(view, 0)[0])) > 0.1)
 
     def _borrowed(self, view: View, history: Floats) -> Floats:
         """The parent's season, less so far as a series' own changes show that it does not share it."""

@@ -45,10 +45,12 @@ class Projection:
         self.effects = panel.forecast.effects[:, ahead]
         floor = np.where(panel.signed, -np.inf, 0)
         self.forecast: Floats = np.maximum(self.effects.sum(axis=0), floor)
-        self._reach = (panel.forecast.spread * self.backtest.reach(interval, self.sparse))[ahead]
+        reach = (panel.forecast.spread * self.backtest.reach(interval, self.sparse))[ahead]
         self._typical_miss = (panel.forecast.spread * self.backtest.reach(0.6, self.sparse))[timeline.skipped]
-        self.lower: Floats = np.maximum(self.forecast - self._reach, floor)
-        self.upper: Floats = self.forecast + self._reach
+        # What cannot be negative can double as easily as halve, so its range leans upwards.
+        lean = (np.hypot(self.forecast, reach) - self.forecast) * ~(panel.signed | self.sparse)
+        self.lower: Floats = np.maximum(self.forecast - reach + lean, floor)
+        self.upper: Floats = self.forecast + reach + lean
 
     @cached_property
     def trust(self) -> Ints:

@@ -22,7 +22,7 @@ class Estimate:
     variance: Floats
 
     def summed(self, groups: Ints, count: int, correlation: Floats) -> "Estimate":
-        """Members err together, since they share the swings of their market, so errors cancel only in part."""
+        """Members err together, as they share the swings of their market, so errors cancel only in part."""
         apart = group_sums(self.variance, groups, count)
         together = group_sums(np.sqrt(self.variance), groups, count) ** 2
         return Estimate(group_sums(self.mean, groups, count), apart + correlation * (together - apart))

@@ -50,7 +50,8 @@ def _yearly_discount(ratios: Floats) -> Floats:
     departures = zeroed(ratios - quotient(zeroed(ratios).sum(axis=0), years))
     carried = quotient((departures[1:] * departures[:-1]).sum(axis=(0, 1)), (departures**2).sum(axis=(0, 1)))
     # Departures from a mean of n years correlate at about -1/n by themselves.
-    return _STEADY_DISCOUNT - _DRIFT_DISCOUNT * np.clip(carried + 1 / years.mean(axis=0).clip(1), 0, 0.6)
+    drifting: Floats = np.clip(carried + 1 / years.mean(axis=0).clip(1), 0, 0.6)
+    return _STEADY_DISCOUNT - _DRIFT_DISCOUNT * drifting
 
 
 def _centred_average(history: Floats, cycle: int) -> Floats:

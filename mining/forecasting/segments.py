@@ -111,10 +111,10 @@ class Search:
         return candidates
 
     def _tried(self, levels: Sequence[Level]) -> float:
-        """Among how many segments one of these levels is picked. Simpler ones are given more of the chances."""
+        """How many segments one of these levels is picked from, counted so as to favour simple ones."""
         segments = min(math.prod(self._lattice.members[level] for level in levels), len(self._rest) * 10)
         leaves = [each[-1] for each in self._lattice.hierarchies]
-        return max(segments, 2) * self._lattice.count(leaves, len(levels)) * 2 ** len(levels)
+        return float(max(segments, 2) * self._lattice.count(leaves, len(levels)) * 2 ** len(levels))
 
     def _leaders(self, candidates: list[Candidate]) -> Iterator[Candidate]:
         """Large, clear segments first, each as the segment near it that best describes what moved."""

@@ -7,8 +7,9 @@ from datetime import date
 import numpy as np
 
 from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.cube import Cube
 from cubemine.cubes.filters import DayFilter
-from cubemine.cubes.levels import Level
+from cubemine.cubes.levels import Level, finest, with_paths
 from cubemine.mining.forecasting import facts
 from cubemine.mining.forecasting.arrays import Floats, Ints, carried_forward, group_sums
 from cubemine.mining.forecasting.formula import Formula, Kind
@@ -36,16 +37,18 @@ class Series:
         return numbered(both, len(self) + len(coarser))[0][: len(self)]
 
 
-def grouping_of(
-    bound: BoundCube, names: Sequence[str], more: str | Sequence[str]
-) -> tuple[list[Level], Grouping]:
+def levels_asked(cube: Cube, by: str | Sequence[str]) -> list[str]:
+    return [*cube.levels, *([by] if isinstance(by, str) else by)]
+
+
+def grouping_of(bound: BoundCube, names: Sequence[str]) -> tuple[list[Level], Grouping]:
     """The levels as asked for, and as a grouping in the cube's own order."""
-    names = [*names, *([more] if isinstance(more, str) else more)]
     levels = list(dict.fromkeys(map(bound.levels.find, names)))
-    if period := next((level for level in levels if level.is_time), None):
-        raise QueryError(f"Rows are periods already, so drop --by {period.field}. Use --every {period.name}.")
-    ancestors = {above for level in levels for above in level.path[:-1]}
-    return levels, tuple(level for level in bound.levels.all if level in levels and level not in ancestors)
+    for level in levels:
+        if level.is_time and (level.name != "hour" or level.may_be_missing):
+            unit = level.name if level.is_period else "day" if level.name == "weekday" else "month"
+            raise QueryError(f"Each row is a period already, so drop --by {level.field}. Use --every {unit}.")
+    return levels, tuple(level for level in bound.levels.all if level in finest(levels))
 
 
 def rolled_up(grouping: Grouping, position: int) -> Grouping:
@@ -75,7 +78,7 @@ class SeriesSource:
         self._period = facts.time_level(bound, timeline.every)
         last_day = timeline.last_day
         span = DayFilter(self._period, ((date.fromordinal(timeline.starts(0)[0]), last_day),))
-        self._bound = facts.refiltered(bound, [*(f for f in bound.filters if not facts.is_period(f)), span])
+        self._bound = bound.refiltered([*(f for f in bound.filters if not facts.is_period(f)), span])
         self._formula, self._timeline = formula, timeline
         self._known: dict[Grouping, Series] = {}
 
@@ -89,7 +92,7 @@ class SeriesSource:
         return self._known[grouping]
 
     def _fetched(self, grouping: Grouping) -> Series:
-        levels, timeline = _with_ancestors(grouping), self._timeline
+        levels, timeline = with_paths(grouping), self._timeline
         formulas = [part.sql for part in self._formula.parts]
         (periods, *codes), cells = facts.fetch(self._bound, [self._period, *levels], formulas)
         by_level = dict(zip(levels, codes, strict=True))
@@ -118,10 +121,6 @@ class SeriesSource:
         return Series(_one_each(by_level, columns, count), values)
 
 
-def _with_ancestors(grouping: Grouping) -> list[Level]:
-    return [above for level in grouping for above in level.path]
-
-
 def _one_each(codes: dict[Level, Ints], groups: Ints, count: int) -> dict[Level, Ints]:
     example = np.zeros(count, np.int64)
     example[groups] = np.arange(len(groups))
@@ -129,7 +128,7 @@ def _one_each(codes: dict[Level, Ints], groups: Ints, count: int) -> dict[Level,
 
 
 def _added_up(finer: Series, grouping: Grouping) -> Series:
-    codes = {level: finer.codes[level] for level in _with_ancestors(grouping)}
+    codes = {level: finer.codes[level] for level in with_paths(grouping)}
     groups, count = numbered(list(codes.values()), len(finer))
     sums = np.stack([group_sums(matrix, groups, count) for matrix in finer.values])
     return Series(_one_each(codes, groups, count), sums)

@@ -8,17 +8,17 @@ import numpy as np
 
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.filters import DayFilter, MemberFilter
+from cubemine.cubes.filters import DayFilter
 from cubemine.mining.forecasting import facts
 from cubemine.mining.forecasting.arrays import Floats, Ints
 from cubemine.mining.forecasting.names import slice_name
 from cubemine.mining.forecasting.words import day_name, period_name
 from cubemine.sql.errors import QueryError
+from cubemine.warehouse.model import TIME
 
 Choice = str | int | date | Mapping[str, object]
 """A period or a range of them, as in "2024-03"; or members by level, as in "region=West"."""
 
-_PERIOD_LEVELS = ("year", "quarter", "month", "day", "week", "fiscal_year", "fiscal_quarter")
 _NEGLIGIBLE_SHARE = 0.1
 
 
@@ -30,6 +30,15 @@ class Side:
     """Its first and last day, if it is a period."""
     closing: int = 0
     """The last of its days on which the cube has facts, as an ordinal."""
+    is_cut: bool = False
+    """Whether it stops early, to match an unfinished period."""
+
+    @property
+    def phrase(self) -> str:
+        if not self.span:
+            return f"for {self.name}"
+        until = f" up to {day_name(self.span[1]).rsplit(' ', 1)[0]}" if self.is_cut else ""
+        return f"{'on' if self.span[0] == self.span[1] else 'in'} {self.name}{until}"
 
 
 def find_sides(cube: Cube, bound: BoundCube, before: Choice, after: Choice) -> tuple[Side, Side, list[str]]:
@@ -39,9 +48,7 @@ def find_sides(cube: Cube, bound: BoundCube, before: Choice, after: Choice) -> t
         raise QueryError(f"Both sides are {first.name}. Give two different periods or slices.")
     if not bound.fact.has_time:
         return first, second, []
-    (days,), (rows,) = facts.fetch(
-        facts.refiltered(bound, []), [facts.time_level(bound, "day")], ["COUNT(*)"]
-    )
+    days, (rows,) = facts.by_day(bound)
     notes: list[str] = []
     if first.span and second.span and len(days):
         first = _up_to_same_point(first, second, days, rows, notes)
@@ -61,7 +68,7 @@ def _side(cube: Cube, bound: BoundCube, choice: Choice) -> Side:
         level, _, member = str(choice).partition("=")
         members = {level.strip(): member}
     else:
-        members = {facts.time_level(bound, period_level(bound, str(choice))).field: str(choice)}
+        members = {TIME: _period(bound, str(choice))}
     narrowed = cube.dice(**members)
     side = facts.rebound(bound, narrowed.filters)
     name = slice_name(narrowed.filters[len(cube.filters) :]) or "everything"
@@ -75,14 +82,13 @@ def _side(cube: Cube, bound: BoundCube, choice: Choice) -> Side:
     return Side(" to ".join(ends), side, spans[0])
 
 
-def period_level(bound: BoundCube, text: str) -> str:
-    label = text.strip(".").partition("..")[0]
-    for level in _PERIOD_LEVELS:
-        try:
-            bound.star.calendar.parse(level, label)
-        except QueryError:
-            continue
-        return level
+def _period(bound: BoundCube, text: str) -> str:
+    calendar, label = bound.star.calendar, text.strip(".").partition("..")[0]
+    facts.time_level(bound, "day")
+    if text.lower().startswith("last ") or any(
+        calendar.recognise(level, label) is not None for level in calendar.levels
+    ):
+        return text
     raise QueryError(
         f"{text!r} is neither a period, such as 2024, 2024-Q1, 2024-03, 2024-W09 or 2024-03-01, "
         "nor a slice, such as region=West."
@@ -103,9 +109,10 @@ def _up_to_same_point(side: Side, other: Side, days: Ints, rows: Floats, notes: 
     notes.append(
         f"{other.name} is loaded up to {day_name(last)}, so {side.name} counts up to {day_name(point)}."
     )
-    cut = DayFilter(facts.time_level(side.bound, "day"), ((side.span[0], point),))
-    name = f"{side.name} up to {day_name(point).rsplit(' ', 1)[0]}"
-    return Side(name, facts.refiltered(side.bound, [*side.bound.filters, cut]), (side.span[0], point))
+    cut = DayFilter(facts.time_level(side.bound, side.bound.fact.grain), ((side.span[0], point),))
+    return Side(
+        side.name, side.bound.refiltered([*side.bound.filters, cut]), (side.span[0], point), is_cut=True
+    )
 
 
 def _same_point(day: date, start: date, other_start: date) -> date:
@@ -131,5 +138,5 @@ def differing_roles(before: Side, after: Side) -> set[str]:
     return {
         each.level.field if each.level.is_attribute else each.level.role
         for each in differing
-        if isinstance(each, MemberFilter)
+        if not isinstance(each, DayFilter)
     }

@@ -9,6 +9,7 @@ import sqlglot
 from sqlglot import exp
 
 from cubemine.cubes.levels import Level
+from cubemine.cubes.trees import DIALECT
 from cubemine.mining.forecasting import facts
 from cubemine.mining.forecasting.arrays import Floats, Ints, quotient, zeroed
 from cubemine.mining.forecasting.cells import Cells
@@ -27,7 +28,7 @@ _LARGE_ROW_SHARE = 0.25
 
 @dataclass(frozen=True)
 class PriceVolumeMix:
-    """They add up to the change. `mix` is the shift between members of `level`, new and lost ones included."""
+    """They add up to the change. `mix` is the shift between members of `level`, new and lost ones too."""
 
     level: str
     price: float
@@ -37,7 +38,7 @@ class PriceVolumeMix:
 
 @dataclass(frozen=True)
 class MixRate:
-    """They add up to a ratio's change: members of `level` gained or lost weight, or their own ratios moved."""
+    """They add up to a ratio's change: members of `level` changed in weight, or their own ratios moved."""
 
     level: str
     mix: float
@@ -69,7 +70,7 @@ def _by_member(cells: Cells, level: Level) -> tuple[Ints, Floats, Floats]:
     """Codes, rows by side, and values by side and part."""
     pairs = cells.pairs
     codes, groups = np.unique(pairs.codes[level], return_inverse=True)
-    rows = np.array([np.bincount(groups, side) for side in pairs.rows])
+    rows: Floats = np.array([np.bincount(groups, side) for side in pairs.rows], float)
     return codes, rows, np.array([[np.bincount(groups, part) for part in side] for side in pairs.values])
 
 
@@ -144,7 +145,7 @@ def _quantity(cells: Cells) -> str | None:
     if fact.quantity:
         return f"SUM({quote(fact.quantity)})"
     for measure in fact.measures.values():
-        is_sum = isinstance(sqlglot.parse_one(measure.sql, dialect=facts.DIALECT), exp.Sum)
+        is_sum = isinstance(sqlglot.parse_one(measure.sql, dialect=DIALECT), exp.Sum)
         if is_sum and _QUANTITY.search(measure.name) and not measure.over_time:
             return measure.sql
     return None
@@ -203,7 +204,7 @@ def _located(cells: Cells, number: int, value: float, sign: int) -> LargeRow:
     leaves = [each[-1] for each in cells.lattice.hierarchies if not each[0].is_attribute]
     more: dict[str, Level | str] = {"file": star.FILE}
     if side.bound.fact.has_time:
-        more["day"] = facts.time_level(side.bound, "day")
+        more["day"] = facts.DAY
     step = steps("why")["extreme_row"].fill(
         facts=cells.facts(side, leaves, more=more),
         fields=", ".join(["day" if "day" in more else "NULL", *(cells.names[level] for level in leaves)]),
@@ -212,4 +213,4 @@ def _located(cells: Cells, number: int, value: float, sign: int) -> LargeRow:
     )
     path, line, day, *codes = cells.engine.row(step)
     members = segment_names(side.bound, tuple(zip(leaves, codes, strict=True)), unique=False)
-    return LargeRow(path or "", line, day and date.fromordinal(day), members, value, sign * value)
+    return LargeRow(path or "", line, day, members, value, sign * value)

@@ -16,10 +16,11 @@ from cubemine.sql import steps
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse import star
 from cubemine.warehouse.model import TIME
-from cubemine.warehouse.periods import GRAINS, Calendar
+from cubemine.warehouse.periods import GRAINS, Calendar, unit_of
 
 LONGEST_HORIZON = 400
-CYCLES = {"day": 7, "week": 52, "month": 12, "quarter": 4, "year": 1, "fiscal_quarter": 4, "fiscal_year": 1}
+CYCLES = {"day": 7, "week": 52, "month": 12, "quarter": 4, "year": 1}
+CYCLES |= {f"fiscal_{unit}": cycle for unit, cycle in CYCLES.items() if unit != "day"}
 PERIODS_A_YEAR = CYCLES | {"day": 364}
 _MOST_PERIODS = {"day": 1500, "week": 520, "month": 480, "quarter": 240, "year": 120}
 _LONGEST_PAUSE = 800
@@ -77,6 +78,9 @@ class Timeline:
     def name(self, row: int) -> str:
         return period_name(self.calendar, self.every, self.first + row)
 
+    def during(self, row: int) -> str:
+        return f"{'on' if self.every == 'day' else 'in'} {self.name(row)}"
+
     def label(self, row: int) -> str:
         return self.calendar.label(self.every, self.first + row)
 
@@ -86,7 +90,7 @@ class Timeline:
 
     def exposure(self, rows: int) -> Floats:
         """Each period's trading days, against those of an average period."""
-        if self.weekdays is None or self.every in ("day", "week"):
+        if self.weekdays is None or unit_of(self.every) in ("day", "week"):
             return np.ones(rows)
         starts = self.starts(rows)
         trade = np.add.reduceat(
@@ -102,9 +106,10 @@ def find_timeline(bound: BoundCube, formula: Formula, every: str | None) -> Time
     days = _loaded_days(bound, formula)
     native = rhythm.native_grain(calendar, bound.fact.grain, days.ticks)
     every = _checked(every or max("month", native, key=GRAINS.index), native)
+    facts.time_level(bound, every)
     earliest, latest = _window(bound, days.ticks)
     first, last = (calendar.number(every, date.fromordinal(day)) for day in (earliest, latest))
-    first = max(first, last - _MOST_PERIODS[every.removeprefix("fiscal_")])
+    first = max(first, last - _MOST_PERIODS[unit_of(every)])
     starts = _starts(calendar, every, first, last + 1)
     days = days.up_to(latest)
     weekdays = rhythm.weekday_weights(days) if native in ("day", "week") and native != every else None
@@ -133,7 +138,7 @@ def find_timeline(bound: BoundCube, formula: Formula, every: str | None) -> Time
 def _checked(every: str, native: str) -> str:
     if every not in CYCLES:
         raise QueryError(f"Periods cannot be {every!r}. {suggest(str(every), CYCLES)}")
-    if GRAINS.index(every.removeprefix("fiscal_")) < GRAINS.index(native):
+    if GRAINS.index(unit_of(every)) < GRAINS.index(native):
         raise QueryError(
             f"The facts come once a {native}, so they say nothing of a {every}. Use --every {native}."
         )
@@ -148,7 +153,7 @@ def _enough(every: str, formula: Formula, periods: int) -> float:
 
 
 def _starts(calendar: Calendar, every: str, first: int, last: int) -> Ints:
-    return np.array([calendar.first_day(every, number).toordinal() for number in range(first, last + 1)])
+    return np.array([calendar.start(every, number) for number in range(first, last + 1)])
 
 
 def _ends_loaded(
@@ -183,21 +188,21 @@ def _share_of_day(bound: BoundCube, day: int) -> float:
     """How much of a usual day's facts come by the time of day at which the last day's end."""
     level = facts.time_level(bound, "day")
     recent = DayFilter(level, ((date.fromordinal(max(day - 28, 1)), date.fromordinal(day)),))
-    rows = facts.refiltered(bound, [recent]).facts({"day": level, "second": star.second_column(TIME)})
+    rows = bound.refiltered([recent]).facts({"day": level, "second": star.second_column(TIME)})
     share, days_ended = bound.engine.row(steps("forecasting")["share_of_day"].fill(facts=rows), day=day)
     return 1.0 if share is None or days_ended > 0.1 or share > 0.9 else max(float(share), 0.001)
 
 
 def _loaded_days(bound: BoundCube, formula: Formula) -> Activity:
-    day = facts.time_level(bound, "day")
-    flow = next((part.sql for part in formula.parts if part.kind is Kind.FLOW), "COUNT(*)")
-    (days,), (rows, values) = facts.fetch(facts.refiltered(bound, []), [day], ["COUNT(*)", flow])
+    facts.time_level(bound, "day")
+    days, (rows, *flows) = facts.by_day(
+        bound, [part.sql for part in formula.parts if part.kind is Kind.FLOW][:1]
+    )
     if not len(days):
         raise QueryError(f"Cube {bound.fact.name!r} has no facts. Load some first.")
-    order, values = np.argsort(days), zeroed(values)
     # Where days often make a loss, the number of facts says more of how busy they are.
-    trade = values if (values < 0).mean() < 0.02 else rows
-    return Activity(days[order].astype(int), trade[order].clip(0))
+    trade = zeroed(flows[0]) if flows and (flows[0] < 0).mean() < 0.02 and flows[0].any() else rows
+    return Activity(days, trade.clip(0))
 
 
 def _window(bound: BoundCube, days: Ints) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from cubemine.mining.forecasting.charts import BLUE, GREY, ORANGE, WIDTH, svg, svg_text
 from cubemine.mining.forecasting.effects import Effects
 from cubemine.mining.forecasting.names import segment_name
-from cubemine.mining.forecasting.words import figure
+from cubemine.mining.forecasting.words import Unit
 
 if TYPE_CHECKING:
     import altair as alt
@@ -31,15 +31,23 @@ class Waterfall:
     bars: tuple[Bar, ...]
 
     @classmethod
-    def of(cls, title: str, sides: tuple[str, str], effects: Effects) -> Waterfall:
+    def of(cls, title: str, sides: tuple[str, str], effects: Effects, unit: Unit) -> Waterfall:
         reached = float(effects.before)
-        bars = [Bar(sides[0], 0, reached, figure(reached), GREY)]
+        bars = [Bar(sides[0], 0, reached, unit.figure(reached), GREY)]
         for row in effects.rows:
             step = float(row.effect)
             label = segment_name(row.members) or ("everything else" if len(effects.rows) > 1 else "change")
-            bars.append(Bar(label, reached, reached + step, figure(step, "+"), BLUE if step >= 0 else ORANGE))
+            bars.append(
+                Bar(
+                    label,
+                    reached,
+                    reached + step,
+                    "+" * (step > 0) + unit.figure(step),
+                    BLUE if step >= 0 else ORANGE,
+                )
+            )
             reached += step
-        return cls(title, (*bars, Bar(sides[1], 0, reached, figure(reached), GREY)))
+        return cls(title, (*bars, Bar(sides[1], 0, reached, unit.figure(reached), GREY)))
 
     def to_svg(self) -> str:
         ends = [end for bar in self.bars for end in (bar.start, bar.end)]
@@ -50,7 +58,8 @@ class Waterfall:
             top = number * _ROW_HEIGHT
             shapes += [
                 svg_text(bar.label[:36], _LABEL_WIDTH - 6, top + 14, "end"),
-                f'<rect x="{left:.0f}" y="{top + 2}" width="{right - left + 1:.0f}" height="16" fill="{bar.colour}"/>',
+                f'<rect x="{left:.0f}" y="{top + 2}" width="{right - left + 1:.0f}" height="16" '
+                f'fill="{bar.colour}"/>',
                 svg_text(bar.text, right + 6, top + 14, "start"),
             ]
         return svg(len(self.bars) * _ROW_HEIGHT, *shapes)

@@ -1,6 +1,7 @@
 """An explanation in words."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -8,10 +9,9 @@ from cubemine.mining.forecasting.cells import Cells
 from cubemine.mining.forecasting.effects import Effect, Effects
 from cubemine.mining.forecasting.names import member_name, segment_name
 from cubemine.mining.forecasting.splits import LargeRow, MixRate, Movers, PriceVolumeMix
-from cubemine.mining.forecasting.words import counted, day_name, figure, listing, percent
+from cubemine.mining.forecasting.words import counted, day_name, decimals, listing, percent, plural
 
-_SEGMENTS_TOLD = 3
-_DIMENSIONS_TOLD = 2
+_MOST_TOLD = 3
 _NOTABLE_SHARE = 0.05
 
 
@@ -30,76 +30,84 @@ class Findings:
 class WhyWords:
     def __init__(self, subject: str, cells: Cells, effects: Effects, findings: Findings) -> None:
         self._subject, self._effects, self._findings = subject, effects, findings
-        self._formula, self._lattice = cells.formula, cells.lattice
-        self._first, self._second = (side.name for side in cells.sides)
+        self._formula, self._cells, self._sides = cells.formula, cells, cells.sides
         self._over_time = all(side.span for side in cells.sides)
         self._change = float(effects.change)
+        sizes = [abs(float(each)) for each in (effects.before, effects.after)]
+        whole = all(float(row.effect).is_integer() for row in effects.rows) and max(sizes) >= 100
+        self._places = 0 if whole or isinstance(effects.change, int) else max(decimals(max(sizes)), 0)
 
     def paragraphs(self) -> tuple[str, ...]:
         found = self._segments() if len(self._effects.rows) > 1 else self._nothing()
-        others = [self._large_row(), self._price_volume_mix(), self._mix_and_rate(), self._new_and_lost()]
+        others = [self._large_row(), self._price_volume_mix(), self._mix_and_rate(), *self._new_and_lost()]
         return tuple(filter(None, [self._headline(), found, " ".join(filter(None, others))]))
+
+    def _figure(self, value: float) -> str:
+        return self._formula.unit.rounded(value, self._places)
+
+    def _signed(self, value: float) -> str:
+        return self._formula.unit.change(float(value), self._places)
 
     def _growth(self, before: float, after: float) -> str:
         """A percentage of a loss or of a ratio would mislead."""
-        return (
-            percent(after / before - 1, "+") if self._formula.is_plain and before > 0 and after >= 0 else ""
-        )
+        return percent(abs(after / before - 1)) if self._formula.is_plain and before > 0 <= after else ""
 
     def _headline(self) -> str:
         before, after = float(self._effects.before), float(self._effects.after)
+        first, second = (
+            f"{self._figure(value)} {side.phrase}"
+            for value, side in zip((before, after), self._sides, strict=True)
+        )
         if not self._change:
-            return f"{self._subject} came to {figure(after)} in both {self._first} and {self._second}."
-        growth = self._growth(before, after).lstrip("+-")
-        by = figure(abs(self._change)) + (f" ({growth})" if growth else "")
-        first, second = f"{figure(before)} in {self._first}", f"{figure(after)} in {self._second}"
+            return f"{self._subject} came to {first}, and the same {self._sides[1].phrase}."
+        by = self._formula.unit.gap(self._change, max(self._places, decimals(self._change) - 2))
+        by += f" ({growth})" if (growth := self._growth(before, after)) else ""
         if self._over_time:
             return (
                 f"{self._subject} {'rose' if self._change > 0 else 'fell'} by {by}, from {first} to {second}."
             )
         return (
-            f"{self._subject} came to {second}, {by} {'above' if self._change > 0 else 'below'} the {first}."
+            f"{self._subject} came to {second}: {by} {'above' if self._change > 0 else 'below'} the {first}."
         )
 
     def _moved(self, row: Effect) -> str:
         before, after = float(row.before), float(row.after)
-        if math.isnan(before) or (self._formula.is_plain and not before and after):
-            return f"came from nothing to {figure(after)}"
-        if math.isnan(after) or (self._formula.is_plain and not after and before):
-            return f"went from {figure(before)} to nothing"
-        if figure(before) == figure(after):
-            return f"stayed at {figure(after)}"
-        growth = self._growth(before, after).lstrip("+-")
-        if growth and self._over_time:
+        if math.isnan(before) and math.isnan(after):
+            return "has no value"
+        start, end = ("nothing" if math.isnan(each) else self._figure(each) for each in (before, after))
+        if start == end:
+            return f"stayed at {end}"
+        if self._over_time and after and (growth := self._growth(before, after)):
             return f"{'rose' if after > before else 'fell'} {growth}"
-        return f"went from {figure(before)} to {figure(after)}"
+        return f"went from {start} to {end}"
 
     def _segments(self) -> str:
         *segments, rest = self._effects.rows
         clauses = []
-        for row in segments[:_SEGMENTS_TOLD]:
+        for row in segments[:_MOST_TOLD]:
             name = ("the rest of " if row.shares_facts else "") + segment_name(row.members)
             moved = self._moved(row)
             if row.weights and row.mix is not None and abs(row.mix) > abs(row.effect) / 3:
-                moved += f" as its weight went from {percent(row.weights[0])} to {percent(row.weights[1])}"
-            clauses.append(f"{name} {moved} ({figure(float(row.effect), '+')})")
-        stands = "segment stands" if len(segments) == 1 else "segments stand"
-        led = ", led by these" if len(segments) > _SEGMENTS_TOLD else ""
-        return (
-            f"{len(segments)} {stands} out{led}: {'; '.join(clauses)}. "
-            f"Everything else {self._moved(rest)} ({figure(float(rest.effect), '+')})."
-        )
+                moved += f" while its weight went from {percent(row.weights[0])} to {percent(row.weights[1])}"
+            clauses.append(f"{name} {moved} ({self._signed(row.effect)})")
+        opening = "One segment stands out" if len(segments) == 1 else f"{len(segments)} segments stand out"
+        opening += ", led by these" if len(segments) > _MOST_TOLD else ""
+        others = f"Everything else {self._moved(rest)} ({self._signed(rest.effect)})"
+        text = f"{opening}: {'; '.join(clauses)}. {others}."
+        if not (self._formula.adds_up or rest.mix is not None):
+            text += " A segment's effect is how much of the change would go if its facts were left out."
+        return text
 
     def _nothing(self) -> str:
-        if not self._lattice.hierarchies:
-            return "Nothing stands out, as the cube has no other dimension to search."
-        text = "Nothing stands out: no segment differs from the rest by more than chance would explain."
-        clauses = [
-            f"by {each.level}, {_named(each)}"
-            for each in self._findings.largest[:_DIMENSIONS_TOLD]
-            if _named(each)
+        if not self._cells.lattice.hierarchies:
+            return "Nothing stands out, as there is no other dimension to search."
+        sentences = [
+            "Nothing stands out: no segment moved unlike the rest by more than chance would explain."
         ]
-        return f"{text} The largest differences are, {'; '.join(clauses)}." if clauses else text
+        for movers in self._findings.largest[: _MOST_TOLD - 1]:
+            if named := self._named(movers):
+                sentences.append(f"Among {plural(movers.level)}, the largest differences are {named}.")
+        return " ".join(sentences)
 
     def _large_row(self) -> str:
         if (row := self._findings.large_row) is None:
@@ -108,53 +116,47 @@ class WhyWords:
         about += [member_name(level, member) for level, member in row.members.items()]
         share = row.effect / self._change
         much = f"{percent(share)} of the change" if share <= 1 else "more than the whole change"
-        return (
-            f"A single row of {figure(row.value)} makes {much}: "
-            f"{', '.join(about)} ({PurePath(row.file).name}, line {row.line})."
-        )
+        place = f"{PurePath(row.file).name}, line {row.line}"
+        return f"A single row of {self._figure(row.value)} makes {much}: {', '.join(about)} ({place})."
 
     def _price_volume_mix(self) -> str:
-        if (split := self._findings.price_volume_mix) is None:
+        if (split := self._findings.price_volume_mix) is None or not (self._change or split.volume):
             return ""
-        volume, price, mix = (self._share_of_change(each) for each in (split.volume, split.price, split.mix))
-        return f"Of the change, volume makes {volume}, price {price} and the {split.level} mix {mix}."
-
-    def _share_of_change(self, value: float) -> str:
-        negligible = abs(value) < 1e-9 * (abs(float(self._effects.before)) + abs(float(self._effects.after)))
-        return "nothing" if negligible else figure(value, "+")
+        volume, price, mix = map(self._signed, (split.volume, split.price, split.mix))
+        items = plural(split.level)
+        return f"The change splits into volume ({volume}), price ({price}) and the mix of {items} ({mix})."
 
     def _mix_and_rate(self) -> str:
-        if not self._findings.mix_and_rate:
+        if not (self._findings.mix_and_rate and self._change):
             return ""
         split = self._findings.mix_and_rate[0]
         return (
-            f"By {split.level}, the members' own rates make {self._share_of_change(split.rate)} of the change, "
-            f"and the shift in their mix {self._share_of_change(split.mix)}."
+            f"The change splits into rate, within {plural(split.level)} ({self._signed(split.rate)}), "
+            f"and mix, between them ({self._signed(split.mix)})."
         )
 
-    def _new_and_lost(self) -> str:
-        sentences = []
-        words = ("New in", "Lost since") if self._over_time else ("Only in", "Only in")
-        for word, side, found in zip(
-            words, (self._second, self._first), (self._findings.new, self._findings.lost), strict=True
-        ):
-            notable = [each for each in found if abs(each.effect) > _NOTABLE_SHARE * abs(self._change)]
-            if notable:
-                sentences.append(f"{word} {side}: {listing(list(map(_group, notable[:_SEGMENTS_TOLD])))}.")
-        return " ".join(sentences)
+    def _new_and_lost(self) -> list[str]:
+        first, second = (side.name for side in self._sides)
+        titles = (
+            (f"New {self._sides[1].phrase}", f"Lost since {first}")
+            if self._over_time
+            else (f"Only in {second}", f"Only in {first}")
+        )
+        groups = (self._groups(self._findings.new), self._groups(self._findings.lost))
+        return [f"{title}: {text}." for title, text in zip(titles, groups, strict=True) if text]
 
+    def _groups(self, found: Sequence[Movers]) -> str:
+        texts = []
+        for movers in found:
+            share = abs(movers.effect / self._change) if self._change else 1
+            if movers.count <= len(movers.largest) and share > _NOTABLE_SHARE / 5:
+                texts.append(self._named(movers))
+            elif share > _NOTABLE_SHARE:
+                texts.append(f"{counted(movers.count, movers.level)} ({self._signed(movers.effect)})")
+        return "; ".join(list(filter(None, texts))[:_MOST_TOLD])
 
-def _named(movers: Movers) -> str:
-    return listing(
-        [
-            f"{member_name(movers.level, name)} ({figure(change, '+')})"
-            for name, change in movers.largest
-            if change
-        ]
-    )
-
-
-def _group(movers: Movers) -> str:
-    if movers.count <= len(movers.largest):
-        return _named(movers)
-    return f"{counted(movers.count, movers.level)} ({figure(movers.effect, '+')})"
+    def _named(self, movers: Movers) -> str:
+        shown = [(name, change) for name, change in movers.largest if round(change, self._places)]
+        return listing(
+            [f"{member_name(movers.level, name)} ({self._signed(change)})" for name, change in shown]
+        )

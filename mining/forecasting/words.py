@@ -2,16 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
 
-from cubemine.warehouse import periods
-from cubemine.warehouse.periods import Calendar
-
-_MONTHS = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
-)
-WEEKDAYS = tuple(day.capitalize() for day in periods.WEEKDAYS)
+from cubemine.warehouse.number_formats import NumberFormat
+from cubemine.warehouse.periods import MONTHS, WEEKDAYS, Calendar
 
 
 def decimals(size: float) -> int:
@@ -19,17 +14,42 @@ def decimals(size: float) -> int:
     return min(2 - math.floor(math.log10(abs(size))), 6) if size and math.isfinite(size) else 0
 
 
-def rounded(value: float, places: int, sign: str = "-") -> str:
-    return f"{round(value, places) + 0.0:{sign},.{max(places, 0)}f}"
+@dataclass(frozen=True)
+class Unit:
+    """What a measure's format puts around its numbers. How many digits they deserve is decided here."""
+
+    prefix: str = ""
+    suffix: str = ""
+
+    @classmethod
+    def of(cls, format: str | None) -> "Unit":
+        parsed = NumberFormat.parse(format) if format else None
+        return cls(parsed.prefix, parsed.suffix) if parsed else cls()
+
+    def pattern(self, places: int) -> str:
+        shown = min(max(places - 2 * ("%" in self.suffix), 0), 6)
+        return f"{self.prefix}#,##0{'.' * bool(shown)}{'0' * shown}{self.suffix}"
+
+    def rounded(self, value: float, places: int) -> str:
+        style = NumberFormat.parse(self.pattern(places))
+        assert style
+        return style.show(round(float(value), places))
+
+    def figure(self, value: float) -> str:
+        """A known value: whole units, or three significant digits if it is small."""
+        return self.rounded(value, 0 if value == round(value) else max(decimals(value), 0))
+
+    def gap(self, value: float, places: int) -> str:
+        """The size of a difference. Between percentages it is in points."""
+        return self.rounded(abs(value), places).replace("%", " points")
+
+    def change(self, value: float, places: int) -> str:
+        sign = "" if not round(value, places) else "+" if value > 0 else "-"
+        return sign + self.gap(value, places)
 
 
-def figure(value: float, sign: str = "-") -> str:
-    """A known value: whole units, or three significant digits if it is small."""
-    return rounded(value, 0 if value == round(value) else max(decimals(value), 0), sign)
-
-
-def percent(share: float, sign: str = "-") -> str:
-    return f"{share:{sign},.1%}" if 0 < abs(share) < 0.0995 else f"{share + 0.0:{sign},.0%}"
+def percent(share: float) -> str:
+    return f"{share:,.1%}" if 0 < abs(share) < 0.0995 else f"{share + 0.0:,.0%}"
 
 
 def listing(items: Sequence[str]) -> str:
@@ -37,7 +57,7 @@ def listing(items: Sequence[str]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun if count == 1 else plural(noun)}"
+    return f"{count:,} {noun.replace('_', ' ') if count == 1 else plural(noun)}"
 
 
 def plural(noun: str) -> str:
@@ -53,24 +73,18 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def weekday_name(weekday: int) -> str:
+    return WEEKDAYS[weekday].title()
+
+
 def day_name(day: date) -> str:
-    return f"{day.day} {_MONTHS[day.month - 1]} {day.year}"
+    return f"{day.day} {MONTHS[day.month - 1].title()} {day.year}"
 
 
 def period_name(calendar: Calendar, level: str, number: int) -> str:
     first = calendar.first_day(level, number)
     if level == "month":
-        return f"{_MONTHS[first.month - 1]} {first.year}"
+        return f"{MONTHS[first.month - 1].title()} {first.year}"
     if level == "day":
-        return f"{WEEKDAYS[first.weekday()]} {day_name(first)}"
+        return f"{weekday_name(first.weekday())} {day_name(first)}"
     return calendar.label(level, number)
-
-
-def against(value: float, other: float, *, relative: bool) -> str:
-    """How `value` compares, as in "12% above". A percentage of a loss or of a ratio would mislead."""
-    side = "above" if value > other else "below"
-    if abs(value - other) <= 0.0005 * abs(other):
-        return "level with"
-    if relative and other > 0 and 0 < value < 3 * other:
-        return f"{percent(abs(value / other - 1))} {side}"
-    return f"{rounded(abs(value - other), decimals(max(abs(value), abs(other))))} {side}"

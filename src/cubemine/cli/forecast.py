@@ -13,7 +13,12 @@ from cubemine.mining.forecasting.timeline import CYCLES
 
 def add_series(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--by", action="append", default=[], metavar="LEVEL", help="a series for each member")
-    parser.add_argument("--every", choices=CYCLES, help="default: month, or the facts' own period if longer")
+    parser.add_argument(
+        "--every",
+        choices=CYCLES,
+        metavar="PERIOD",
+        help="day, week, month (the default), quarter, year, or fiscal_month and the like",
+    )
 
 
 def add_answer(parser: argparse.ArgumentParser, details: str) -> None:
@@ -51,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     answer = forecast(
-        sliced_cube(arguments),
+        sliced_cube(arguments, [arguments.measure]),
         arguments.measure,
         by=arguments.by,
         every=arguments.every,

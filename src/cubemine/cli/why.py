@@ -36,6 +36,11 @@ def _side(words: list[str], arguments: argparse.Namespace) -> Choice:
 def run(arguments: argparse.Namespace) -> None:
     before, after = _side(arguments.before, arguments), _side(arguments.after, arguments)
     answer = why(
-        sliced_cube(arguments), arguments.measure, before, after, top=arguments.top, depth=arguments.depth
+        sliced_cube(arguments, [arguments.measure]),
+        arguments.measure,
+        before,
+        after,
+        top=arguments.top,
+        depth=arguments.depth,
     )
     show_answer(answer, arguments)
