@@ -111,7 +111,8 @@ class Block:
         return [*self._row_keys.values(), *filter(None, counted)]
 
     def _counted_level(self, part: Part) -> Level | None:
-        return Levels.of(self.star, self.fact).find(part.level) if part.level else None
+        levels = Levels.of(self.star, self.fact)
+        return levels.by_key(levels.find(part.level)) if part.level else None
 
     def _value(self, scan: Scan, part: Part) -> exp.Expr:
         return scan.value(part, self._counted_level(part))

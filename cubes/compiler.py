@@ -17,14 +17,14 @@ from cubemine.cubes.formulas import Formulas, Term, parse
 from cubemine.cubes.levels import Level, Levels, finest, with_paths
 from cubemine.cubes.navigator import Navigator
 from cubemine.cubes.scans import FACT, Scan
-from cubemine.cubes.suffixes import CELL, PARENT, TOTAL
 from cubemine.cubes.trees import DIALECT as DIALECT
-from cubemine.cubes.windows import BACK, CLOSING, ROLLING, Steps, Timeline, Windows
+from cubemine.cubes.windows import Steps, Timeline, Windows
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.aggregates.parts import Part
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.star import Star, StoredFact
+from cubemine.warehouse.suffixes import BACK, CELL, CLOSING, PARENT, ROLLING, TOTAL
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from cubemine.cubes import drilling
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.filters import Filter
-from cubemine.cubes.formulas import named_formula
+from cubemine.cubes.formulas import named_formula, plain_measures
 from cubemine.cubes.levels import Level, Levels
 from cubemine.cubes.lookup import remembered
 from cubemine.cubes.result import FetchedResult, Result, Rows, with_whole_numbers
@@ -153,7 +153,9 @@ class Cube(Result):
     def view_in(self, bound: BoundCube) -> View:
         """What the cube asks for, in the terms of one state of the warehouse."""
         levels = list(dict.fromkeys(self._past_gaps(bound, name) for name in self.levels))
-        measures = dict(map(named_formula, self.measures)) or {name: name for name in bound.fact.measures}
+        measures = dict(map(named_formula, self.measures)) or {
+            name: name for name in plain_measures(bound.fact)
+        }
         return View(levels, measures, self.conditions, self.order, self.cut)
 
     def _past_gaps(self, bound: BoundCube, name: str) -> Level:

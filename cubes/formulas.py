@@ -10,13 +10,13 @@ from sqlglot import exp
 
 from cubemine.cubes import trees
 from cubemine.cubes.levels import Levels
-from cubemine.cubes.suffixes import CELL, PARENT, SUFFIXES, TOTAL, Suffix, read_suffix
-from cubemine.cubes.windows import CLOSING, Step, Steps
+from cubemine.cubes.windows import Steps
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.aggregates.parts import Part
 from cubemine.warehouse.model import Measure
 from cubemine.warehouse.star import Star, StoredFact
+from cubemine.warehouse.suffixes import CELL, CLOSING, PARENT, SUFFIXES, TOTAL, Step, Suffix, read_suffix
 
 _MOST_NODES = 20_000
 _CHOICES = (exp.Case, exp.If, exp.Coalesce, exp.Greatest, exp.Least)
@@ -91,6 +91,18 @@ def named_formula(text: str) -> tuple[str, str]:
     """The name and formula of `FORMULA as NAME`. Any other text is its own name."""
     tree = parse(text) if " as " in text.lower() else None
     return (tree.alias, tree.this.sql(trees.DIALECT)) if isinstance(tree, exp.Alias) else (text, text)
+
+
+def plain_measures(fact: StoredFact) -> list[str]:
+    """The measures that fit any query, because they use no suffix and no other cube."""
+
+    def is_plain(name: str) -> bool:
+        tree = parse(fact.measures[name].sql)
+        assert tree
+        used = [each for each in tree.find_all(exp.Column) if not each.find_ancestor(exp.AggFunc)]
+        return not tree.find(exp.Dot) and all(not each.table and is_plain(each.name) for each in used)
+
+    return list(filter(is_plain, fact.measures)) or list(fact.measures)
 
 
 def is_condition(text: str) -> bool:

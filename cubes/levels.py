@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from functools import cached_property
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.periods import CYCLES, GRAINS, unit_of
-from cubemine.warehouse.star import Star, StoredFact
+from cubemine.warehouse.star import Star, StoredFact, by_key
 
 _CYCLE_GRAINS = {"weekday": "day", "hour": "day", "month_of_year": "month"}
 
@@ -67,6 +68,7 @@ def finest(levels: Iterable[Level]) -> list[Level]:
 class Levels:
     def __init__(self, star: Star, fact: StoredFact) -> None:
         self._fact = fact
+        self._dimensions = star.dimensions
         chains = [(role, *chain) for role in fact.roles for chain in _chains(star, fact, role)]
         names = [(role, name) for role, _, chain in chains for name in chain]
         uses = Counter(name for role, name in names if role != TIME or name not in CYCLES)
@@ -137,6 +139,13 @@ class Levels:
             f"{level.field}. Use levels that the cubes share, or ask in two queries."
         )
 
+    def by_key(self, level: Level) -> Level:
+        """The level with one code for each key, where history gives a member a code for each of its paths."""
+        stored = self._dimensions.get(level.dimension)
+        if not (stored and stored.has_history and stored.keyed_leaf and level.name == stored.levels[-1]):
+            return level
+        return Level(level.role, level.dimension, by_key(level.name), by_key(level.field))
+
     def is_too_fine(self, level: Level) -> bool:
         """Whether the fact's dates cannot tell the level's members apart."""
         return level.role == TIME and self.is_finer_than_grain(_CYCLE_GRAINS.get(level.name, level.name))
@@ -158,10 +167,5 @@ def _chains(star: Star, fact: StoredFact, role: str) -> Iterator[tuple[str | Non
         yield from zip((role, "week", "fiscal"), star.calendar.hierarchies, strict=True)
         yield from ((None, (cycle,)) for cycle in CYCLES)
         return
-    stored = star.dimensions[fact.roles[role]]
-    if role in fact.depths:
-        yield role, stored.levels[: stored.levels.index(fact.depths[role]) + 1]
-        return
-    yield role, stored.levels
-    yield from stored.hierarchies.items()
-    yield from ((None, (attribute,)) for attribute in stored.attributes)
+    titles = itertools.chain([role], star.dimensions[fact.roles[role]].hierarchies, itertools.repeat(None))
+    yield from zip(titles, star.chains_of(fact, role), strict=False)

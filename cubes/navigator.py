@@ -105,7 +105,7 @@ class Navigator:
         if any(isinstance(each, DayFilter) for each in need.filters):
             return False
         levels = [*need.levels, *(each.level for each in need.filters)]
-        levels += [self._levels.find(part.level) for part in need.parts if part.level]
+        levels += [self._levels.by_key(self._levels.find(part.level)) for part in need.parts if part.level]
         return all(self._holds(aggregate, level) for level in levels) and all(
             self._gives(aggregate, part, need) for part in need.parts
         )

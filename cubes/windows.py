@@ -6,7 +6,6 @@ is computed afresh over the facts of the window. So a suffix is right for any me
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from cubemine.cubes import spans
@@ -17,18 +16,10 @@ from cubemine.sql.errors import QueryError
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.periods import GRAINS, LAST_ORDINAL, Calendar, day_of, is_fiscal, months_in, unit_of
 from cubemine.warehouse.star import StoredFact
+from cubemine.warehouse.suffixes import BACK, CLOSING, TO_DATE, Step
 
-BACK, TO_DATE, ROLLING, CLOSING = "back", "to date", "rolling", "closing"
 _MOST_PERIODS = 100_000
 _CUT_BY = {"month_of_year": "month", "weekday": "day"}
-
-
-@dataclass(frozen=True)
-class Step:
-    kind: str
-    unit: str | None = None
-    """A level of the calendar. None stands for the query's own."""
-    count: int = 1
 
 
 Steps = tuple[Step, ...]

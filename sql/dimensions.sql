@@ -106,3 +106,27 @@ WHERE old.key <> new.key AND old.since < new.until AND new.since < old.until;
 UPDATE {{fact}} SET {{key}} = moved_spans.new_key
 FROM moved_spans
 WHERE {{key}} = moved_spans.old_key AND {{moment}} >= moved_spans.since AND {{moment}} < moved_spans.until;
+
+-- name: lineages
+-- Each member's ancestors and itself, from the top. A root is its own parent, or has none in the source.
+WITH RECURSIVE known AS (
+    SELECT natural__key, nullif(parent__key, natural__key) AS parent__key, {{id}} AS id, {{name}} AS name
+    FROM members WHERE NOT is__placeholder
+), descent AS (
+    SELECT child.natural__key, [child.id] AS ids, [child.name] AS names
+    FROM known AS child ANTI JOIN known AS parent ON parent.natural__key = child.parent__key
+    UNION ALL
+    SELECT child.natural__key, list_append(ids, child.id), list_append(names, child.name)
+    FROM descent JOIN known AS child ON child.parent__key = descent.natural__key
+    WHERE len(ids) < {{most}}
+)
+SELECT * FROM descent;
+
+-- name: without_root
+SELECT natural__key FROM members ANTI JOIN lineages USING (natural__key)
+WHERE NOT is__placeholder
+ORDER BY 1
+LIMIT 3;
+
+-- name: with_lineages
+SELECT members.* {{columns}} FROM members LEFT JOIN lineages USING (natural__key);

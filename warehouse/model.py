@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -123,12 +123,26 @@ class Dimension:
     attributes: tuple[Level, ...] = ()
     feed: Feed | None = None
     history: str | None = None
+    hierarchies: dict[str, tuple[Level, ...]] = field(default_factory=dict)
+    """Further chains of levels, coarse to fine, beside `levels`."""
+    parent: str | None = None
+    """In a parent-child hierarchy, the column that holds the key of a member's parent."""
+
+    @property
+    def chains(self) -> list[tuple[Level, ...]]:
+        """Every hierarchy, the main one first, then each attribute alone."""
+        return [self.levels, *self.hierarchies.values(), *((attribute,) for attribute in self.attributes)]
 
     @property
     def paths(self) -> list[tuple[Level, ...]]:
-        """Each level with its ancestors, coarse to fine, then each attribute alone."""
-        hierarchy = [self.levels[: depth + 1] for depth in range(len(self.levels))]
-        return hierarchy + [(attribute,) for attribute in self.attributes]
+        """Each level and attribute with its ancestors, which come before it."""
+        return [chain[: depth + 1] for chain in self.chains for depth in range(len(chain))]
+
+    def with_generations(self, count: int) -> Dimension:
+        """A parent-child hierarchy as levels: `employee_1` for the roots, and so on down to the leaf."""
+        leaf = self.levels[-1]
+        above = (Level(f"{leaf.name}_{number + 1}", self.parent, self.parent) for number in range(count))
+        return replace(self, levels=(*above, leaf))
 
 
 @dataclass(frozen=True)
@@ -138,6 +152,8 @@ class Role:
     name: str
     dimension: str
     columns: tuple[str, ...] = ()
+    level: str | None = None
+    """The finest level that the fact knows, if that is not the leaf."""
 
 
 @dataclass(frozen=True)
@@ -175,6 +191,8 @@ class Fact:
     allow_bad_rows: Allowance = Allowance()
     allow_overlap: bool = False
     freshness: timedelta | None = None
+    aggregates: tuple[tuple[str, ...], ...] | None = ()
+    """The levels of each aggregate table to keep beside those that the load chooses. None turns all off."""
 
     @property
     def time(self) -> str | None:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass
 from datetime import MAXYEAR, MINYEAR, date
+from functools import cache
 from itertools import accumulate
 
 from cubemine.sql.errors import QueryError
@@ -46,6 +47,13 @@ def months_in(level: str) -> int:
     return _MONTHS_IN[unit_of(level)]
 
 
+@cache
+def _weeks_before(pattern: str) -> tuple[int, ...]:
+    """For each month of a fiscal year, how many weeks have gone."""
+    return tuple(accumulate(map(int, pattern.split("-") * 4), initial=0))
+
+
+@cache
 def _month_start(month: int) -> int:
     """The ordinal of a month's first day. The calendar repeats every 400 years, so any year will do."""
     cycles, year = divmod(month // 12 - 1, 400)
@@ -196,8 +204,7 @@ class Calendar:
         latest = _month_start(month - month % 12 - self._months_ahead("fiscal_year"))
         latest += 3 if self.fiscal_year_end == "nearest" else 0
         year_start = latest - (latest - 1 - self.week_start) % 7
-        weeks_before = list(accumulate(map(int, self.fiscal_weeks.split("-") * 4), initial=0))
-        return year_start + 7 * weeks_before[month % 12]
+        return year_start + 7 * _weeks_before(self.fiscal_weeks)[month % 12]
 
 
 def day_of(ordinal: int) -> date:

@@ -54,6 +54,11 @@ def id_column(level: str) -> str:
     return f"{level}__id"
 
 
+def by_key(leaf: str) -> str:
+    """With history, a stand-in for the leaf whose code is the same in all versions: the current one's."""
+    return f"{leaf}__current"
+
+
 def aggregate_code_column(role: str, level: str) -> str:
     return f"{role}__{code_column(level)}"
 
@@ -73,6 +78,7 @@ class StoredDimension:
     fingerprint: str = ""
     hierarchies: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """Further chains of levels, coarse to fine, beside `levels`."""
+    has_history: bool = False
     is_tree: bool = False
     """Whether the levels above the leaf are the generations of a parent-child hierarchy."""
     sizes: dict[str, int] = field(default_factory=dict, compare=False)
@@ -152,6 +158,13 @@ class Star:
     def memo(self) -> dict[object, Any]:
         """What readers have worked out about this state of the warehouse. Never rows of an answer."""
         return {}
+
+    def chains_of(self, fact: StoredFact, role: str) -> list[tuple[str, ...]]:
+        """The hierarchies and attributes that a fact has through a role."""
+        dimension = self.dimensions[fact.roles[role]]
+        if role in fact.depths:
+            return [dimension.levels[: dimension.levels.index(fact.depths[role]) + 1]]
+        return dimension.chains
 
     def fact(self, name: str | None) -> StoredFact:
         """The fact of that name; the name is optional where there is only one."""

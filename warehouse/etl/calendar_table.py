@@ -1,12 +1,11 @@
 """The generated calendar, `dim_time`: one row a day, with each period's label and number."""
 
-import json
 from collections.abc import Collection
 from datetime import MAXYEAR, MINYEAR, date
 from functools import cache
 from itertools import pairwise
 
-from cubemine.sql import Engine, literal, quote
+from cubemine.sql import Engine, quote
 from cubemine.warehouse import star
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.periods import Calendar
@@ -64,9 +63,7 @@ def _insert(engine: Engine, calendar: Calendar, years: set[int]) -> None:
     for cycle in _CYCLES:
         names, codes = calendar.cycle_labels(cycle), [calendar.code(cycle, day) for day in days]
         columns |= {cycle: [names[code] for code in codes], star.code_column(cycle): codes}
-    structure = literal(json.dumps({name: [kind] for name, kind in _column_types(calendar).items()}))
-    engine.run(
-        f"INSERT INTO {TABLE} SELECT unnest(COLUMNS(*)) "
-        f"FROM (SELECT unnest(from_json($columns, {structure})))",
-        columns=json.dumps(columns),
-    )
+    # One text for each column binds far faster than thousands of values.
+    texts = {f"column_{place}": ",".join(map(str, values)) for place, values in enumerate(columns.values())}
+    split = ", ".join(f"unnest(string_split(${name}, ','))" for name in texts)
+    engine.run(f"INSERT INTO {TABLE} SELECT {split}", **texts)

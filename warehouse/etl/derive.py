@@ -5,10 +5,13 @@ from decimal import Decimal, localcontext
 
 from cubemine.sql import Engine, quote
 from cubemine.warehouse import star
+from cubemine.warehouse.aggregates.regrouping import Regrouping
+from cubemine.warehouse.aggregates.upkeep import Change, drop_aggregates, keep_up
 from cubemine.warehouse.etl.calendar_table import create_calendar
-from cubemine.warehouse.etl.dimensions import build_dimension
+from cubemine.warehouse.etl.dimensions import gather_members, store_members
 from cubemine.warehouse.etl.facts import EXACT, FactChange, FactTable
-from cubemine.warehouse.etl.ledger import Ledger, StoredFile
+from cubemine.warehouse.etl.generations import add_generations
+from cubemine.warehouse.etl.ledger import Ledger, StoredFile, in_files
 from cubemine.warehouse.etl.measures import FactLayout
 from cubemine.warehouse.etl.members import Members, drop_dimension
 from cubemine.warehouse.etl.plan import InputPlan
@@ -16,7 +19,7 @@ from cubemine.warehouse.etl.replacing import DaysQuery, retire_earlier
 from cubemine.warehouse.etl.roles import name_from_facts
 from cubemine.warehouse.etl.scope import Scope
 from cubemine.warehouse.etl.staging import Progress
-from cubemine.warehouse.model import TIME, Dimension, Fact, Feed, Model, fingerprint
+from cubemine.warehouse.model import TIME, Dimension, Fact, Feed, Level, Model, fingerprint
 from cubemine.warehouse.star import Star, StoredDimension, StoredFact
 
 
@@ -36,20 +39,38 @@ def _keying(dimension: Dimension) -> str:
     return fingerprint(bool(dimension.history)) if dimension.feed else fingerprint(dimension)
 
 
+def _stored_dimension(dimension: Dimension, definition: str) -> StoredDimension:
+    def names(levels: tuple[Level, ...]) -> tuple[str, ...]:
+        return tuple(level.name for level in levels)
+
+    feed, leaf = dimension.feed, dimension.levels[-1].key
+    return StoredDimension(
+        dimension.name,
+        names(dimension.levels),
+        names(dimension.attributes),
+        keyed_leaf=feed is not None and (leaf is None or feed.key == (leaf,)),
+        fingerprint=definition,
+        hierarchies={title: names(levels) for title, levels in dimension.hierarchies.items()},
+        has_history=bool(dimension.history),
+        is_tree=bool(dimension.parent),
+    )
+
+
 class Derivation:
     def __init__(
         self, engine: Engine, ledger: Ledger, model: Model, files: FileChanges, progress: Progress
     ) -> None:
         self.changes: dict[str, FactChange] = {}
         self.rebuilt_dimensions: set[str] = set()
-        self.layouts = {name: FactLayout(fact) for name, fact in model.facts.items()}
+        self.layouts = {name: FactLayout(fact, model.facts) for name, fact in model.facts.items()}
         self._engine = engine
         self._ledger = ledger
         self._model = model
         self._files = files
         self._progress = progress
         self._before = ledger.star
-        self._members = {name: Members(engine, dimension) for name, dimension in model.dimensions.items()}
+        self._members: dict[str, Members] = {}
+        self._regrouping = Regrouping(engine)
         self._facts: dict[str, StoredFact] = {}
 
     def run(self) -> Star:
@@ -59,9 +80,28 @@ class Derivation:
         self._drop_outdated()
         dimensions = {name: self._dimension(dimension) for name, dimension in model.dimensions.items()}
         self._facts = {name: self._fact(fact) for name, fact in model.facts.items()}
-        for name in model.dimensions:
+        for name, stored in dimensions.items():
             self._tidy(name)
-        return Star(model.calendar, dimensions, self._facts)
+            dimensions[name] = replace(stored, sizes=self._members[name].sizes())
+        derived = Star(model.calendar, dimensions, self._facts)
+        return replace(
+            derived, facts={name: self._aggregated(derived, fact) for name, fact in model.facts.items()}
+        )
+
+    def _aggregated(self, derived: Star, fact: Fact) -> StoredFact:
+        change, files = self.changes[fact.name], self._files
+        only_added = not change.removed.rows and not any(
+            file.input == fact.feed.name for file in files.removed
+        )
+        added = [file for file in (*files.new, *files.restored) if file.input == fact.feed.name]
+        summary = Change(
+            before=None if change.rebuilt else self._before.facts[fact.name],
+            days=change.days,
+            any_rows=bool(change.inserted.rows or change.removed.rows),
+            new_rows=in_files(added) if only_added else None,
+            regrouped=self._regrouping.facts.get(fact.name, []),
+        )
+        return keep_up(self._engine, derived, fact, summary, self._progress)
 
     def _fact_fingerprint(self, fact: Fact) -> str:
         keyings = [_keying(self._model.dimensions[role.dimension]) for role in fact.roles]
@@ -78,6 +118,7 @@ class Derivation:
                 self._facts[name] = stored
             else:
                 self._engine.run(f"DROP TABLE {quote(stored.table)}")
+                drop_aggregates(self._engine, stored)
         for name, dimension in self._before.dimensions.items():
             if name not in self._model.dimensions:
                 drop_dimension(self._engine, dimension)
@@ -109,31 +150,33 @@ class Derivation:
     def _dimension(self, dimension: Dimension) -> StoredDimension:
         feed, keying = dimension.feed, _keying(dimension)
         cleaning = feed and (feed.cleaning, dimension.history, self._model.calendar.time_zone)
-        leaf = dimension.levels[-1].key
-        wanted = StoredDimension(
-            dimension.name,
-            tuple(level.name for level in dimension.levels),
-            tuple(level.name for level in dimension.attributes),
-            keyed_leaf=feed is not None and (leaf is None or feed.key == (leaf,)),
-            fingerprint=keying + fingerprint(dimension.levels, dimension.attributes, cleaning),
+        definition = keying + fingerprint(
+            dimension.chains, list(dimension.hierarchies), dimension.parent, cleaning
         )
         stored = self._before.dimensions.get(dimension.name)
-        has_keys = stored is not None and stored.fingerprint.startswith(keying)
-        if stored and stored != wanted:
-            drop_dimension(self._engine, stored, keep_keys=has_keys)
         if feed:
             for input_name in (feed.name, *map(feed.input_of, feed.joins)):
                 self._retire(input_name)
-        if stored == wanted and not (feed and self._touched(feed)):
-            return wanted
+        if stored and stored.fingerprint == definition and not (feed and self._touched(feed)):
+            layered = dimension.with_generations(len(stored.levels) - 1) if dimension.parent else dimension
+            self._members[dimension.name] = Members(self._engine, layered)
+            return stored
         self.rebuilt_dimensions.add(dimension.name)
-        members = self._members[dimension.name]
+        has_keys = stored is not None and stored.fingerprint.startswith(keying)
+        members = Members(self._engine, dimension)
         if feed:
             self._progress(f"Building {dimension.name}", 0)
-            scope = self._scope(feed, frozen_joins=False)
-            build_dimension(members, scope, self._key_columns(dimension.name), has_keys=has_keys)
-        else:
+            gather_members(members, self._scope(feed, frozen_joins=False), has_keys=has_keys)
+            members = add_generations(members) if dimension.parent else members
+        self._members[dimension.name] = members
+        wanted = _stored_dimension(members.dimension, definition)
+        if stored and stored != wanted:
+            drop_dimension(self._engine, stored)
+        if not feed:
             members.create_tables()
+            return wanted
+        with self._regrouping.watching(wanted, self._users(dimension.name) if stored == wanted else []):
+            store_members(members, self._key_columns(dimension.name))
         return wanted
 
     def _fact(self, fact: Fact) -> StoredFact:
@@ -164,6 +207,7 @@ class Derivation:
             customer=layout.customer,
             quantity=layout.quantity,
             grain=fact.grain,
+            depths={role.name: role.level for role in fact.roles if role.level},
             fingerprint=self._fact_fingerprint(fact),
         )
         return self._with_contents(described, stored, change)

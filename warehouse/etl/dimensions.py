@@ -52,8 +52,8 @@ def fact_moment() -> str:
     return f"({quote(star.key_column(TIME))} + to_seconds({quote(star.second_column(TIME))}))"
 
 
-def build_dimension(members: Members, scope: Scope, users: list[tuple[str, str]], *, has_keys: bool) -> None:
-    """`users` are the (table, key column) of facts, whose rows follow when a member's history changes."""
+def gather_members(members: Members, scope: Scope, *, has_keys: bool) -> None:
+    """Fill the temporary table `members` with the dimension's rows and their surrogate keys."""
     engine = members.engine
     engine.keep("previous_keys", spans(members) if has_keys else _NO_KEYS)
     _read_members(members, scope)
@@ -62,6 +62,10 @@ def build_dimension(members: Members, scope: Scope, users: list[tuple[str, str]]
     engine.keep(
         "members", _SQL["dated_versions"].fill(versions=keyed) if members.dimension.history else keyed
     )
+
+
+def store_members(members: Members, users: list[tuple[str, str]]) -> None:
+    """`users` are the (table, key column) of facts, whose rows follow when a member's history changes."""
     members.create_tables()
     members.insert("members")
     for level in members.labelled:
@@ -71,7 +75,7 @@ def build_dimension(members: Members, scope: Scope, users: list[tuple[str, str]]
             level, f"SELECT {code} AS code, {name} AS name FROM {members.with_codes('members')} GROUP BY 1"
         )
     if members.dimension.history:
-        _move_facts(engine, members, users)
+        _move_facts(members.engine, members, users)
 
 
 def _read_members(members: Members, scope: Scope) -> None:
@@ -99,6 +103,8 @@ def _read_members(members: Members, scope: Scope) -> None:
         )
         if level.label:
             columns[seen_column(level.name)] = f"coalesce({text(level.label)}, '')"
+    if members.dimension.parent:
+        columns["parent__key"] = text(members.dimension.parent)
     unique = {check.column: f"unique__{number}" for number, check in enumerate(feed.checks) if check.unique}
     columns |= {name: text(column) for column, name in unique.items()}
     kept = cleaning.condition(scope, feed.filter, default=True)

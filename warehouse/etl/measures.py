@@ -1,18 +1,21 @@
 """Split measures in two: values that are computed for each row at load, and aggregates over those."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
 from cubemine.sql.errors import suggest
+from cubemine.warehouse.aggregates.parts import (
+    AGGREGATE_NAMES,
+    OVER_NUMBERS,
+    tuple_values,
+    with_plain_percentiles,
+)
 from cubemine.warehouse.etl import expressions
 from cubemine.warehouse.etl.expressions import DIALECT, Use
 from cubemine.warehouse.model import Fact, Measure, model_error
-
-_OVER_NUMBERS = (
-    *(exp.Sum, exp.Avg, exp.Median, exp.Quantile, exp.PercentileCont, exp.PercentileDisc),
-    *(exp.Stddev, exp.StddevSamp, exp.StddevPop, exp.Variance, exp.VariancePop),
-)
+from cubemine.warehouse.suffixes import SUFFIXES, read_suffix
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,9 @@ class RowValue:
 class FactLayout:
     """The columns that a fact's table needs, and its measures rewritten over them."""
 
-    def __init__(self, fact: Fact) -> None:
+    def __init__(self, fact: Fact, others: Mapping[str, Fact] | None = None) -> None:
+        """`others` are the model's facts, whose measures a formula may use as `fact.measure`."""
+        self._others = others or {}
         self.values: dict[str, RowValue] = {}
         self.summed: dict[str, str] = {}
         """The summed columns, each with the name that a receipt gives its total."""
@@ -74,11 +79,15 @@ class FactLayout:
         return name
 
     def _rewritten(self, measure: Measure) -> Measure:
-        tree = expressions.parse(measure.sql)
+        tree = with_plain_percentiles(expressions.parse(measure.sql))
         self._refers_to[measure.name] = set()
         for column in tree.find_all(exp.Column):
             if not column.find_ancestor(exp.AggFunc, exp.Filter):
-                column.set("this", exp.to_identifier(self._referred(measure, column), quoted=True))
+                for part, name in zip(column.parts, self._referred(measure, column), strict=True):
+                    part.replace(exp.to_identifier(name, quoted=True))
+        for dot in tree.find_all(exp.Dot):
+            if not dot.find_ancestor(exp.AggFunc, exp.Filter):
+                _check_suffixes(measure, [dot.name])
         for aggregate in list(tree.find_all(exp.AggFunc)):
             if aggregate.find_ancestor(exp.AggFunc):
                 raise model_error(
@@ -94,8 +103,15 @@ class FactLayout:
             self.summed[tree.this.name] = measure.name
         return replace(measure, sql=tree.sql(DIALECT))
 
-    def _referred(self, measure: Measure, column: exp.Column) -> str:
-        name = expressions.column_name(column)
+    def _referred(self, measure: Measure, column: exp.Column) -> list[str]:
+        """The words of a reference to a measure, with the measure's name as the model spells it."""
+        name, *rest = (part.name for part in column.parts)
+        theirs = (
+            {each.name.lower() for each in self._others[name].measures} if name in self._others else set()
+        )
+        if rest and rest[0].lower() in theirs:
+            _check_suffixes(measure, rest[1:])
+            return [name, *rest]
         if name.lower() not in self._names:
             raise model_error(
                 measure.sql,
@@ -103,7 +119,8 @@ class FactLayout:
                 f"sum({column.sql(DIALECT)}). {suggest(name, self._names.values())}",
             )
         self._refers_to[measure.name].add(self._names[name.lower()])
-        return self._names[name.lower()]
+        _check_suffixes(measure, rest)
+        return [self._names[name.lower()], *rest]
 
     def _over_stored(self, measure: Measure, aggregate: exp.Expr, where: exp.Expr | None) -> exp.Expr:
         def stored(tree: exp.Expr, use: Use) -> exp.Column:
@@ -122,7 +139,7 @@ class FactLayout:
             return exp.Count(this=stored(mark, Use.NUMBER))
         use = _argument_use(measure, aggregate)
         if isinstance(argument, exp.Distinct):
-            parts = [part for each in argument.expressions for part in _tuple_parts(each)]
+            parts = [part for each in argument.expressions for part in tuple_values(each)]
             columns = [stored(part, use) for part in parts]
             argument.set("expressions", [exp.Tuple(expressions=columns) if len(columns) > 1 else columns[0]])
         else:
@@ -152,8 +169,10 @@ def _counted(count: exp.Expr) -> exp.Expr | None:
     return exp.Not(this=exp.Is(this=exp.Paren(this=argument), expression=exp.Null()))
 
 
-def _tuple_parts(node: exp.Expr) -> list[exp.Expr]:
-    return list(node.expressions) if isinstance(node, exp.Tuple) else [node.unnest()]
+def _check_suffixes(measure: Measure, words: list[str]) -> None:
+    for word in words:
+        if not read_suffix(word):
+            raise model_error(measure.sql, f"There is no suffix .{word}. {suggest(word, SUFFIXES)}")
 
 
 def _argument_use(measure: Measure, aggregate: exp.Expr) -> Use:
@@ -161,10 +180,9 @@ def _argument_use(measure: Measure, aggregate: exp.Expr) -> Use:
         return Use.TEXT
     if isinstance(aggregate, exp.Min | exp.Max):
         return Use.ANY
-    if isinstance(aggregate, _OVER_NUMBERS):
+    if isinstance(aggregate, OVER_NUMBERS):
         return Use.NUMBER
     raise model_error(
         measure.sql,
-        f"{aggregate.sql(DIALECT)} is not an aggregate that a cube can use. "
-        "Choose from: sum, count, min, max, avg, median, quantile_cont, stddev, variance.",
+        f"{aggregate.sql(DIALECT)} is not an aggregate that a cube can use. Choose from: {AGGREGATE_NAMES}.",
     )

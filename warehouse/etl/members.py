@@ -33,7 +33,7 @@ class Members:
         self.dimension = dimension
         self.table = quote(star.dimension_table(dimension.name))
         self.key = quote(star.key_column(dimension.name))
-        self.levels = dimension.levels + dimension.attributes
+        self.levels = tuple(path[-1] for path in dimension.paths)
         self.labelled = [level for level in self.levels if level.label]
 
     def _level_table(self, level: Level) -> str:
@@ -48,9 +48,23 @@ class Members:
             columns |= {star.VALID_FROM: "TIMESTAMP", star.VALID_TO: "TIMESTAMP", star.IS_CURRENT: "BOOLEAN"}
         return columns | {seen_column(level.name): "TEXT" for level in self.labelled}
 
+    def _by_key(self) -> dict[str, str]:
+        """With history, the column for the code of each key's current version, and its SQL."""
+        leaf = self.dimension.levels[-1].name
+        code = quote(star.code_column(leaf))
+        current = f"arg_max({code}, {star.IS_CURRENT}) OVER (PARTITION BY {star.NATURAL_KEY})"
+        return {star.code_column(star.by_key(leaf)): current} if self.dimension.history else {}
+
+    def sizes(self) -> dict[str, int]:
+        counts = ", ".join(f"(SELECT count(*) FROM {self._level_table(level)})" for level in self.levels)
+        return dict(
+            zip((level.name for level in self.levels), self.engine.row(f"SELECT {counts}"), strict=True)
+        )
+
     def create_tables(self) -> None:
         """Start the dimension's table afresh. Level tables that exist keep their codes."""
-        self._create(f"OR REPLACE TABLE {self.table}", self._own_columns() | _path_columns(self.levels))
+        columns = self._own_columns() | _path_columns(self.levels) | dict.fromkeys(self._by_key(), "INTEGER")
+        self._create(f"OR REPLACE TABLE {self.table}", columns)
         for path in self.dimension.paths:
             self._create(f"TABLE IF NOT EXISTS {self._level_table(path[-1])}", _path_columns(path))
 
@@ -76,14 +90,16 @@ class Members:
                 join_parent=parent,
             )
             self.engine.run(step)
-        columns = ", ".join(map(quote, self._own_columns() | _path_columns(self.levels)))
+        columns = ", ".join(
+            [*map(quote, self._own_columns() | _path_columns(self.levels)), *self._by_key().values()]
+        )
         self.engine.run(
             f"INSERT INTO {self.table} SELECT {columns} FROM {self.with_codes(rows)} ORDER BY {self.key}"
         )
 
     def with_codes(self, rows: str) -> str:
         """A FROM clause that gives rows with ids their codes and names."""
-        leaves = [self.dimension.levels, *((attribute,) for attribute in self.dimension.attributes)]
+        leaves = self.dimension.chains
         return rows + "".join(f" JOIN {self._level_table(path[-1])} USING ({_ids(path)})" for path in leaves)
 
     def rename(self, level: Level, latest: str) -> None:
@@ -119,7 +135,7 @@ class Members:
         self.engine.run(f"DELETE FROM {self.table} WHERE {self.key} IN (SELECT key FROM unused_keys)")
 
 
-def drop_dimension(engine: Engine, stored: star.StoredDimension, *, keep_keys: bool = False) -> None:
-    tables = [star.level_table(stored.name, level) for level in stored.levels + stored.attributes]
-    for table in tables if keep_keys else [star.dimension_table(stored.name), *tables]:
+def drop_dimension(engine: Engine, stored: star.StoredDimension) -> None:
+    tables = [star.level_table(stored.name, level) for chain in stored.chains for level in chain]
+    for table in (star.dimension_table(stored.name), *tables):
         engine.run(f"DROP TABLE {quote(table)}")

@@ -30,12 +30,22 @@ class RoleKeys:
         """The fact's column for each thing that identifies a row of the dimension."""
         if self._members.dimension.feed:
             return {f"part_{number}": column for number, column in enumerate(role.columns)}
+        levels = self._members.levels
+        if role.level:
+            levels = levels[: [level.name for level in levels].index(role.level) + 1]
         targets = {}
-        for level in self._members.levels:
-            targets[star.id_column(level.name)] = role.columns[0] if role.columns else level.key or ""
-            if level.label:
+        for depth, level in enumerate(levels):
+            targets[star.id_column(level.name)] = role.columns[depth] if role.columns else level.key or ""
+            if level.label and not role.level:
                 targets[seen_column(level.name)] = level.label
         return targets
+
+    def _unknown_columns(self) -> list[str]:
+        """What a fact at a coarser level does not say about a member is empty."""
+        members = self._members
+        columns = [star.id_column(level.name) for level in members.levels]
+        columns += [seen_column(level.name) for level in members.labelled]
+        return [name for name in columns if name not in self._targets]
 
     @property
     def problems(self) -> list[Problem]:
@@ -67,6 +77,7 @@ class RoleKeys:
             columns = [
                 f"coalesce({sql}, '') AS {quote(name)}" for sql, name in zip(ids, self._targets, strict=True)
             ]
+            columns += [f"'' AS {quote(name)}" for name in self._unknown_columns()]
             self._engine.keep("needed", f"SELECT n, {', '.join(columns)} {used}")
             self._find_by_path()
         return f"{quote(self._keys, 'key')} AS {self.column}", f"JOIN {quote(self._keys)} ON {condition}"
@@ -82,7 +93,7 @@ class RoleKeys:
         )
 
     def _find_by_path(self) -> None:
-        columns = ", ".join(map(quote, self._targets))
+        columns = ", ".join(map(quote, [*self._targets, *self._unknown_columns()]))
         self._add_missing(columns, "")
         members = self._members
         self._engine.keep(

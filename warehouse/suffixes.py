@@ -3,12 +3,21 @@
 import re
 from dataclasses import dataclass, replace
 
-from cubemine.cubes.windows import BACK, ROLLING, TO_DATE, Step
-
+BACK, TO_DATE, ROLLING, CLOSING = "back", "to date", "rolling", "closing"
 CELL, PARENT, TOTAL = "cell", "parent", "total"
 """Scopes: a term is computed for the row itself, for its parent, or for the whole slice."""
 
 _COUNTED = re.compile(r"(previous|change|rolling)_([1-9]\d{0,3})")
+
+
+@dataclass(frozen=True)
+class Step:
+    """A way to turn the days of a cell into the days to aggregate."""
+
+    kind: str
+    unit: str | None = None
+    """A level of the calendar. None stands for the query's own."""
+    count: int = 1
 
 
 @dataclass(frozen=True)
