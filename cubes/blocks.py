@@ -207,13 +207,13 @@ class Block:
         )
 
     def _gathered(self, term: Term, value: exp.Expr) -> exp.Expr:
-        if len(self.windows) < 2:
+        if not self.windows:
             return self._over(term.part, value)
 
         def inside() -> exp.Expr:
             number = trees.number(list(self.windows).index(term.steps))
             return exp.EQ(this=trees.column("windows", _WINDOW), expression=number)
 
-        total = self._over(term.part, trees.case(inside(), value))
+        total = self._over(term.part, trees.case(inside(), value) if len(self.windows) > 1 else value)
         # A window without facts is empty, not zero.
         return total if self._adds_up(term.part) else trees.case(exp.LogicalOr(this=inside()), total)

@@ -31,7 +31,7 @@ _QUERY_COST = 150_000
 _JOIN_COST = 1.5
 _DISTINCT_COST = 4
 _WRITE_COST = 30
-_BUILD_COST_PER_FACT = 70
+_BUILD_COST_PER_FACT = 150
 """What may be spent on aggregates: about a third of what loading a fact costs."""
 _SPACE_PER_FACT_COLUMN = 0.6
 """What may be stored, in values. The file holds each source column too, and as text."""

@@ -79,7 +79,7 @@ class FactLayout:
         return name
 
     def _rewritten(self, measure: Measure) -> Measure:
-        tree = with_plain_percentiles(expressions.parse(measure.sql))
+        tree = _parsed(measure.sql)
         self._refers_to[measure.name] = set()
         for column in tree.find_all(exp.Column):
             if not column.find_ancestor(exp.AggFunc, exp.Filter):
@@ -157,6 +157,12 @@ class FactLayout:
                     f"Measure {name!r} is defined by itself ({circle}). For a column, write sum({name}).",
                 )
             self._refuse_cycle((*chain, name))
+
+
+def _parsed(sql: str) -> exp.Expr:
+    # Alone, sqlglot does not count `... WITHIN GROUP (...)` as an expression.
+    tree = expressions.parse(f"({sql})").this if "within group" in sql.lower() else expressions.parse(sql)
+    return with_plain_percentiles(tree)
 
 
 def _counted(count: exp.Expr) -> exp.Expr | None:
