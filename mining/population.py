@@ -67,7 +67,9 @@ class _Members(Population):
         self._members = bound.members(self._level)
         self._leaf = len(self._level.path) - 1
         self.member = self._level.field
-        cells = bound.cells({"code": self._level}, dict(zip(self.values, measures, strict=True)))
+        # A customer who has moved has two paths, but is one member.
+        whole = bound.levels.by_key(self._level)
+        cells = bound.cells({"code": whole}, dict(zip(self.values, measures, strict=True)))
         types = self.engine.types(cells)
         for value, name in zip(self.values, measures, strict=True):
             if types[value].startswith(("VARCHAR", "DATE", "TIME", "INTERVAL")):
@@ -101,11 +103,12 @@ class _Members(Population):
             f"SELECT bool_or(name_{leaf} IS DISTINCT FROM id_{leaf}) FROM ({self._members})"
         ):
             shown.append(f"id_{leaf} AS {quote(f'{self.member}_key')}")
+        by_name = ", ".join(f"members.name_{depth}, members.id_{depth}" for depth in range(leaf + 1))
         table = self.engine.arrow(
             _SQL["labelled_members"].fill(
                 shown=", ".join(shown),
                 members=self._members,
-                path=", ".join(f"members.name_{depth}, members.id_{depth}" for depth in range(leaf + 1)),
+                path="code" if self._level.is_time else by_name,
             )
         )
         return _with_labels(table.select(range(len(shown))), column, table[len(shown)])

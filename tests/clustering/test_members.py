@@ -78,6 +78,19 @@ def test_members_come_with_their_paths_and_periods_are_members_too(shop):
         ("Ohio", "Springfield", 2),
     ]
     assert years.fetch().values == [("2024", 1), ("2025", 2), ("2026", 2)]
+    weekdays = mining.cluster(shop.cube(), "weekday", on="orders", k=2).to_arrow()["weekday"]
+    assert [name[:3] for name in weekdays.to_pylist()] == ["Mon", "Tue", "Wed", "Thu"]
+
+
+def test_derived_measures_describe_members_and_a_result_can_be_saved(shop):
+    words = ["cluster", "customer", "--on", "revenue.share", "-k", 2, "--where", "year=2024"]
+
+    run = shop.cli(*words, "--save", "segments")
+
+    assert run.code == 0, run.err
+    with shop.cube().open() as bound:
+        saved = bound.engine.rows("SELECT customer, cluster FROM result_segments ORDER BY ALL")
+    assert saved == [("a", 2), ("b", 1), ("c", 2), ("d", 1)]
 
 
 @pytest.mark.parametrize(
@@ -121,6 +134,29 @@ def test_threads_and_the_order_of_loading_change_nothing(tmp_path, monkeypatch):
 
     assert len(answers[0]) > 20_000
     assert answers[0].equals(answers[1])
+
+
+def test_a_customer_who_moved_is_still_one_member(project):
+    project.model("""
+        dimensions:
+          buyer: {source: buyers.csv, key: id, levels: {city: city, customer: name}, history: since}
+        facts:
+          sales:
+            source: sales.csv
+            time: day
+            dimensions: {buyer: id}
+            measures: {revenue: sum(amount)}
+    """)
+    buyers = ["1,Acme,Akron,2020-01-01", "1,Acme,Reno,2024-06-01", "2,Acme,Reno,2020-01-01"]
+    project.write("buyers.csv", "\n".join(["id,name,city,since", *buyers, "3,Zenith,Reno,2020-01-01"]))
+    sales = ["2024-01-01,1,50", "2024-12-01,1,50", "2024-01-01,2,49", "2024-01-01,3,101"]
+    project.write("sales.csv", "\n".join(["day,id,amount", *sales]))
+    project.load()
+
+    rows = mining.cluster(project.cube(), "customer", k=2).fetch()
+
+    assert rows.columns == ("city", "customer", "customer_key", "cluster")
+    assert rows.values == [("Reno", "Acme", "1", 1), ("Reno", "Acme", "2", 2), ("Reno", "Zenith", "3", 1)]
 
 
 def test_superstore_customers_agree_with_pandas_and_scikit_learn(public):
