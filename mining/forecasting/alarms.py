@@ -133,7 +133,7 @@ class Watch:
             )
 
     def _shares(
-        self, grouping: Grouping, codes: dict[Level, int], cell: tuple[int, int]
+        self, grouping: Grouping, codes: dict[Level, int], cell: tuple[np.intp, np.intp]
     ) -> dict[Level | None, float]:
         shares: dict[Level | None, float] = {None: 0.0}
         for wider, (series, sizes) in self._sizes.items():

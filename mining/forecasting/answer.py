@@ -63,7 +63,9 @@ class Answer(TableResult):
             if wanted and value
         )
         whole = all(size.is_integer() for size in sizes)
-        pattern = self.unit.pattern(0 if whole else decimals(sizes[len(sizes) // 2]))
+        pattern = self.unit.pattern(
+            0 if whole else min(decimals(sizes[len(sizes) // 2]), decimals(sizes[-1]) + 2)
+        )
         return replace(rows, formats=tuple(pattern if wanted else None for wanted in chosen))
 
     def _text_chart(self) -> str:

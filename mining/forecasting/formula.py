@@ -16,7 +16,7 @@ from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.trees import DIALECT
 from cubemine.mining.forecasting.arrays import Floats, quotient
 from cubemine.mining.forecasting.words import Unit
-from cubemine.sql.errors import QueryError
+from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.model import Measure
 
 _Evaluate = Callable[[Sequence[Any]], Any]
@@ -59,19 +59,19 @@ class Formula:
 
     def __init__(self, bound: BoundCube, measure: str) -> None:
         """`measure` is a measure's name, or arithmetic over measures."""
-        (kind,) = bound.engine.types(bound.cells({}, {"value": measure})).values()
-        if not any(number in kind for number in ("INT", "DECIMAL", "DOUBLE", "FLOAT")):
-            raise QueryError(f"{measure} is a {kind.lower()}, not a number. Choose another measure.")
         self._fact = bound.fact
         self._measures = {name.lower(): each for name, each in bound.fact.measures.items()}
         if measure.lower() not in self._measures:
-            self._measures[measure.lower()] = _typed(measure)
+            self._measures[measure.lower()] = self._typed(measure)
         self.name, self.unit = (
             self._measures[measure.lower()].name,
             Unit.of(self._measures[measure.lower()].format),
         )
         self.parts: list[Part] = []
         self._evaluate = self._compiled(exp.column(self.name, quoted=True), self.name)
+        (kind,) = bound.engine.types(bound.cells({}, {"value": measure})).values()
+        if not any(number in kind for number in ("INT", "DECIMAL", "DOUBLE", "FLOAT")):
+            raise QueryError(f"{measure} is a {kind.lower()}, not a number. Choose another measure.")
         if not self.parts:
             raise QueryError(f"{measure} is a constant. Choose a measure.")
         self.ratio, self.scale = self._as_ratio()
@@ -123,6 +123,16 @@ class Formula:
     @property
     def is_balance(self) -> bool:
         return self.is_plain and self.parts[0].kind is Kind.BALANCE
+
+    def _typed(self, text: str) -> Measure:
+        tree = formulas.parse(text)
+        if tree is None or (isinstance(tree, exp.Column) and not tree.table):
+            raise QueryError(
+                f"Cube {self._fact.name!r} has no measure {text!r}. {suggest(text, self._fact.measures)}"
+            )
+        if tree.find(exp.AggFunc):
+            raise QueryError(f"{text!r} is not arithmetic over measures. Add it to the model as a measure.")
+        return Measure(text, text)
 
     def _measure(self, reference: exp.Expr) -> Measure:
         if reference.args.get("table") or reference.name.lower() not in self._measures:
@@ -206,17 +216,10 @@ class Formula:
         return operator.itemgetter([*known, part.sql].index(part.sql))
 
 
-def _typed(text: str) -> Measure:
-    tree = formulas.parse(text)
-    if tree is None or tree.find(exp.AggFunc):
-        raise QueryError(f"{text!r} is not a measure, nor arithmetic over measures. Add it to the model.")
-    return Measure(text, text)
-
-
 def _not_its_own(measure: str, fact: str) -> QueryError:
     return QueryError(
-        f"{measure} uses a suffix or another cube, so it is no series of the facts of {fact!r}. "
-        "Ask about the measure that it is derived from."
+        f"{measure} is not made of the measures of {fact!r} alone: it has a suffix, an unknown name or "
+        "another cube's measure. Ask about the measure that it is derived from."
     )
 
 

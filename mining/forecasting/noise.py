@@ -14,7 +14,7 @@ from cubemine.mining.forecasting.formula import Formula, Kind
 
 _CELLS_IN_BAND = 300
 _MOST_BANDS = 12
-_LEAST_VARIANCE = 1e-8
+_LEAST_VARIANCE = 1e-10
 _STEADY_MOVE = 0.6
 _FAR = 3.5
 
@@ -28,6 +28,8 @@ class Signal:
     squares: Floats
     other_size: Floats | None = None
     """For a ratio, a second sense in which cells can move alike: by a share, rather than by points."""
+    mix_squares: Floats | None = None
+    """For a ratio, by cell alone: the further its ratio is from the whole's, the more its weight counts."""
 
     @classmethod
     def of(cls, formula: Formula, pairs: Pairs) -> "Signal":
@@ -43,9 +45,8 @@ class Signal:
         top, bottom = (np.abs(terms[:, part]) for part in formula.ratio)
         # Sizes go by the bottom, on a scale that holds even where the tops cancel out, as profits can.
         plain = np.abs(pairs.values[:, formula.ratio[1]])
-        return cls(
-            terms.sum(axis=1), plain * quotient(max(top.sum(), bottom.sum()), plain.sum()), squares, top
-        )
+        value, size = terms.sum(axis=1), plain * quotient(max(top.sum(), bottom.sum()), plain.sum())
+        return cls(value, size, squares, top, quotient(value**2, pairs.rows).min(axis=0))
 
 
 def _slopes(formula: Formula, parts: Floats) -> Floats:
@@ -67,10 +68,12 @@ class Noise:
         ]
         fits = [(size, _residuals(self.move, size, groups)) for size in sizes]
         self.size, residuals = min(fits, key=lambda fit: quotient(np.abs(fit[1]), np.sqrt(squares)).mean())
+        squares = _best_yardstick(squares, signal.mix_squares, residuals)
         # A group of one cell fits itself, and says nothing of the noise.
         telling = (squares > 0) & (np.bincount(groups)[groups] > 1)
         self.freedom = int(telling.sum()) - len(np.unique(groups[telling]))
         variance = squares * _relative_variance(residuals, squares, telling)
+        self._surprises = np.where(telling, quotient(residuals**2, variance), np.nan)
         steady = (
             telling.any() and np.median(quotient(np.abs(residuals), self.size, 2)[telling]) < _STEADY_MOVE
         )
@@ -90,6 +93,11 @@ class Noise:
             noise / weight**2 + other_noise / other_weight**2
         ) ** 0.5
 
+    def unrest(self, cells: Flags) -> float:
+        """How many times the usual variance some cells clearly have, if more. Members differ in noise."""
+        surprises = self._surprises[cells & ~np.isnan(self._surprises)]
+        return max(_typical(surprises) / (1 + 2 / len(surprises) ** 0.5), 1) if len(surprises) >= 10 else 1
+
     def peer_scores(self, peers: Ints, rest: Flags) -> Floats:
         """The squared standard score of each peer group among the `rest`."""
         pull, weight, noise = (
@@ -99,6 +107,18 @@ class Noise:
             return np.zeros(0)
         usual = np.median(quotient(pull, weight)[weight > 0])
         return quotient((pull - usual * weight) ** 2, noise)[weight > 0]
+
+
+def _best_yardstick(squares: Floats, mix_squares: Floats | None, residuals: Floats) -> Floats:
+    """The blend of the two sources of noise under which the residuals are likeliest."""
+    known = squares > 0
+    if mix_squares is None or not known.any():
+        return squares
+
+    def misfit(blend: Floats) -> float:
+        return float(np.log(blend[known]).mean() + np.log(_typical(residuals[known] ** 2 / blend[known])))
+
+    return min((squares + weight * mix_squares for weight in (0, 30, 300, 3000)), key=misfit)
 
 
 def _growth(size: Floats) -> float:

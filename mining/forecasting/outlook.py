@@ -15,7 +15,7 @@ from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.filters import MemberFilter
 from cubemine.cubes.levels import Level
 from cubemine.mining.forecasting import facts
-from cubemine.mining.forecasting.arrays import Flags, Floats, lengths, quotient, recent_mean
+from cubemine.mining.forecasting.arrays import Flags, Floats, lengths, quotient, recent_mean, zeroed
 from cubemine.mining.forecasting.combination import LEVEL, Fit, is_intermittent
 from cubemine.mining.forecasting.formula import Formula
 from cubemine.mining.forecasting.panel import Panel
@@ -27,6 +27,8 @@ _MOST_MEMBERS_HEARD = 5000
 _MOST_VALUES_HEARD = 600_000
 _BUSY_SHARE = 0.8
 _CORRELATION = 0.7
+_CHURN_SHARE = 0.03
+_SILENT_PERIODS = 3
 
 
 class Outlook:
@@ -127,15 +129,18 @@ class Outlook:
         history = self.panel((level,), part).history
         size = recent_mean(np.abs(history), 0.9)
 
-        def share(chosen: Flags) -> Floats:
+        def share(chosen: Flags, size: Floats) -> Floats:
             return quotient(
                 np.bincount(groups, size * chosen, len(parents)), np.bincount(groups, size, len(parents))
             )
 
-        heard = share(~is_intermittent(history)) > _BUSY_SHARE
+        heard = share(~is_intermittent(history), size) > _BUSY_SHARE
         if not heard.any():
             return None
         # A parent sees what its children share, unless its history is mostly a story of their arrivals.
-        founders = share(lengths(history) == lengths(self.panel(grouping, part).history)[groups])
-        correlation = _CORRELATION * founders**4
-        return self._informed((level,), part).summed(groups, len(parents), correlation), heard
+        # Where members also leave, as products do, arrivals are ordinary and the parent is the better guide.
+        founders = share(lengths(history) == lengths(self.panel(grouping, part).history)[groups], size)
+        gone = share(np.abs(history[-_SILENT_PERIODS:]).sum(axis=0) == 0, zeroed(np.abs(history)).sum(axis=0))
+        settled = np.where(gone > _CHURN_SHARE, 1, np.maximum(founders**8, 0.01))
+        summed = self._informed((level,), part).summed(groups, len(parents), _CORRELATION * settled)
+        return Estimate(summed.mean, summed.variance * settled), heard

@@ -1,7 +1,7 @@
-"""Make forecasts add up: weighted least squares, with each forecast moved as far as it is uncertain.
+"""Make forecasts add up, with each forecast moved as far as it is uncertain.
 
-On one hierarchy this is the variance-scaled form of MinT (Wickramasuriya, Athanasopoulos and Hyndman 2019),
-solved by a pass up the tree and a pass down, so it needs no matrix.
+A pass up the tree pools forecasts as the variance-scaled form of MinT does (Wickramasuriya, Athanasopoulos
+and Hyndman 2019), and a pass down shares out what is left, so no matrix is needed.
 """
 
 from collections.abc import Sequence
@@ -52,25 +52,27 @@ def fitted_to(estimate: Estimate, margins: Sequence[Margin], signed: Flags) -> F
     Sparse cells can make that impossible. Then the last margin holds, and the others nearly do.
     """
     values = estimate.mean.copy()
-    floor = np.where(signed, -np.inf, 0)
+    floor, spread = np.where(signed, -np.inf, 0), np.sqrt(estimate.variance)
+    # A sparse series strays far from a rate that is itself well known, so none gives more than its size.
+    give = np.where(signed, spread, np.minimum(spread, np.abs(values) + 1e-6 * spread))
     for _ in range(int(np.clip(_MOST_WORK // values.size, 10, _MOST_SWEEPS))):
-        gaps = [_close_gaps(values, estimate.variance, margin, floor) for margin in margins]
+        gaps = [_close_gaps(values, give, margin, floor) for margin in margins]
         if max(gaps) <= _TOLERANCE:
             return values
     for _ in range(20):
-        if _close_gaps(values, estimate.variance, margins[-1], floor) <= _TOLERANCE:
+        if _close_gaps(values, give, margins[-1], floor) <= _TOLERANCE:
             break
     return values
 
 
-def _close_gaps(values: Floats, variance: Floats, margin: Margin, floor: Floats) -> float:
+def _close_gaps(values: Floats, give: Floats, margin: Margin, floor: Floats) -> float:
     """Move `values` towards one margin, and return the largest gap that there was, as a share."""
     count = margin.totals.shape[1]
     gaps = margin.totals - group_sums(values, margin.groups, count)
     largest = float(quotient(np.abs(gaps).max(), np.abs(margin.totals).max() + np.abs(values).max()))
     if largest > _TOLERANCE:
         gap = gaps[:, margin.groups]
-        weights = variance * ((values > floor) | (gap > 0))
+        weights = give * ((values > floor) | (gap > 0))
         values += gap * quotient(weights, group_sums(weights, margin.groups, count)[:, margin.groups])
         # A group that must make a loss cannot keep its floor.
         np.maximum(values, np.where(margin.totals[:, margin.groups] < 0, -np.inf, floor), out=values)

@@ -183,10 +183,18 @@ class Search:
         noise = Noise(self._signal, np.where(inside, len(self._found) + 1, self._groups))
         difference, error = noise.contrast(inside, rest)
         excess = abs(difference) * float(noise.size[inside].sum())
-        if abs(difference) < _LEAST_DIFFERENCE or excess < _LEAST_EXCESS * self._largest_excess:
+        # With two or three cells there is no noise to learn from, so only a plain difference counts.
+        least = _LEAST_DIFFERENCE * max(10 / (1 + noise.freedom), 1)
+        if abs(difference) < least or excess < _LEAST_EXCESS * self._largest_excess:
             return False
         peers, _ = numbered([pairs.codes[level] + 1 for level, _ in segment], len(rest))
-        error *= math.sqrt(_dispersion(noise.peer_scores(peers, rest)))
+        kin = [
+            pairs.codes[above] == pairs.codes[above][inside.argmax()]
+            for level, _ in segment
+            for above in level.path
+        ]
+        unrest, dispersion = max(map(noise.unrest, kin)), _dispersion(noise.peer_scores(peers, rest))
+        error *= math.sqrt(max(unrest, dispersion) if dispersion >= 1 else unrest * dispersion)
         needed = -NormalDist().inv_cdf(_FALSE_ALARMS / 2 / self._tried([level for level, _ in segment]))
         # As with Student's t, noise that was learnt from few cells calls for a clearer difference.
         if abs(difference) < needed * error * (1 + min(needed**2 / 2 / max(noise.freedom, 1), 2.5)):

@@ -118,7 +118,7 @@ def find_timeline(bound: BoundCube, formula: Formula, every: str | None) -> Time
     if every == "day":
         ended = _share_of_day(bound, latest)
     coverage[0] = begun
-    coverage[-1] = max(coverage[-1] + ended - 1, begun * ended)
+    coverage[-1] = max(coverage[-1] + ended - 1, 0.001)
     # A little that is missing can be made up in proportion. More would be a guess, and is not learnt from.
     whole = ended >= _enough(every, formula, len(coverage))
     late = int(begun < _ENOUGH_OF_FIRST and len(coverage) > 2 - whole)

@@ -1,0 +1,256 @@
+from decimal import Decimal
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cubemine import QueryError, mining
+from cubemine.mining.forecasting import lattice
+
+SHAPE = {"goods": ["category", "product"], "market": ["region", "city"], "channel": ["channel"]}
+MEASURES = {
+    "revenue": "sum(amount)",
+    "units": "sum(units)",
+    "profit": "sum(amount) - sum(cost)",
+    "margin": {"sql": "profit / revenue", "format": "percent"},
+    "buyers": "count(distinct buyer)",
+    "largest": "max(amount)",
+}
+
+
+def sales(seed, noise=0.05):
+    """Two years in which everything grows by a tenth. The first category and region are much the largest."""
+    random = np.random.default_rng(seed)
+    cells = pd.DataFrame(product(range(12), range(8), "xyz"), columns=["p", "c", "channel"])
+    cells = cells.assign(
+        product=[f"p{each}" for each in cells.p],
+        category=[f"k{each // 3}" for each in cells.p],
+        city=[f"c{each}" for each in cells.c],
+        region=[f"r{each // 2}" for each in cells.c],
+        size=random.lognormal(5, 0.5, len(cells)) * np.where(cells.p < 3, 5, 1) * np.where(cells.c < 2, 5, 1),
+    )
+    rows = pd.concat(
+        [cells.assign(day="2023-06-01"), cells.assign(day="2024-06-01", size=cells["size"] * 1.1)]
+    )
+    units = (rows["size"] * random.lognormal(0, noise, len(rows))).round().astype(int)
+    cost = (units * (1 + rows.p // 3) * random.lognormal(0, noise / 5, len(rows))).round(2)
+    return rows.assign(
+        units=units, amount=units * 5.0, cost=cost, buyer=np.arange(len(rows)) % 200
+    ).reset_index()
+
+
+def within(rows, segment):
+    return (rows[list(segment)] == pd.Series(segment, dtype=object)).all(axis=1)
+
+
+def planted(rows, segment, **factors):
+    chosen = within(rows, segment) & (rows.day > "2024")
+    for column, factor in factors.items():
+        rows.loc[chosen, column] = (rows[column] * factor).round()[chosen]
+    return rows
+
+
+def change(rows, column="amount"):
+    return rows[rows.day > "2024"][column].sum() - rows[rows.day < "2024"][column].sum()
+
+
+@pytest.mark.parametrize(
+    "segment",
+    [
+        {"city": "c5"},
+        {"category": "k2", "channel": "y"},
+        {"product": "p7", "region": "r3", "channel": "x"},
+        {"product": "p10", "city": "c6", "channel": "z"},
+    ],
+)
+def test_a_small_segment_that_moved_unlike_the_rest_comes_first(cube_of, segment):
+    rows = planted(sales(len(segment)), segment, amount=0.5)
+    answer = mining.why(cube_of(rows, MEASURES, SHAPE), "revenue", "2023", "2024")
+
+    inside = within(rows, segment)
+    assert answer.fetch().values == [(segment, change(rows[inside])), ({}, change(rows[~inside]))]
+    assert answer.change == change(rows)
+
+
+def test_a_cause_finer_than_the_first_search_is_found_inside_its_parent(cube_of, monkeypatch):
+    monkeypatch.setattr(lattice, "MOST_WORK", 1000)
+    segment = {"product": "p4", "city": "c3"}
+    rows = planted(sales(0), segment, amount=4)
+    first, _ = mining.why(cube_of(rows, MEASURES, SHAPE), "revenue", "2023", "2024").fetch().values
+    assert first == (segment, change(rows[within(rows, segment)]))
+
+
+@pytest.mark.parametrize("noise", [0, 0.05, 0.3])
+def test_nothing_stands_out_when_all_moved_alike(cube_of, noise):
+    rows = sales(7, noise)
+    cube = cube_of(rows, MEASURES, SHAPE)
+    answer = mining.why(cube, "revenue", 2023, 2024)
+
+    assert answer.fetch().values == [({}, change(rows))]
+    assert "Nothing stands out" in answer.summary
+    assert len(mining.why(cube, "margin", 2023, 2024)) == 1
+
+
+def test_a_fact_in_two_segments_counts_once(cube_of):
+    rows = planted(planted(sales(3), {"category": "k1"}, amount=2), {"city": "c0"}, amount=0.4)
+    found = mining.why(cube_of(rows, MEASURES, SHAPE), "revenue", "2023", "2024").fetch().values
+
+    assert {"category": "k1"} in [segment for segment, _ in found]
+    assert {"city": "c0"} in [segment for segment, _ in found]
+    for segment, effect in found:
+        assert effect == change(rows[within(rows, segment)])
+        rows = rows[~within(rows, segment)]
+
+
+def two_years(**stores):
+    return [
+        {"day": day, "store": store, "units": value}
+        for store, values in stores.items()
+        for day, value in zip(("2023-06-01", "2024-06-01"), values, strict=True)
+        if value is not None
+    ]
+
+
+@pytest.mark.parametrize(
+    ("stores", "expected"),
+    [
+        ({"a": (100, 100), "b": (100, 150)}, [({"store": "b"}, 50), ({}, 0)]),
+        ({"a": (100, 102), "b": (100, 98), "c": (100, 40)}, [({"store": "c"}, -60), ({}, 0)]),
+        ({"a": (100, 200), "b": (10, 20), "c": (50, 50)}, [({"store": "c"}, 0), ({}, 110)]),
+        ({"a": (100, 110), "b": (200, 220), "c": (None, 80)}, [({"store": "c"}, 80), ({}, 30)]),
+        ({"a": (100, 110), "b": (200, 220)}, [({}, 30)]),
+        ({"a": (5, 5)}, [({}, 0)]),
+    ],
+)
+def test_cases_small_enough_to_work_by_hand(cube_of, stores, expected):
+    assert mining.why(cube_of(two_years(**stores)), "units", "2023", "2024").fetch().values == expected
+
+
+def test_a_ratio_splits_into_mix_and_rate(cube_of):
+    # Each store keeps its margin, of 10% and of 50%, but the poor one goes from a fifth of sales to a half.
+    rows = pd.DataFrame(two_years(poor=(100, 400), rich=(400, 400))).assign(gain=[10, 40, 200, 200])
+    answer = mining.why(cube_of(rows, {"margin": "sum(gain) / sum(units)"}), "margin", "2023", "2024")
+
+    (split,) = answer.findings.mix_and_rate
+    assert (answer.before, answer.after, split.mix, split.rate) == pytest.approx((0.42, 0.3, -0.12, 0))
+    assert answer.to_pandas().effect.sum() == pytest.approx(-0.12)
+
+
+def test_a_segment_whose_rate_fell_explains_a_ratio(cube_of):
+    rows = planted(sales(4), {"product": "p4", "channel": "x"}, cost=1.8)
+    answer = mining.why(cube_of(rows, MEASURES, SHAPE), "margin", "2023", "2024")
+
+    found, totals = answer.details.to_pandas(), rows.groupby("day")[["cost", "amount"]].sum()
+    assert found.segment[0] == {"product": "p4", "channel": "x"}
+    assert found.rate[0] == pytest.approx(found.effect[0], rel=0.05)
+    assert list(found.mix + found.rate) == pytest.approx(list(found.effect))
+    assert found.effect.sum() == pytest.approx(-(totals.cost / totals.amount).diff().iloc[1])
+    assert " points" in answer.summary
+
+
+def test_revenue_splits_into_price_volume_and_mix(cube_of):
+    rows = pd.DataFrame(two_years(cheap=(10, 10), dear=(10, 30))).rename(columns={"store": "product"})
+    cube = cube_of(rows.assign(amount=[10, 20, 50, 150]), {"revenue": "sum(amount)", "units": "sum(units)"})
+    split = mining.why(cube, "revenue", "2023", "2024").findings.price_volume_mix
+
+    # Twice the units at the old average price; 10 units dearer by 1; the rest from the shift to `dear`.
+    assert (split.volume, split.price, split.mix) == pytest.approx((60, 10, 40))
+
+
+def test_new_and_lost_members_are_named(cube_of):
+    cube = cube_of(two_years(kept=(100, 100), opened=(None, 30), closed=(20, None)))
+    assert (
+        "New in 2024: opened (+30). Lost since 2023: closed (-20)."
+        in mining.why(cube, "units", 2023, 2024).summary
+    )
+
+
+@pytest.mark.parametrize("cancelled", [False, True])
+def test_one_large_row_is_pointed_out_unless_it_was_cancelled(cube_of, cancelled):
+    rows = two_years(a=(10, 11), b=(12, 12)) * 20
+    rows += [{"day": "2024-03-05", "store": "b", "units": units} for units in (900, -900)[: 1 + cancelled]]
+    summary = mining.why(cube_of(rows), "units", 2023, 2024).summary
+    assert (
+        "A single row of 900 makes 98% of the change: 5 March 2024, store b (sales.csv, line 82)" in summary
+    ) != cancelled
+    assert ("single row" in summary) != cancelled
+
+
+def test_measures_that_do_not_add_up_still_reconcile(cube_of):
+    rows = sales(5)
+    rows = planted(
+        rows[~(within(rows, {"region": "r1"}) & (rows.day > "2024"))].copy(), {"city": "c0"}, amount=3
+    )
+    cube = cube_of(rows, MEASURES, SHAPE)
+
+    def moved(rows, column, how):
+        return rows.groupby("day")[column].agg(how).diff().iloc[1]
+
+    for measure, column, how in (("buyers", "buyer", "nunique"), ("largest", "amount", "max")):
+        found = mining.why(cube, measure, "2023", "2024").to_pandas()
+        assert found.effect.sum() == moved(rows, column, how)
+        assert found.effect[0] == moved(rows, column, how) - moved(
+            rows[~within(rows, found.segment[0])], column, how
+        )
+
+
+def test_a_balance_is_compared_at_each_periods_close(cube_of):
+    rows = [*two_years(a=(10, 10), b=(10, 4), c=(7, 7)), {"day": "2024-01-01", "store": "a", "units": 999}]
+    cube = cube_of(rows, {"stock": {"sql": "sum(units)", "over_time": "last"}})
+    assert mining.why(cube, "stock", "2023", "2024").fetch().values == [({"store": "b"}, -6), ({}, 0)]
+
+
+def test_half_a_year_is_compared_with_half_a_year(cube_of):
+    cube = cube_of({"day": pd.date_range("2022-01-01", "2023-06-30"), "store": "a", "units": 1})
+    answer = mining.why(cube, "units", "2022", "2023")
+
+    assert (answer.before, answer.after) == (181, 181)
+    assert "2022 up to 30 June" in answer.summary
+
+
+def test_two_slices_are_compared_on_the_other_dimensions(cube_of, project):
+    rows = sales(6)
+    rows["amount"] = np.where(within(rows, {"region": "r3", "category": "k1"}), 20.0, 100.0)
+    cube = cube_of(rows, MEASURES, SHAPE)
+
+    expected = [({"category": "k1"}, -80 * 18), ({}, 0)]
+    assert (
+        mining.why(cube.slice(year=2024), "revenue", {"region": "r2"}, "region=r3").fetch().values == expected
+    )
+    words = ["--from", "region=r2", "--from", "year=2024", "--to", "region=r3", "--to", "year=2024"]
+    rows = project.cli("why", "revenue", *words, "--format", "json").json
+    assert rows == [{"segment": segment, "effect": effect} for segment, effect in expected]
+
+
+def test_a_namesake_is_told_apart_so_that_its_segment_is_a_slice(cube_of):
+    rows = pd.DataFrame(two_years(a=(50, 50), b=(60, 60), c=(70, 70), d=(80, 10)))
+    rows["state"] = rows.store.map({"a": "Ohio", "b": "Ohio", "c": "Iowa", "d": "Iowa"})
+    rows["city"] = rows.store.map({"a": "Akron", "b": "Springfield", "c": "Ames", "d": "Springfield"})
+    answer = mining.why(cube_of(rows, dimensions={"market": ["state", "city"]}), "units", 2023, 2024)
+
+    assert answer.fetch().values[0] == ({"state": "Iowa", "city": "Springfield"}, -70)
+    assert answer.plot().to_dict()["layer"]
+
+
+def test_bad_sides_are_refused(cube_of):
+    cube = cube_of(two_years(a=(1, 2), b=(3, 4)))
+    for before, message in [
+        ("last spring", "not fit|no level"),
+        ("March", "neither a period"),
+        ("2024", "Both sides"),
+        ("2019", "no facts for 2019"),
+        ("store=z", "no store"),
+    ]:
+        with pytest.raises(QueryError, match=message):
+            mining.why(cube, "units", before, "2024")
+
+
+def test_effects_add_up_to_the_last_decimal_on_superstore(public):
+    store = public("superstore")
+    rows = mining.why(store.cube(), "profit", "region=West", "region=Central").fetch().values
+
+    assert all(isinstance(effect, Decimal) for _, effect in rows)
+    assert sum(effect for _, effect in rows) == store.total("profit", region="Central") - store.total(
+        "profit", region="West"
+    )
