@@ -17,9 +17,10 @@ from cubemine.cubes.windows import Cell, Steps, Timeline
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.aggregates.parts import Part
 from cubemine.warehouse.model import TIME
-from cubemine.warehouse.star import Star, StoredFact
+from cubemine.warehouse.star import Star, StoredFact, dimension_table, key_column
 
 _SEGMENT, _WINDOW = "segment", "window"
+_MOST_CASES = 40
 
 
 @dataclass(frozen=True)
@@ -173,7 +174,7 @@ class Block:
         joins = []
         if self.timeline:
             keys[_SEGMENT] = trees.column("__days", _SEGMENT)
-            days = trees.subquery(trees.days_of(self._segments, range(len(self._segments))), "__days")
+            days = trees.subquery(_segment_of_each_day(self._segments), "__days")
             same = exp.EQ(this=scans.date_key(self.timeline.role), expression=trees.column("__days", "day"))
             joins.append(trees.join(days, same))
         if all(map(self._adds_up, names)):
@@ -217,3 +218,26 @@ class Block:
         total = self._over(term.part, trees.case(inside(), value) if len(self.windows) > 1 else value)
         # A window without facts is empty, not zero.
         return total if self._adds_up(term.part) else trees.case(exp.LogicalOr(this=inside()), total)
+
+
+def _segment_of_each_day(segments: Spans) -> exp.Select:
+    """Worked out from the calendar, whose size DuckDB knows, so that it still orders the joins well."""
+    day = key_column(TIME)
+    if 0 < len(segments) <= _MOST_CASES:
+        cases = [
+            exp.If(this=trees.within(trees.ref(day), (span,)), true=trees.number(number))
+            for number, span in enumerate(segments)
+        ]
+        segment: exp.Expr = exp.Case(ifs=cases)
+    else:
+        origin, numbers = segments[0][0] if segments else 1, [-1]
+        for number, (first, last) in enumerate(segments):
+            numbers += [-1] * (first - origin + 1 - len(numbers)) + [number] * (last - first + 1)
+        # A list counts from 1, and its first entry stands for all the days before the segments.
+        place = exp.Add(
+            this=exp.Sub(this=trees.ref(day), expression=trees.day(origin)), expression=trees.number(2)
+        )
+        segment = trees.call(
+            "list_extract", trees.integer_list(numbers), trees.call("greatest", place, trees.number(1))
+        )
+    return trees.select({"day": trees.ref(day), _SEGMENT: segment}, trees.table(dimension_table(TIME)))

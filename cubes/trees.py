@@ -143,10 +143,15 @@ def unnest(values: exp.Expr) -> exp.Expr:
     return exp.Explode(this=values)
 
 
-def integers(values: Iterable[int]) -> exp.Expr:
-    """A row for each value. One text is parsed far faster than thousands of constants."""
+def integer_list(values: Iterable[int]) -> exp.Expr:
+    """One text is parsed far faster than thousands of constants."""
     kind = exp.DataType(this=exp.DType.ARRAY, expressions=[exp.DataType(this=exp.DType.INT)], nested=True)
-    return unnest(exp.Cast(this=string(str(list(values))), to=kind))
+    return exp.Cast(this=string(str(list(values))), to=kind)
+
+
+def integers(values: Iterable[int]) -> exp.Expr:
+    """A row for each value."""
+    return unnest(integer_list(values))
 
 
 def counting(first: exp.Expr, last: exp.Expr) -> exp.Expr:
@@ -160,23 +165,21 @@ def among(value: exp.Expr, codes: Sequence[int]) -> exp.Expr:
     return exp.In(this=value, expressions=[number(code) for code in codes]) if codes else exp.false()
 
 
-def days_of(spans: Spans, numbers: Iterable[int] | None = None) -> exp.Select:
-    """A row for each `day` of the spans, with its span's number as `segment`."""
-    origin = spans[0][0] if spans else 1
+def _days_of(spans: Spans) -> exp.Select:
+    origin = spans[0][0]
     ends = {
         "first": integers(first - origin for first, _ in spans),
         "last": integers(last - origin for _, last in spans),
     }
-    labels = {} if numbers is None else {"segment": integers(numbers)}
     each_day = exp.Add(this=day(origin), expression=counting(ref("first"), ref("last")))
-    return select({"day": each_day} | refs(labels), subquery(select(ends | labels), "spans"))
+    return select({"day": each_day}, subquery(select(ends), "spans"))
 
 
 def within(value: exp.Expr, spans: Spans) -> exp.Expr:
     """Ranges on a date let DuckDB skip the row groups outside them."""
     if len(spans) > _MOST_RANGES:
         ends = [within(value.copy(), (span,)) for span in (spans[0], spans[-1])]
-        listed = exp.In(this=value.copy(), query=subquery(days_of(spans[1:-1])))
+        listed = exp.In(this=value.copy(), query=subquery(_days_of(spans[1:-1])))
         return all_of([within(value, ((spans[0][0], spans[-1][1]),)), any_of([*ends, listed])])
     return any_of([exp.Between(this=value.copy(), low=day(first), high=day(last)) for first, last in spans])
 

@@ -77,9 +77,10 @@ LEFT JOIN previous_keys AS previous
     ON previous.natural__key = wanted.natural__key AND previous.valid__from IS NOT DISTINCT FROM wanted.valid__from;
 
 -- name: keyed_versions
+-- New keys follow the hierarchy, so that a filter on one member is mostly a filter on a range of keys.
 SELECT * EXCLUDE (__key), __key AS {{key}} FROM versions WHERE __key IS NOT NULL
 UNION ALL
-SELECT * EXCLUDE (__key), (SELECT coalesce(max(key), -1) FROM previous_keys) + row_number() OVER ()
+SELECT * EXCLUDE (__key), (SELECT coalesce(max(key), -1) FROM previous_keys) + row_number() OVER ({{order}})
 FROM versions WHERE __key IS NULL;
 
 -- name: dated_versions

@@ -7,22 +7,22 @@ table that most lowers the workload's geometric mean cost for its share of the s
 import itertools
 import math
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cubemine.warehouse.aggregates.ids import Spread
-from cubemine.warehouse.aggregates.shape import Coded, Shape
+from cubemine.warehouse.aggregates.shape import LARGE_LEVEL, Coded, Shape
 from cubemine.warehouse.star import StoredAggregate
 
-MOST_TABLES = 16
+MOST_TABLES = 24
 _MOST_LEVELS = 60
 _MOST_GROUPINGS_OF_A_SIZE = 400
 _RANDOM_CANDIDATES = 600
-_WEIGHT_OF_GROUPING_SIZE = (0.1, 0.4, 0.35, 0.15)
+_WEIGHT_OF_GROUPING_SIZE = (0.05, 0.3, 0.3, 0.22, 0.13)
 """How often a query groups or filters by no hierarchy other than time, by one, and so on."""
-_WEIGHT_OF_UNIT = {"year": 0.55, "month": 0.35, "day": 0.1, None: 1.0}
+_WEIGHT_OF_UNIT = {"year": 0.6, "quarter": 0.12, "month": 0.2, "day": 0.08, None: 1.0}
 _WEIGHT_OF_DISTINCT_COUNTS = 0.3
 _LEAST_GAIN = 0.01
 
@@ -83,10 +83,9 @@ class Lattice:
         for size, weight in enumerate(_WEIGHT_OF_GROUPING_SIZE):
             groupings = [
                 levels
-                for levels in itertools.combinations(self._levels, size)
+                for levels in self._combinations_of(size)
                 if len({paths[level][0] for level in levels}) == size
             ]
-            groupings = self._random.sample(groupings, min(len(groupings), _MOST_GROUPINGS_OF_A_SIZE))
             # People ask for few members far more often than for thousands.
             odds = [
                 math.prod(1 / math.log2(self._shape.size(level) + 4) for level in each) for each in groupings
@@ -95,6 +94,11 @@ class Lattice:
             yield from (
                 (self._bits(each), weight * odd / total) for each, odd in zip(groupings, odds, strict=True)
             )
+
+    def _combinations_of(self, size: int) -> Iterable[tuple[Coded, ...]]:
+        if math.comb(len(self._levels), size) <= _MOST_GROUPINGS_OF_A_SIZE:
+            return itertools.combinations(self._levels, size)
+        return (tuple(self._random.sample(self._levels, size)) for _ in range(_MOST_GROUPINGS_OF_A_SIZE))
 
     def _combinations(self, bits: int) -> float:
         """How many combinations of members there could be. A dimension has no more than its leaf has."""
@@ -128,7 +132,7 @@ class Lattice:
     def _wide_groupings(self) -> Iterator[int]:
         """Random sets of levels that fill some size, since there are too many to try them all."""
         for _ in range(_RANDOM_CANDIDATES):
-            most, bits = max(self._rows / 40, 1) ** self._random.uniform(0.3, 1), 0
+            most, bits = max(self._rows / 20, 1) ** self._random.uniform(0.3, 1), 0
             for level in self._random.sample(self._levels, len(self._levels)):
                 if self._combinations(wider := bits | self._bits([level])) <= most:
                     bits = wider
@@ -158,7 +162,16 @@ class Lattice:
 
     def _cost_from_facts(self, node: _Node) -> float:
         joins = len({role for role, _ in self._levels_in(node.levels)})
-        return self._rows * (1 + _JOIN_COST * joins + (_DISTINCT_COST if node.id else 0))
+        return self._rows * (1 + _JOIN_COST * joins + (2 * _DISTINCT_COST if node.id else 0))
+
+    def _share_read(self, query: _Node) -> float:
+        """People open a large level under one parent, and a table keeps each parent's rows together."""
+        levels = self._levels_in(query.levels)
+        return (
+            0.1
+            if any(self._shape.size(each) > LARGE_LEVEL and self._shape.paths[each][1:] for each in levels)
+            else 1
+        )
 
     def _aggregate(self, node: _Node) -> StoredAggregate:
         id, is_counted = self._ids[node.id] or None, self._is_counted[node.id]
@@ -187,10 +200,11 @@ class Lattice:
             tables.is_counted, 2, 1
         )
         costs = np.log(np.array([self._cost_from_facts(node) for node in workload]) + _QUERY_COST)
-        is_kept = (queries.ids > 0) & ~queries.is_counted
+        effort = np.where((queries.ids > 0) & ~queries.is_counted, _DISTINCT_COST, 1.0)
+        effort *= [self._share_read(node) for node in workload]
 
         def costs_with(place: int) -> "np.ndarray":
-            own = np.log(sizes[place] * np.where(is_kept, _DISTINCT_COST, 1) + _QUERY_COST)
+            own = np.log(sizes[place] * effort + _QUERY_COST)
             lowered: np.ndarray = np.where(
                 queries.served_by(candidates[place]), np.minimum(costs, own), costs
             )

@@ -22,6 +22,8 @@ from cubemine.warehouse.star import Star, StoredAggregate, StoredFact
 Coded = tuple[str, str]
 """A role and one of its levels."""
 DAY = quote(star.key_column(TIME))
+LARGE_LEVEL = 1_000
+"""Members: more than anyone reads through."""
 _MOST_RANGES = 50
 
 

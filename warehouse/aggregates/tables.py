@@ -8,7 +8,7 @@ from cubemine.sql import quote, steps
 from cubemine.warehouse import star
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.aggregates.parts import Part
-from cubemine.warehouse.aggregates.shape import DAY, Coded, Shape
+from cubemine.warehouse.aggregates.shape import DAY, LARGE_LEVEL, Coded, Shape
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.star import StoredAggregate
 
@@ -59,7 +59,9 @@ class Table:
     @property
     def order(self) -> str:
         """Sorted by coarse members within a period, a table lets a filter on one skip most of its rows."""
-        coarsest = sorted(self._aggregate.levels, key=self._shape.size)[:3]
+        shape, levels = self._shape, sorted(self._aggregate.levels, key=self._shape.size)
+        is_large = levels and shape.size(levels[-1]) > LARGE_LEVEL
+        coarsest = list(dict.fromkeys([*(shape.paths[levels[-1]] if is_large else ()), *levels]))[:4]
         return ", ".join([*([DAY] if self._aggregate.period else []), *map(_code, coarsest)]) or "ALL"
 
     def from_facts(self, coded_rows: str) -> str:

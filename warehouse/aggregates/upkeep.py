@@ -98,10 +98,10 @@ def _period_counts(shape: Shape) -> dict[str | None, int]:
     fact, calendar = shape.fact, shape.star.calendar
     if not (fact.first_day and fact.last_day):
         return {"day": 1} if fact.has_time else {None: 1}
-    levels = ["day", "month", "year"]
+    levels = ["day", "month", "quarter", "year"]
     if not calendar.nests("year", "fiscal_year"):
         levels += ["fiscal_month", "fiscal_year"] if calendar.fiscal_weeks else ["fiscal_year"]
-    finest = "day" if fact.grain == "week" else "month" if fact.grain == "quarter" else fact.grain
+    finest = "day" if fact.grain == "week" else fact.grain
     return {
         level: calendar.number(level, fact.last_day) - calendar.number(level, fact.first_day) + 1
         for level in levels

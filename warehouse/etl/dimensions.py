@@ -58,7 +58,8 @@ def gather_members(members: Members, scope: Scope, *, has_keys: bool) -> None:
     engine.keep("previous_keys", spans(members) if has_keys else _NO_KEYS)
     _read_members(members, scope)
     engine.keep("versions", _SQL["versions"].fill(placeholder_columns=placeholder_columns(members)))
-    keyed = _SQL["keyed_versions"].fill(key=members.key)
+    parents = ", ".join(quote(star.id_column(level.name)) for level in members.dimension.levels[:-1])
+    keyed = _SQL["keyed_versions"].fill(key=members.key, order=parents and f"ORDER BY {parents}")
     engine.keep(
         "members", _SQL["dated_versions"].fill(versions=keyed) if members.dimension.history else keyed
     )
