@@ -87,7 +87,9 @@ def rusket(path, level, count, method):
     def work():
         matrix = rows.matrix(count)
         baskets = matrix.shape[0]
-        return getattr(rusket, method)(matrix, min_support=(count - 0.5) / baskets, use_colnames=False), baskets
+        return getattr(rusket, method)(
+            matrix, min_support=(count - 0.5) / baskets, use_colnames=False
+        ), baskets
 
     return work, _frame_digest
 

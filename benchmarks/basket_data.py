@@ -42,9 +42,9 @@ def _journey_table(name):
 def _journey_lines(copies):
     """Each copy has baskets and households of its own."""
     return (
-        "SELECT household_id + 10000 * copy AS household_id, basket_id * 100 + copy AS basket_id, product_id, "
-        f"round(sales_value, 2) AS sales_value, transaction_timestamp FROM {_journey_table('transactions')}, "
-        f"range({copies}) AS copies(copy)"
+        "SELECT household_id + 10000 * copy AS household_id, basket_id * 100 + copy AS basket_id, "
+        "product_id, round(sales_value, 2) AS sales_value, transaction_timestamp "
+        f"FROM {_journey_table('transactions')}, range({copies}) AS copies(copy)"
     )
 
 

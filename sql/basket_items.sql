@@ -15,7 +15,7 @@ SELECT code, count(*) AS lines FROM ({{held}}) GROUP BY code;
 -- A name that several members share takes their keys, or else their ancestors, in brackets.
 WITH members AS ({{members}}),
 wanted AS (
-    SELECT * FROM {{counts}} JOIN members USING (code) WHERE lines >= {{need}}
+    SELECT * FROM ({{counts}}) JOIN members USING (code) WHERE lines >= {{need}}
 ), shared AS (
     SELECT name, list_unique(list(id)) = count(*) AS ids_differ,
         list_unique(list(ancestors)) = count(*) AS paths_differ

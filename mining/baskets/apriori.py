@@ -12,7 +12,7 @@ from cubemine.mining.baskets.scratch import ARRAY_SLOTS
 from cubemine.sql import Step, steps
 from cubemine.sql.errors import QueryError
 
-DEFAULT_LIMIT = 5_000_000
+MAX_RESULTS = 5_000_000
 
 _SQL = steps("apriori")
 _COST_AT_ONCE = 600_000_000
@@ -35,10 +35,10 @@ class Family(NamedTuple):
         return _DEPTH_FACTOR * math.comb(self.children, 2)
 
 
-def too_many(limit: int) -> QueryError:
+def too_many(max_results: int) -> QueryError:
     return QueryError(
-        f"More than {limit:,} itemsets are frequent. Raise --min-support or --min-count; keep fewer with "
-        "--top, --max-length, or for itemsets --closed or --maximal; or raise --limit."
+        f"More than {max_results:,} itemsets are frequent. Raise --min-support or --min-count; "
+        "keep fewer with --max-length, or for itemsets --top, --closed or --maximal; or raise --max-results."
     )
 
 
@@ -49,7 +49,7 @@ class Search:
     items: Items
     floor: int
     """The least count. Each item may have a higher one of its own."""
-    limit: int = DEFAULT_LIMIT
+    max_results: int = MAX_RESULTS
     max_length: int | None = None
     keep: int | None = None
     """Raise the floor as far as leaves this many itemsets."""
@@ -87,8 +87,8 @@ class Search:
         if self.keep and self._found > self.keep:
             self.floor = max(self.floor, self._engine.value(_SQL["nth_count"].fill(offset=self.keep - 1)))
             self._found = self._engine.value(f"SELECT count(*) FROM tree WHERE count >= {self.floor}")
-        if self._found > self.limit:
-            raise too_many(self.limit)
+        if self._found > self.max_results:
+            raise too_many(self.max_results)
 
     def _count_pairs(self, counter: PairCounter) -> None:
         def add(cells: Step) -> None:
@@ -127,11 +127,17 @@ class Search:
             self._descend(whole_layout, 2, "FROM pairs")
             return
         for first_root, last_root, rows in _batches(families, short_layout):
-            self._extend(short_layout, 2, short_layout.map_pairs(self._scratch, "bitmaps_2", first_root, last_root, rows))
+            self._extend(
+                short_layout,
+                2,
+                short_layout.map_pairs(self._scratch, "bitmaps_2", first_root, last_root, rows),
+            )
 
     def _descend(self, layout: Layout, length: int, siblings: Step | str) -> None:
         step = _SQL["extension_bitmaps"].fill(
-            bitmaps=self._scratch.spread(f"bitmaps_{length - 1}"), siblings=siblings, shared_words=layout.shared_words
+            bitmaps=self._scratch.spread(f"bitmaps_{length - 1}"),
+            siblings=siblings,
+            shared_words=layout.shared_words,
         )
         self._extend(layout, length, self._scratch.keep(f"bitmaps_{length}", step))
 

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-
-from cubemine.cubes.result import TableResult
-from cubemine.mining.baskets.apriori import DEFAULT_LIMIT
-from cubemine.mining.baskets.frequent import DEFAULT_TOP, NO_BASKETS, Wanted
-from cubemine.mining.baskets.holders import holders
+from cubemine.mining.baskets.apriori import MAX_RESULTS
+from cubemine.mining.baskets.charts import ComparedRules, Rules
+from cubemine.mining.baskets.comparison import compare_rules
 from cubemine.mining.baskets.items import Items, Names, as_names
-from cubemine.mining.baskets.rule_tables import SIGNIFICANCE, Sides, add_revenue, make_rules
+from cubemine.mining.baskets.rule_search import RuleRequest
+from cubemine.mining.baskets.rule_tables import Sides, add_revenue
 from cubemine.mining.baskets.scratch import Progress
 from cubemine.mining.baskets.sources import Data, open_lines
 from cubemine.mining.baskets.thresholds import (
@@ -26,14 +24,7 @@ from cubemine.sql.errors import QueryError
 SORTS = ("leverage", "lift", "confidence", "count", "revenue")
 
 _SQL = steps("rules")
-_SHORT_LIST_COUNT = 5
-_SHORT_LIST_LENGTH = 3
-_ITEMSETS_WITHOUT_SUPPORT = 20_000
 _BASKETS_FOR_REVENUE = 3_000_000
-
-
-class Rules(TableResult):
-    """Rules, each with its measures."""
 
 
 def rules(
@@ -49,33 +40,41 @@ def rules(
     max_length: int | None = None,
     max_consequent: int | None = None,
     attributes: Names = (),
+    by: str | None = None,
     revenue: str | None = None,
     sort: str | None = None,
     top: int | None = None,
-    limit: int = DEFAULT_LIMIT,
+    max_results: int = MAX_RESULTS,
     progress: Progress | None = None,
 ) -> Rules:
     """Every rule that meets the thresholds; with none given, a short list worth acting on.
 
     `antecedent` and `consequent` keep the rules with any of those items on that side. `revenue` names the
-    measure that gives the money behind a rule.
+    measure that gives the money behind a rule. `by` names a level across whose members to compare the rules.
     """
-    check_whole(top=top, max_length=max_length, max_consequent=max_consequent, limit=limit)
+    check_whole(top=top, max_length=max_length, max_consequent=max_consequent, max_results=max_results)
     if sort not in (None, *SORTS):
         raise QueryError(f"Rules sort by {', '.join(SORTS)}, not by {sort!r}.")
+    if by and (sort or revenue):
+        raise QueryError(
+            "Compared rules are sorted by their contrast and have no revenue. Leave out one option."
+        )
     request = RuleRequest(
         Support(min_support, min_count),
         Strength(min_confidence, min_lift),
         Sides(as_names(antecedent), as_names(consequent), max_consequent),
         max_length,
         top,
-        limit,
+        max_results,
     )
     with open_lines(data, progress) as lines:
         lines.use_revenue(revenue)
         if sort == "revenue" and not lines.has("revenue"):
             raise QueryError("No measure is called revenue. Name the one to use with --revenue.")
+        lines.require("basket")
         items = Items(lines, level, attributes)
+        if by:
+            return ComparedRules(compare_rules(items, by, request), tuple(lines.notes))
         request.find(items)
         order = f"{sort or ('leverage' if request.has_thresholds else 'evidence')} DESC"
         if top and sort != "revenue":
@@ -96,69 +95,3 @@ def _revenue_is_wanted(items: Items, *, asked: bool) -> bool:
         return True
     items.lines.notes.append("Revenue is slow to add up for so many rules; --revenue MEASURE asks for it.")
     return False
-
-
-@dataclass(frozen=True)
-class RuleRequest:
-    support: Support
-    strength: Strength
-    sides: Sides
-    max_length: int | None
-    top: int | None
-    limit: int
-
-    @property
-    def has_thresholds(self) -> bool:
-        return self.support.given or self.strength.given
-
-    def find(self, items: Items) -> None:
-        """Make the table `rules`, and notes on it."""
-        note = self._all_rules(items) if self.has_thresholds else self._short_list(items)
-        if note:
-            items.lines.notes.append(note if items.baskets else NO_BASKETS)
-
-    def _all_rules(self, items: Items) -> str | None:
-        needs = items.needs(self.support)
-        items.number(needs)
-        wanted = Wanted(items, min_length=2, max_length=self.max_length, limit=self.limit)
-        floor = wanted.search(min(needs), None if self.support.given else _ITEMSETS_WITHOUT_SUPPORT)
-        _make_known(items, counts_missing=len(set(needs)) > 1)
-        if not make_rules(items, wanted.condition, self.strength, self.sides, self.limit):
-            among = "" if self.support.given or floor == 1 else f" on {floor:,} baskets or more"
-            return f"No rule meets the thresholds{among}, of {items.baskets:,} baskets."
-        if self.support.given:
-            return None
-        significant = items.engine.value(f"SELECT count(*) FROM rules WHERE p_value <= {SIGNIFICANCE}")
-        return (
-            f"No support was given, so a rule may rest on as few as {floor:,} of {items.baskets:,} baskets; "
-            f"--min-count sets that. Significant rules: {significant:,}."
-        )
-
-    def _short_list(self, items: Items) -> str:
-        from cubemine.mining.baskets.shortlist import keep_short_list
-
-        items.number([_SHORT_LIST_COUNT] * len(items.layers))
-        longest = min(self.max_length or _SHORT_LIST_LENGTH, _SHORT_LIST_LENGTH)
-        wanted = Wanted(items, min_length=2, max_length=longest, limit=self.limit)
-        floor = wanted.search(_SHORT_LIST_COUNT, _ITEMSETS_WITHOUT_SUPPORT)
-        _make_known(items, counts_missing=False)
-        sides = replace(self.sides, max_consequent=1)
-        make_rules(items, wanted.condition, Strength(min_lift=1), sides, self.limit)
-        keep_short_list(items, self.top or DEFAULT_TOP)
-        searched = f"rules on at least {floor:,} of {items.baskets:,} baskets"
-        if not items.engine.value("SELECT count(*) FROM rules"):
-            return (
-                f"Nothing stands out from chance among {searched}. "
-                "Try a coarser level or a wider slice, or give thresholds to see every rule."
-            )
-        return f"These stand out most among {searched}. Give thresholds to see every rule that meets them."
-
-
-def _make_known(items: Items, *, counts_missing: bool) -> None:
-    """The counts of every side of a rule. A side may miss its own level's threshold, and so be absent."""
-    known = "SELECT * FROM sets"
-    if counts_missing:
-        items.scratch.keep("missing", _SQL["missing_sides"])
-        counted = _SQL["counted_sides"].fill(holders=holders(items, "FROM missing", items.occurrences()))
-        known += f" UNION ALL {counted}"
-    items.engine.run(f"CREATE OR REPLACE TEMP {'TABLE' if counts_missing else 'VIEW'} known AS {known}")

@@ -57,21 +57,32 @@ class Layout:
         chunks = self.chunks(baskets)
         bits = _SQL["item_bits"].fill(shortest=shortest, words=chunks * self.width, ranks=ranks)
         with scratch.grouping_in_arrays():
-            scratch.keep(table, _SQL["item_bitmaps"].fill(chunks=chunks, packed=self._packed(bits, ranks * chunks)))
+            scratch.keep(
+                table, _SQL["item_bitmaps"].fill(chunks=chunks, packed=self._packed(bits, ranks * chunks))
+            )
 
     def map_pairs(self, scratch: Scratch, table: str, first_root: int, last_root: int, rows: int) -> int:
         """Bitmaps of those of the table `pairs` whose rarer item's rank lies in a range."""
-        scratch.keep("pair_rows", _SQL["pair_rows"].fill(width=self.width, first_root=first_root, last_root=last_root))
+        scratch.keep(
+            "pair_rows", _SQL["pair_rows"].fill(width=self.width, first_root=first_root, last_root=last_root)
+        )
         powers = f"list_transform(range({_WORD_BITS}), lambda n: CAST(1 AS HUGEINT) << n)"
         first_slots = lookup(_SQL["first_slots"].fill(ranks=last_root, width=self.width))
         bits = _SQL["pair_bits"].fill(
-            baskets=scratch.spread("baskets", "CAST(rowid AS INTEGER) AS basket, ranks"), ranks=last_root, roots=lookup(_SQL["pair_roots"]), first_slots=first_slots, powers=powers
+            baskets=scratch.spread("baskets", "CAST(rowid AS INTEGER) AS basket, ranks"),
+            ranks=last_root,
+            roots=lookup(_SQL["pair_roots"]),
+            first_slots=first_slots,
+            powers=powers,
         )
         with scratch.grouping_in_arrays():
             return scratch.keep(table, _SQL["pair_bitmaps"].fill(packed=self._packed(bits, rows)))
 
     def _packed(self, bits: Step, rows: int) -> Step:
         gathered = ", ".join(
-            f"bit_or(CASE WHEN slot % {self.width} = {n} THEN bits ELSE 0 END) AS w{n}" for n in range(self.width)
+            f"bit_or(CASE WHEN slot % {self.width} = {n} THEN bits ELSE 0 END) AS w{n}"
+            for n in range(self.width)
         )
-        return _SQL["packed"].fill(bits=bits, slots=rows * self.width, width=self.width, gathered_words=gathered)
+        return _SQL["packed"].fill(
+            bits=bits, slots=rows * self.width, width=self.width, gathered_words=gathered
+        )

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Literal
 
 from cubemine.cubes.result import TableResult
-from cubemine.mining.baskets.apriori import DEFAULT_LIMIT, Search, too_many
+from cubemine.mining.baskets.apriori import MAX_RESULTS, Search, too_many
 from cubemine.mining.baskets.items import Items, Names
 from cubemine.mining.baskets.scratch import Progress
 from cubemine.mining.baskets.sources import Data, open_lines
@@ -36,7 +36,7 @@ def itemsets(
     min_length: int | None = None,
     max_length: int | None = None,
     attributes: Names = (),
-    limit: int = DEFAULT_LIMIT,
+    max_results: int = MAX_RESULTS,
     progress: Progress | None = None,
 ) -> TableResult:
     """The sets of items that share baskets, most common first: `items`, `count` and `support`.
@@ -44,7 +44,7 @@ def itemsets(
     With several levels, a threshold may be a mapping from level to value. `top` needs no threshold.
     With neither, the answer is the 20 most common sets of two or more items.
     """
-    check_whole(top=top, min_length=min_length, max_length=max_length, limit=limit)
+    check_whole(top=top, min_length=min_length, max_length=max_length, max_results=max_results)
     support = Support(min_support, min_count)
     if kind not in ("frequent", *_MATCHED):
         raise QueryError(f"kind must be frequent, closed or maximal, not {kind!r}.")
@@ -58,10 +58,11 @@ def itemsets(
             lines.notes.append(
                 f"These are the {top} most common; --min-support, --min-count or --top sets how many."
             )
+        lines.require("basket")
         items = Items(lines, level, attributes)
         needs = items.needs(support)
         items.number(needs)
-        wanted = Wanted(items, kind, min_length or 1, max_length, top, limit)
+        wanted = Wanted(items, kind, min_length or 1, max_length, top, max_results)
         wanted.find(min(needs))
         lines.scratch.report("Naming itemsets")
         ordered = _SQL["ordered_sets"].fill(baskets=items.baskets, wanted=wanted.condition, top=top or "ALL")
@@ -82,7 +83,7 @@ class Wanted:
     min_length: int = 1
     max_length: int | None = None
     top: int | None = None
-    limit: int = DEFAULT_LIMIT
+    max_results: int = MAX_RESULTS
 
     @property
     def condition(self) -> str:
@@ -103,7 +104,7 @@ class Wanted:
         """Find the sets down to `floor`, or about the `keep` most common, and return the floor that held."""
         # Whether a set is closed or maximal depends on longer ones.
         longest = self.max_length if self.kind == "frequent" else None
-        floor = Search(self.items, floor, self.limit, longest, keep).run()
+        floor = Search(self.items, floor, self.max_results, longest, keep).run()
         scratch = self.items.scratch
         scratch.report("Listing itemsets")
         if self.items.has_kin:
@@ -126,8 +127,8 @@ class Wanted:
             for count, *shape in shapes
             if count >= floor
         )
-        if total > self.limit:
-            raise too_many(self.limit)
+        if total > self.max_results:
+            raise too_many(self.max_results)
         reach = f"CASE count WHEN {floor} THEN {cut} ELSE {longest} END"
         self.items.scratch.keep("sets", _SQL["all_sets"].fill(floor=floor, longest=reach))
         if self.items.has_kin:

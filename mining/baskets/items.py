@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import permutations
@@ -9,8 +10,9 @@ from typing import TYPE_CHECKING
 
 from cubemine.mining.baskets.lines import Lines
 from cubemine.mining.baskets.thresholds import Support
-from cubemine.sql import literal, steps
+from cubemine.sql import Step, literal, steps
 from cubemine.sql.errors import QueryError, suggest
+from cubemine.sql.quoting import Value
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -44,10 +46,20 @@ class Items:
         self.has_kin = False
         if len(set(self.layers)) < len(self.layers):
             raise QueryError("A level cannot be both an item level and an attribute.")
-        lines.require("basket")
-        lines.note_missing("basket")
+        self._within: tuple[str, Value] | None = None
         self.scratch.report("Reading baskets")
         self._returns = [self._net(layer) for layer in range(len(self.levels))]
+
+    def within(self, level: str, code: Value) -> Items:
+        """The same items, in the lines of one member of another level."""
+        part = copy.copy(self)
+        part._within = level, code
+        vars(part).pop("baskets", None)
+        return part
+
+    def require_one_level(self, what: str) -> None:
+        if len(self.levels) > 1:
+            raise QueryError(f"{what} take one level, not {len(self.levels)}.")
 
     def _net(self, layer: int) -> bool:
         """Find what was bought and wholly returned within a basket, and say whether there is any."""
@@ -63,6 +75,9 @@ class Items:
         if self._returns[netted]:
             levels["netted"] = self.layers[netted]
         conditions = ["basket IS NOT NULL"]
+        if self._within:
+            levels["member"] = self._within[0]
+            conditions.append(f"member = {literal(self._within[1])}")
         columns = ["basket", *fields]
         if self.lines.has("quantity"):
             columns.append("quantity")
@@ -77,10 +92,13 @@ class Items:
         shown = ", ".join(["basket", "code", *fields, *others])
         return f"SELECT {shown} FROM ({rows}) AS lines WHERE {' AND '.join(conditions)}"
 
-    def basket_keys(self) -> str:
-        """The baskets that hold any item."""
-        held = " UNION ALL ".join(f"SELECT basket FROM ({self.held(n)})" for n in range(len(self.levels)))
-        return f"SELECT DISTINCT basket FROM ({held})"
+    def basket_keys(self, **others: str) -> str:
+        """The baskets that hold any item, with the codes of other levels."""
+        held = " UNION ALL ".join(
+            f"SELECT * EXCLUDE (code) FROM ({self.held(layer, **others)})"
+            for layer in range(len(self.levels))
+        )
+        return f"SELECT DISTINCT * FROM ({held})"
 
     @cached_property
     def baskets(self) -> int:
@@ -94,12 +112,12 @@ class Items:
     def number(self, needs: Sequence[int] | None = None) -> None:
         """Make the table `items`, of those with enough lines to be in `needs` baskets."""
         codes = [
-            _SQL["labelled_codes"].fill(
-                members=self.lines.members(level),
-                counts=f"({_SQL['lines_by_code'].fill(held=self.held(layer))})",
+            self.labelled(
+                level,
+                _SQL["lines_by_code"].fill(held=self.held(layer)),
                 layer=layer,
                 need=needs[layer] if needs else 1,
-                prefix=literal("" if level in self.levels else f"{level}="),
+                prefix=self._prefix(level),
             )
             for layer, level in enumerate(self.layers)
         ]
@@ -109,6 +127,15 @@ class Items:
             labelled = str(_SQL["distinct_labels"].fill(codes=labelled, levels=levels))
         self.count = self.scratch.keep("items", _SQL["items"].fill(codes=labelled))
         self._find_kin()
+
+    def _prefix(self, level: str) -> str:
+        return "" if level in self.levels else f"{level}="
+
+    def labelled(self, level: str, counts: Step, *, layer: int, need: int, prefix: str = "") -> Step:
+        """The members of a level that have at least `need` lines in `counts`, each with a distinct label."""
+        return _SQL["labelled_codes"].fill(
+            members=self.lines.members(level), counts=counts, layer=layer, need=need, prefix=literal(prefix)
+        )
 
     def _find_kin(self) -> None:
         implied = [
@@ -145,7 +172,7 @@ class Items:
             return int(labelled[0])
         members = " UNION ALL ".join(
             f"SELECT {layer} AS layer, code, id, ancestors, lineage, "
-            f"{literal('' if level in self.levels else f'{level}=')} || name AS name "
+            f"{literal(self._prefix(level))} || name AS name "
             f"FROM ({self.lines.members(level)})"
             for layer, level in enumerate(self.layers)
         )

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cubemine.mining.baskets.scratch import Scratch
+from cubemine.sql.errors import QueryError
 
-_FROM_TIME = {
-    "weekday": ("isodow(day)", "SELECT range AS code, dayname(DATE '2023-12-31' + CAST(range AS INTEGER)) AS name FROM range(1, 8)"),
-    "hour": ("second // 3600", "SELECT range AS code, printf('%02d', range) AS name FROM range(24)"),
-}  # fmt: skip
+_SETTING_OF = {"day": "time"}
 
 
 @dataclass
@@ -20,13 +18,16 @@ class Lines(ABC):
 
     scratch: Scratch
     notes: list[str] = field(default_factory=list, init=False)
+    _parts: dict[str, Sequence[str]] = field(default_factory=dict, init=False)
+    """The SQL of each field, in several parts where it has several columns."""
 
     @abstractmethod
-    def has(self, field: str) -> bool: ...
+    def select(self, levels: Mapping[str, str], *fields: str) -> str:
+        """One row per line: the code of each level, under the name that is its key, and the fields."""
 
     @abstractmethod
-    def require(self, *fields: str) -> None:
-        """Refuse, saying how to supply it, if a field is missing."""
+    def members(self, level: str) -> str:
+        """Each member's `code`, `name` and `id`, its `ancestors`' names, and the ids of its `lineage`."""
 
     @abstractmethod
     def default_level(self) -> str: ...
@@ -36,50 +37,61 @@ class Lines(ABC):
         """Choose what the field `revenue` stands for; without a name, whatever is called revenue."""
 
     @abstractmethod
-    def is_time(self, level: str) -> bool: ...
+    def is_period(self, level: str) -> bool: ...
 
     @abstractmethod
     def relation(self, level: str, other: str) -> str | None:
         """`nested` if `other` is an ancestor of `level`, `related` if they describe one thing, or None."""
 
     @abstractmethod
-    def customer_id(self, given: str) -> str:
-        """The value of the field `customer` for an id or a unique name."""
+    def _lacking(self, setting: str) -> str:
+        """What to say when a field is needed and missing."""
 
-    @abstractmethod
-    def _knows(self, level: str) -> bool: ...
+    def _customers_called(self, name: str) -> list[str]:
+        return []
 
-    @abstractmethod
-    def _select(self, levels: Mapping[str, str], fields: tuple[str, ...]) -> str: ...
+    def has(self, name: str) -> bool:
+        return bool(self._parts.get(name))
 
-    @abstractmethod
-    def _members(self, level: str) -> str: ...
-
-    def select(self, levels: Mapping[str, str], *fields: str) -> str:
-        """One row per line: the code of each level, under the name that is its key, and the fields."""
-        clock = {name: _FROM_TIME[level][0] for name, level in levels.items() if self.from_clock(level)}
-        if not clock:
-            return self._select(levels, fields)
-        self.require("day")
-        stored = {name: level for name, level in levels.items() if name not in clock}
-        rows = self._select(stored, tuple(dict.fromkeys((*fields, "day", "second"))))
-        columns = [*stored, *fields, *(f"CAST({sql} AS INTEGER) AS {name}" for name, sql in clock.items())]
-        return f"SELECT {', '.join(columns)} FROM ({rows})"
-
-    def members(self, level: str) -> str:
-        """Each member's `code`, `name` and `id`, its `ancestors`' names, and the ids of its `lineage`."""
-        if not self.from_clock(level):
-            return self._members(level)
-        named = _FROM_TIME[level][1]
-        return f"SELECT *, name AS id, '' AS ancestors, CAST(code AS VARCHAR) AS lineage FROM ({named})"
-
-    def from_clock(self, level: str) -> bool:
-        return level in _FROM_TIME and not self._knows(level)
-
-    def note_missing(self, *fields: str) -> None:
-        """Say how many rows are left out for want of these fields."""
+    def require(self, *fields: str) -> None:
+        """Refuse if a field is missing, and say how many rows are left out for want of a value."""
         for name in fields:
+            setting = _SETTING_OF.get(name, name)
+            if not self.has(name):
+                raise QueryError(self._lacking(setting))
             rows = self.select({}, name)
             if missing := self.scratch.engine.value(f"SELECT count(*) FROM ({rows}) WHERE {name} IS NULL"):
                 were = "row was" if missing == 1 else "rows were"
-                self.notes.append(f"{missing:,} {were} left out for having no {name}.")
+                self.notes.append(f"{missing:,} {were} left out for having no {setting}.")
+
+    def require_visits(self) -> None:
+        """Need customers and dates. Where no column names the basket, it is what a customer bought at once."""
+        self.require("customer", "day")
+        if self.has("basket"):
+            self.require("basket")
+        else:
+            self._parts["basket"] = [*self._parts["customer"], *self._parts["day"], *self._parts["second"]]
+
+    def customer_id(self, given: str) -> str:
+        """The customer of that id, or else of that unique name, as text."""
+        with_id = f"FROM ({self.select({}, 'customer')}) WHERE CAST(customer AS VARCHAR) = $given LIMIT 1"
+        found = [given] if self.scratch.engine.rows(with_id, given=given) else self._customers_called(given)
+        if len(found) > 1:
+            raise QueryError(
+                f"{len(found)} customers are called {given!r}: {', '.join(found[:10])}. Give the id."
+            )
+        if not found:
+            raise QueryError(f"Customer {given!r} has bought nothing in this slice. Check the id or name.")
+        return found[0]
+
+    def _columns(self, fields: Sequence[str]) -> list[str]:
+        return [f"{_joined(self._parts[name])} AS {name}" for name in fields]
+
+
+def _joined(parts: Sequence[str]) -> str:
+    """One value, which is missing if any part is."""
+    if len(parts) == 1:
+        return parts[0]
+    whole = " AND ".join(f"{part} IS NOT NULL" for part in parts)
+    named = ", ".join(f"part_{position} := {part}" for position, part in enumerate(parts))
+    return f"CASE WHEN {whole} THEN struct_pack({named}) END"

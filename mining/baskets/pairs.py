@@ -55,10 +55,16 @@ class PairCounter:
             layout = Layout.best([(_pairs_of(ranks), large)])
             layout.map_items(self._scratch, "large_baskets", ranks, longest + 1, large)
             spread = self._scratch.spread("large_baskets")
-            mapped = f"UNION ALL {_SQL['mapped_cells'].fill(large_baskets=spread, shared_bits=layout.shared_bits)}"
+            mapped = (
+                f"UNION ALL {_SQL['mapped_cells'].fill(large_baskets=spread, shared_bits=layout.shared_bits)}"
+            )
         listed = _SQL["listed_cells"].fill(
             baskets=self._scratch.spread("baskets"),
-            type="UINTEGER", longest=longest, first_root=0, last_root=ranks, share="true"
+            type="UINTEGER",
+            longest=longest,
+            first_root=0,
+            last_root=ranks,
+            share="true",
         )
         return _SQL["common_cells"].fill(cells=_pairs_of(ranks), listed=listed, mapped=mapped, floor=floor)
 

@@ -40,13 +40,13 @@ class Sides:
         return " AND ".join(conditions) or "true"
 
 
-def make_rules(items: Items, wanted: str, strength: Strength, sides: Sides, limit: int) -> int:
+def make_rules(items: Items, wanted: str, strength: Strength, sides: Sides, max_results: int) -> int:
     """Part each set that meets the condition `wanted` in every way, and keep the strong rules."""
     scratch = items.scratch
     scratch.report("Making rules")
     previous = f"(SELECT *, items AS antecedent, {sql_list([])} AS consequent FROM sets WHERE {wanted})"
     rounds: list[str] = []
-    room = limit
+    room = max_results
     while len(rounds) != sides.max_consequent:
         step = _SQL["splits"].fill(
             previous=previous, confident=strength.confident("moved.count"), most=room + 1
@@ -57,8 +57,8 @@ def make_rules(items: Items, wanted: str, strength: Strength, sides: Sides, limi
         room -= found
         if room < 0:
             raise QueryError(
-                f"More than {limit:,} rules meet the support and confidence. Raise --min-support, "
-                "--min-count or --min-confidence; set --max-length or --max-consequent; or raise --limit."
+                f"More than {max_results:,} rules meet the support and confidence. Raise --min-support, "
+                "--min-count or --min-confidence; set --max-length or --max-consequent; or raise --max-results."
             )
         if not found:
             break

@@ -55,7 +55,9 @@ class Scratch:
         if not _ROWS_FOR_ONE_THREAD < self._rows[table] < _ROWS_FOR_ALL_THREADS:
             return f"({rows})"
         parts = range(self._threads)
-        return f"({' UNION ALL '.join(f'{rows} WHERE rowid // {_STRIPE} % {len(parts)} = {n}' for n in parts)})"
+        return (
+            f"({' UNION ALL '.join(f'{rows} WHERE rowid // {_STRIPE} % {len(parts)} = {n}' for n in parts)})"
+        )
 
     @cached_property
     def _threads(self) -> int:

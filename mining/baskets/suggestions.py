@@ -1,99 +1,48 @@
 """What is likely to be bought next."""
 
-from __future__ import annotations
-
-from itertools import combinations
-
 from cubemine.cubes.result import TableResult
-from cubemine.mining.baskets.items import Items, Names, as_names, sql_list
+from cubemine.mining.baskets.additions import additions
+from cubemine.mining.baskets.items import Items, Names, as_names
+from cubemine.mining.baskets.next_basket import NextBaskets
 from cubemine.mining.baskets.scratch import Progress
 from cubemine.mining.baskets.sources import Data, open_lines
 from cubemine.mining.baskets.thresholds import Number, Strength, Support, check_whole
-from cubemine.sql import steps
+from cubemine.sql import literal
 from cubemine.sql.errors import QueryError
-
-_SQL = steps("next_in_basket")
-_MOST_GIVEN = 62
-_MOST_GIVEN_FOR_TRIPLES = 12
-_LEAST_FOR_SEVERAL = 3
-_Z = 1.96
 
 
 def next_items(
     data: Data,
     level: Names | None = None,
     *,
-    basket: Names = (),
+    basket: Names | None = None,
+    customer: object = None,
     top: int = 10,
     min_support: Number | None = None,
     min_count: int | None = None,
     min_confidence: Number | None = None,
     progress: Progress | None = None,
 ) -> TableResult:
-    """What to add to a `basket`, best first: `item`, `score` and `reason`."""
+    """What to add to a `basket`, or the likely next basket of a `customer`: `item`, `score` and `reason`.
+
+    With neither, it is the next basket of every customer. A customer is an id or a unique name, and their
+    rows also give the `expected` day. The thresholds apply to the rules for a basket.
+    """
     check_whole(top=top)
-    if not as_names(basket):
-        raise QueryError("Give the items of a basket.")
+    support, strength = Support(min_support, min_count), Strength(min_confidence)
+    if basket is not None and customer is not None:
+        raise QueryError("Give a basket or a customer, not both.")
+    if basket is None and (support.given or strength.given):
+        raise QueryError("Thresholds apply only to suggestions for a basket. Leave them out.")
     with open_lines(data, progress) as lines:
-        items = Items(lines, level)
-        items.number()
-        return _additions(
-            items, as_names(basket), top, Support(min_support, min_count), Strength(min_confidence)
-        )
-
-
-def _additions(
-    items: Items, basket: tuple[str, ...], top: int, support: Support, strength: Strength
-) -> TableResult:
-    import pyarrow as pa
-
-    found = {name: items.find(name) for name in basket}
-    items.lines.notes += [f"No basket in the slice holds {name!r}." for name in found if found[name] is None]
-    given = sorted({item for item in found.values() if item is not None})
-    if len(given) > _MOST_GIVEN:
-        raise QueryError(f"A basket may have up to {_MOST_GIVEN} items, not {len(given)}. Leave some out.")
-    excluded = sql_list(given)
-    if items.has_kin:
-        excluded = sql_list(
-            given + items.engine.column(f"SELECT implied FROM implied WHERE item IN {excluded}")
-        )
-    lengths = range(1, 4 if len(given) <= _MOST_GIVEN_FOR_TRIPLES else 3)
-    bits = [1 << position for position in range(len(given))]
-    antecedents = [sum(chosen) for length in lengths for chosen in combinations(bits, length)]
-    need = min(items.needs(support))
-    items.scratch.keep(
-        "matches", _SQL["matches"].fill(given=sql_list(given), occurrences=items.occurrences())
-    )
-    rows = items.engine.rows(
-        _SQL["additions"].fill(
-            occurrences=items.occurrences(),
-            excluded=excluded,
-            antecedents=sql_list(antecedents, "BIGINT"),
-            least_for_several=_LEAST_FOR_SEVERAL,
-            baskets=items.baskets,
-            may_fall_back=not (support.given or strength.given),
-            strong=f"count >= {need} AND {strength.confident()}",
-            z=f"CAST({_Z} AS DOUBLE)",
-            top=top,
-        )
-    )
-    labels = items.labels()
-
-    def reason(antecedent: int, count: int, trials: int, baskets: int) -> str:
-        if not antecedent:
-            return f"popular: in {count / trials:.1%} of all baskets; nothing was bought with this basket's items"
-        names = " and ".join(
-            labels[item].as_py() for item, bit in zip(given, bits, strict=True) if antecedent & bit
-        )
-        lift = count / trials * items.baskets / baskets
-        return f"in {count:,} of {trials:,} baskets with {names} ({count / trials:.0%}, lift {lift:.1f})"
-
-    columns = {
-        "item": [labels[row[0]].as_py() for row in rows],
-        "score": [row[1] for row in rows],
-        "reason": [reason(*row[2:]) for row in rows],
-    }
-    if not rows:
-        items.lines.notes.append("No rule adds anything to this basket.")
-    schema = pa.schema({"item": pa.string(), "score": pa.float64(), "reason": pa.string()})
-    return TableResult(pa.table(columns, schema), tuple(items.lines.notes))
+        if basket is not None:
+            lines.require("basket")
+            table = additions(Items(lines, level), as_names(basket), top, support, strength)
+            return TableResult(table, tuple(lines.notes))
+        lines.require_visits()
+        asked = "true" if customer is None else f"customer = {literal(lines.customer_id(str(customer)))}"
+        baskets = NextBaskets(Items(lines, level))
+        if not baskets.predict(asked, top):
+            lines.notes.append("No purchase was kept, so there is nothing to go on.")
+        table = baskets.explained()
+        return TableResult(table if customer is None else table.drop_columns("customer"), tuple(lines.notes))

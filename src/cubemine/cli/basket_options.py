@@ -2,15 +2,21 @@
 
 import argparse
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from cubemine.cli.options import positive_int
 from cubemine.cli.progress import progress_on_terminal
 from cubemine.cli.slicing import add_slice, show, sliced_cube
+from cubemine.cubes.files import TEXT_FORMATS
 from cubemine.cubes.result import Result
-from cubemine.mining.baskets.apriori import DEFAULT_LIMIT
+from cubemine.mining.baskets.apriori import MAX_RESULTS
+from cubemine.mining.baskets.sources import Data
+from cubemine.mining.baskets.table_lines import Transactions
 from cubemine.mining.baskets.thresholds import exact
 from cubemine.sql.errors import QueryError
+
+_COLUMNS = ("basket", "customer", "time", "quantity")
 
 
 def number(most: int) -> Callable[[str], str]:
@@ -45,16 +51,25 @@ def add_baskets(parser: argparse.ArgumentParser) -> None:
         )
     parser.add_argument("--top", type=positive_int, metavar="N", help="keep the best N")
     add_slice(parser)
+    plain = parser.add_argument_group("mining a file, with no warehouse")
+    plain.add_argument(
+        "--file",
+        type=Path,
+        help="one basket on each line; or a CSV, Parquet or DuckDB table, with a row for each item",
+    )
+    plain.add_argument("--table", metavar="NAME", help="the table of a DuckDB file")
+    for name in _COLUMNS:
+        plain.add_argument(f"--{name}-column", metavar="COLUMN", help=f"default: {name}")
 
 
 def add_search(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-length", type=positive_int, metavar="N", help="at most N items in all")
     parser.add_argument(
-        "--limit",
+        "--max-results",
         type=positive_int,
-        default=DEFAULT_LIMIT,
+        default=MAX_RESULTS,
         metavar="N",
-        help=f"refuse to find more than N (default: {DEFAULT_LIMIT:,})",
+        help=f"refuse to find more than N (default: {MAX_RESULTS:,})",
     )
 
 
@@ -77,13 +92,26 @@ def _threshold(given: list[tuple[str, object]], levels: list[str]) -> object:
     return by_level or for_all
 
 
+def _data(arguments: argparse.Namespace) -> Data:
+    columns = {name: column for name in _COLUMNS if (column := getattr(arguments, f"{name}_column"))}
+    if not arguments.file:
+        if columns or arguments.table:
+            arguments.usage_error("--table and the columns describe a --file")
+        return sliced_cube(arguments)
+    if arguments.where or arguments.cube:
+        arguments.usage_error("--where and --cube slice a warehouse, not a --file")
+    if not arguments.output and arguments.format not in TEXT_FORMATS:
+        arguments.usage_error(f"--format {arguments.format} needs --output FILE")
+    return Transactions(arguments.file, table=arguments.table, **columns)
+
+
 def mine(miner: Callable[..., Result], arguments: argparse.Namespace, *options: str) -> None:
     """Run a miner with the shared options and those named, and print its answer."""
     settings: dict[str, Any] = {name: getattr(arguments, name) for name in ("top", *options)}
     for name in ("min_support", "min_count"):
         settings[name] = _threshold(getattr(arguments, name), arguments.level or [])
     given = {name: value for name, value in settings.items() if value is not None}
-    data = sliced_cube(arguments)
+    data = _data(arguments)
     with progress_on_terminal() as progress:
         result = miner(data, arguments.level, progress=progress, **given)
     show(result, arguments)

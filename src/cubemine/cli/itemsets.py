@@ -24,4 +24,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    mine(itemsets, arguments, "kind", "min_length", "max_length", "attributes", "limit")
+    mine(itemsets, arguments, "kind", "min_length", "max_length", "attributes", "max_results")

@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max-consequent", type=positive_int, metavar="N", help="at most N items on the right"
     )
+    parser.add_argument("--by", metavar="LEVEL", help="compare the rules across these markets or periods")
     parser.add_argument("--revenue", metavar="MEASURE", help="the money behind a rule (default: revenue)")
     parser.add_argument("--sort", choices=SORTS)
     add_search(parser)
@@ -27,5 +28,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    thresholds = "min_confidence", "min_lift", "max_length", "max_consequent", "limit"
-    mine(rules, arguments, *thresholds, "antecedent", "consequent", "attributes", "revenue", "sort")
+    thresholds = "min_confidence", "min_lift", "max_length", "max_consequent", "max_results"
+    mine(rules, arguments, *thresholds, "antecedent", "consequent", "attributes", "by", "revenue", "sort")

@@ -1,0 +1,121 @@
+"""Each customer's likely next basket, from their habits, similar customers, sequences and popularity.
+
+SQL counts each of those signals. How to blend them is learnt from the data itself, by a logistic
+regression that predicts each customer's latest basket from the ones before.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from cubemine.mining.baskets.items import Items
+from cubemine.sql import literal, steps
+
+if TYPE_CHECKING:
+    import numpy as np
+    import numpy.typing as npt
+    import pyarrow as pa
+
+_SQL = steps("next_for_customer")
+_NEIGHBOURS = 15
+_TRANSITIONS = 1_500_000
+_LEARNT_FROM = 2500
+_NEWTON_STEPS = 30
+_PULL_TO_USUAL = 2.0
+
+# Each signal, with the weight that it keeps where there is too little data to learn from.
+_USUAL_WEIGHTS = {
+    "1": -1.0,
+    "ln(slow + 0.01)": 0.4,
+    "slow": 2.0,
+    "sqrt(fast)": 0.5,
+    "sqrt(lately)": 0.5,
+    "sqrt(portion)": 0.5,
+    "ln(1 + times)": 0.1,
+    "CAST(times = 0 AS INTEGER)": 0.0,
+    "CAST(coalesce(age = 0, false) AS INTEGER)": 0.0,
+    "coalesce(ln(1 + days_back), 0)": 0.0,
+    # Whether, by the customer's own rhythm for the item, it is too soon to need it again.
+    "CASE WHEN times > 2 THEN least((days_back + gap) * (times - 1) / (first_back - days_back + 1), 1) - 1 END": 0.0,
+    "sign(times) * ln(repeat_rate)": 0.2,
+    "ln(repeat_rate)": 0.0,
+    "sqrt(shared)": 1.0,
+    "sqrt(follows)": 2.0,
+    "ln(popularity)": 0.1,
+    "ln(current_popularity + popularity / 10)": 0.1,
+    "ln(usual_portion)": 0.0,
+    "ln(visits)": 0.0,
+    "ln(size)": 0.0,
+}
+_SIGNALS = [f"CAST(coalesce({signal}, 0) AS DOUBLE)" for signal in _USUAL_WEIGHTS]
+
+
+class NextBaskets:
+    def __init__(self, items: Items) -> None:
+        items.require_one_level("Suggestions for customers")
+        self._scratch, self._engine = items.scratch, items.engine
+        items.number()
+        occurrences = items.occurrences("customer", "day", "second")
+        self._scratch.keep(
+            "visits", _SQL["visits"].fill(purchases=_SQL["purchases"].fill(occurrences=occurrences))
+        )
+        self._scratch.keep("buyers", _SQL["buyers"])
+
+    def predict(self, asked: str, top: int, hidden: str = "0") -> int:
+        """Make the table `predictions` for the buyers that meet a condition, and say how many they are.
+
+        `hidden` is how many of each buyer's last visits go unseen, both in learning and in predicting.
+        """
+        self._scratch.report("Learning what predicts a basket")
+        learners = f"visits > {hidden} + 1 AND draw <= {self._last_draw(hidden)}"
+        unseen = f"({hidden} + CAST({learners} AS INTEGER))"
+        self._gather(learners, top=10, hidden=unseen)
+        signals = ", ".join(f"{signal} AS signal_{n}" for n, signal in enumerate(_SIGNALS))
+        weights = _fit(self._engine.numpy(_SQL["examples"].fill(features=signals, hidden=unseen)))
+        self._scratch.report("Predicting baskets")
+        count = self._gather(asked, top, hidden)
+        log_odds = " + ".join(f"{literal(w)} * {signal}" for w, signal in zip(weights, _SIGNALS, strict=True))
+        self._scratch.keep("predictions", _SQL["predictions"].fill(log_odds=log_odds, top=top))
+        return count
+
+    def explained(self) -> pa.Table:
+        return self._engine.arrow(_SQL["explained"].fill(neighbours=_NEIGHBOURS))
+
+    def _last_draw(self, hidden: str) -> int:
+        drawn = f"SELECT draw FROM buyers WHERE visits > {hidden} + 1 ORDER BY draw LIMIT {_LEARNT_FROM}"
+        return int(self._engine.value(f"SELECT coalesce(max(draw), 0) FROM ({drawn})"))
+
+    def _gather(self, asked: str, top: int, hidden: str) -> int:
+        """Make the table `candidates`: items that might be bought, with each signal for them."""
+        count = self._scratch.keep("asked", f"SELECT buyer FROM buyers WHERE {asked}")
+        settings = {"hidden": hidden, "top": top, "neighbours": _NEIGHBOURS, "budget": _TRANSITIONS}
+        for table in ("past", "rhythms", "habits", "popularity", "transitions", "neighbours", "candidates"):
+            self._scratch.keep(table, _SQL[table].fill(**settings))
+        return count
+
+
+def _fit(examples: dict[str, npt.NDArray[np.float64]]) -> list[float]:
+    """Weighted logistic regression by Newton's method, pulled towards the usual weights."""
+    import numpy as np
+
+    usual = np.array(list(_USUAL_WEIGHTS.values()))
+    signals = np.column_stack([examples[f"signal_{n}"] for n in range(len(usual))])
+    bought, importance = examples["bought"].astype(float), examples["weight"]
+
+    def loss(weights: npt.NDArray[np.float64]) -> float:
+        log_odds = signals @ weights
+        misfit = importance @ (np.logaddexp(0, log_odds) - bought * log_odds)
+        return float(misfit + _PULL_TO_USUAL / 2 * np.sum((weights - usual) ** 2))
+
+    weights, lowest = usual, loss(usual)
+    for _ in range(_NEWTON_STEPS):
+        chance = (1 + np.tanh(signals @ weights / 2)) / 2
+        slope = signals.T @ (importance * (chance - bought)) + _PULL_TO_USUAL * (weights - usual)
+        curvature = (signals.T * (importance * chance * (1 - chance))) @ signals
+        step = np.linalg.solve(curvature + _PULL_TO_USUAL * np.eye(len(usual)), slope)
+        if slope @ step < 1e-4:
+            break
+        while (tried := loss(weights - step)) > lowest:
+            step /= 2
+        weights, lowest = weights - step, tried
+    return [round(float(weight), 6) for weight in weights]

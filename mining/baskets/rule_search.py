@@ -1,0 +1,81 @@
+"""Find the rules that were asked for: all that meet some thresholds, or else a short list."""
+
+from dataclasses import dataclass, replace
+
+from cubemine.mining.baskets.frequent import DEFAULT_TOP, NO_BASKETS, Wanted
+from cubemine.mining.baskets.holders import holders
+from cubemine.mining.baskets.items import Items
+from cubemine.mining.baskets.rule_tables import SIGNIFICANCE, Sides, make_rules
+from cubemine.mining.baskets.thresholds import Strength, Support
+from cubemine.sql import steps
+
+_SQL = steps("rules")
+_SHORT_LIST_COUNT = 5
+_SHORT_LIST_LENGTH = 3
+_ITEMSETS_WITHOUT_SUPPORT = 20_000
+
+
+@dataclass(frozen=True)
+class RuleRequest:
+    support: Support
+    strength: Strength
+    sides: Sides
+    max_length: int | None
+    top: int | None
+    max_results: int
+
+    @property
+    def has_thresholds(self) -> bool:
+        return self.support.given or self.strength.given
+
+    def find(self, items: Items) -> None:
+        """Make the table `rules`, and notes on it."""
+        note = self._all_rules(items) if self.has_thresholds else self._short_list(items)
+        if note:
+            items.lines.notes.append(note if items.baskets else NO_BASKETS)
+
+    def _all_rules(self, items: Items) -> str | None:
+        needs = items.needs(self.support)
+        items.number(needs)
+        wanted = Wanted(items, min_length=2, max_length=self.max_length, max_results=self.max_results)
+        floor = wanted.search(min(needs), None if self.support.given else _ITEMSETS_WITHOUT_SUPPORT)
+        _make_known(items, counts_missing=len(set(needs)) > 1)
+        if not make_rules(items, wanted.condition, self.strength, self.sides, self.max_results):
+            among = "" if self.support.given or floor == 1 else f" on {floor:,} baskets or more"
+            return f"No rule meets the thresholds{among}, of {items.baskets:,} baskets."
+        if self.support.given:
+            return None
+        significant = items.engine.value(f"SELECT count(*) FROM rules WHERE p_value <= {SIGNIFICANCE}")
+        return (
+            f"No support was given, so a rule may rest on as few as {floor:,} of {items.baskets:,} baskets; "
+            f"--min-count sets that. Significant rules: {significant:,}."
+        )
+
+    def _short_list(self, items: Items) -> str:
+        from cubemine.mining.baskets.shortlist import keep_short_list
+
+        items.number([_SHORT_LIST_COUNT] * len(items.layers))
+        longest = min(self.max_length or _SHORT_LIST_LENGTH, _SHORT_LIST_LENGTH)
+        wanted = Wanted(items, min_length=2, max_length=longest, max_results=self.max_results)
+        floor = wanted.search(_SHORT_LIST_COUNT, _ITEMSETS_WITHOUT_SUPPORT)
+        _make_known(items, counts_missing=False)
+        sides = replace(self.sides, max_consequent=1)
+        make_rules(items, wanted.condition, Strength(min_lift=1), sides, self.max_results)
+        keep_short_list(items, self.top or DEFAULT_TOP)
+        searched = f"rules on at least {floor:,} of {items.baskets:,} baskets"
+        if not items.engine.value("SELECT count(*) FROM rules"):
+            return (
+                f"Nothing stands out from chance among {searched}. "
+                "Try a coarser level or a wider slice, or give thresholds to see every rule."
+            )
+        return f"These stand out most among {searched}. Give thresholds to see every rule that meets them."
+
+
+def _make_known(items: Items, *, counts_missing: bool) -> None:
+    """The counts of every side of a rule. A side may miss its own level's threshold, and so be absent."""
+    known = "SELECT * FROM sets"
+    if counts_missing:
+        items.scratch.keep("missing", _SQL["missing_sides"])
+        counted = _SQL["counted_sides"].fill(holders=holders(items, "FROM missing", items.occurrences()))
+        known += f" UNION ALL {counted}"
+    items.engine.run(f"CREATE OR REPLACE TEMP {'TABLE' if counts_missing else 'VIEW'} known AS {known}")

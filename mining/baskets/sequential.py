@@ -1,0 +1,158 @@
+"""What customers buy after what, across visits (Srikant and Agrawal, 1996, with one item to a step)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+from cubemine.cubes.result import TableResult
+from cubemine.mining.baskets.apriori import MAX_RESULTS
+from cubemine.mining.baskets.frequent import DEFAULT_TOP
+from cubemine.mining.baskets.items import Items, Names
+from cubemine.mining.baskets.rule_tables import SIGNIFICANCE
+from cubemine.mining.baskets.scratch import Progress, lookup
+from cubemine.mining.baskets.sources import Data, open_lines
+from cubemine.mining.baskets.thresholds import Number, Support, check_whole
+from cubemine.sql import Step, literal, steps
+from cubemine.sql.errors import QueryError
+
+MOST_MEETINGS = 1_000_000_000
+
+_SQL = steps("sequences")
+_DAY = 86_400
+_FOREVER = 2**62
+_SHORT_LIST_COUNT = 5
+_SHORT_LIST_MEETINGS = 30_000_000
+_SHORT_LIST_RATIO = 1.5
+
+
+def sequences(
+    data: Data,
+    level: Names | None = None,
+    *,
+    min_support: Number | None = None,
+    min_count: int | None = None,
+    within: int | None = None,
+    max_length: int = 3,
+    top: int | None = None,
+    max_results: int = MAX_RESULTS,
+    progress: Progress | None = None,
+) -> TableResult:
+    """Items that customers buy one after another, each on a later visit and `within` so many days.
+
+    `count` and `support` are of customers. With no threshold, the answer is a short list of the orders that
+    are far more common than their reverse.
+    """
+    check_whole(within=within, max_length=max_length, top=top, max_results=max_results)
+    if max_length < 2:
+        raise QueryError("A sequence has at least two steps, so max_length must be 2 or more.")
+    support = Support(min_support, min_count)
+    with open_lines(data, progress) as lines:
+        lines.require_visits()
+        items = Items(lines, level)
+        items.require_one_level("Sequences")
+        known = (
+            f"SELECT count(DISTINCT customer) FROM ({items.held(0, 'customer', 'day')}) WHERE day IS NOT NULL"
+        )
+        customers = items.engine.value(known)
+        (floor,) = support.needs(items.levels, customers) if support.given else [_SHORT_LIST_COUNT]
+        items.number([floor])
+        search = _Search(items, floor, within, max_length, max_results)
+        if support.given:
+            search.find_all()
+        else:
+            lines.notes.append(search.find_short_list(customers))
+        top = top or (None if support.given else DEFAULT_TOP)
+        order = "count" if support.given else "evidence"
+        table = items.engine.arrow(_SQL["ordered"].fill(customers=customers, order=order, top=top or "ALL"))
+        if support.given and not len(table):
+            lines.notes.append(f"No sequence is shared by {floor:,} of the {customers:,} customers.")
+        return TableResult(items.named(table, "sequence"), tuple(lines.notes))
+
+
+@dataclass
+class _Search:
+    items: Items
+    floor: int
+    within: int | None
+    max_length: int
+    max_results: int
+
+    def __post_init__(self) -> None:
+        self._scratch = self.items.scratch
+        self._engine = self.items.engine
+        self._window = self.within * _DAY if self.within else _FOREVER
+        self._bucket = f"moment // {self._window}" if self.within else "0"
+        occurrences = self.items.occurrences("customer", "day", "second")
+        self._scratch.keep("events", _SQL["events"].fill(occurrences=occurrences, day=_DAY))
+        self._begin()
+
+    def _begin(self) -> None:
+        self._next_node = self.items.count
+        self._scratch.keep("found", _SQL["first_steps"].fill(floor=self.floor))
+        self._scratch.keep("events", "SELECT * FROM events SEMI JOIN found ON found.node = events.item")
+        later = _SQL["later_in_window" if self.within else "later_at_all"]
+        self._scratch.keep("later", later.fill(window=self._window))
+        self._keep_ends(_SQL["first_ends"])
+
+    def _keep_ends(self, ends: Step | str) -> None:
+        self._scratch.keep("ends", ends if self.within else _SQL["earliest_ends"].fill(ends=ends))
+
+    def _meetings(self) -> int:
+        return int(self._engine.value(_SQL["meetings"].fill(bucket=self._bucket)))
+
+    def find_all(self) -> None:
+        for length in range(2, self.max_length + 1):
+            if not self._extend(length):
+                break
+
+    def find_short_list(self, customers: int) -> str:
+        while self._meetings() > _SHORT_LIST_MEETINGS:
+            self.floor *= 2
+            self._begin()
+        tried = max(math.comb(self.items.count, 2), 1)
+        critical = -NormalDist().inv_cdf(SIGNIFICANCE / 2 / tried)
+        for length in range(2, self.max_length + 1):
+            if not self._extend(length, critical):
+                break
+        searched = f"sequences of at least {self.floor:,} of {customers:,} customers"
+        if not self._engine.value("SELECT count(*) FROM found WHERE len(sequence) > 1"):
+            return f"No order stands out from its reverse among {searched}. Give a threshold to see them all."
+        return (
+            f"These orders stand out most from their reverse among {searched}. Give a threshold to see all."
+        )
+
+    def _extend(self, length: int, critical: float | None = None) -> int:
+        """Add a step to each of the longest sequences. Given `critical`, only steps that stand out are taken."""
+        self._scratch.report(f"Counting sequences of {length}")
+        if self._meetings() > MOST_MEETINGS:
+            raise QueryError(
+                f"Sequences of {length} would take over {MOST_MEETINGS:,} steps to count. "
+                "Raise --min-support or --min-count, lower --max-length, or choose a coarser level."
+            )
+        followers = _SQL["followers"].fill(
+            ends=self._scratch.spread("ends"), bucket=self._bucket, window=self._window
+        )
+        counted = _SQL["counted"].fill(followers=followers, distinct="DISTINCT" if self.within else "")
+        with self._scratch.grouping_in_arrays():
+            self._scratch.keep("counted", counted)
+        if length == 2:
+            allowed = _SQL["all_steps" if critical is None else "steps_standing_out"]
+            self._scratch.keep(
+                "steps", allowed.fill(floor=self.floor, critical=literal(critical), ratio=_SHORT_LIST_RATIO)
+            )
+        added = self._scratch.keep("grown", _SQL["grown"].fill(next_node=self._next_node, floor=self.floor))
+        self._next_node += added
+        if self._next_node - self.items.count > self.max_results:
+            raise QueryError(
+                f"More than {self.max_results:,} sequences are frequent. "
+                "Raise --min-support or --min-count, lower --max-length, or raise --max-results."
+            )
+        grown = lookup("SELECT node, parent, item FROM grown")
+        self._scratch.keep(
+            "reached", _SQL["reached"].fill(followers=followers, grown=grown, window=self._window)
+        )
+        self._scratch.append("found", _SQL["timed"].fill(day=_DAY))
+        self._keep_ends("SELECT node, customer, moment FROM reached")
+        return added

@@ -1,0 +1,188 @@
+-- Each customer's likely next basket. `back` counts visits from a customer's last, which is 0.
+
+-- name: purchases
+SELECT customer, basket, item, day, second
+FROM ({{occurrences}})
+WHERE customer IS NOT NULL AND day IS NOT NULL;
+
+-- name: visits
+WITH visits AS (
+    SELECT customer, basket, min(day) AS day, min((day, second)) AS moment, list(DISTINCT item) AS items
+    FROM ({{purchases}}) GROUP BY customer, basket
+)
+SELECT CAST(dense_rank() OVER (ORDER BY customer) AS INTEGER) AS buyer, customer, day, items,
+    CAST(row_number() OVER (PARTITION BY customer ORDER BY moment DESC, basket DESC) - 1 AS INTEGER) AS back
+FROM visits;
+
+-- name: buyers
+-- `draw` is a random order that is the same on every run.
+SELECT buyer, CAST(any_value(customer) AS VARCHAR) AS customer, count(*) AS visits,
+    row_number() OVER (ORDER BY md5(CAST(any_value(customer) AS VARCHAR))) AS draw
+FROM visits GROUP BY buyer;
+
+-- name: past
+-- The visits that remain when each customer's last `hidden` are taken away, with weights that fade at
+-- several speeds. They are whole millionths, so that the order of rows cannot change a sum.
+WITH kept AS (
+    SELECT buyer, day, items, back - hidden AS age, max(day) OVER (PARTITION BY buyer) - day AS days_back
+    FROM visits JOIN (SELECT buyer, {{hidden}} AS hidden FROM buyers) USING (buyer)
+    WHERE back >= hidden
+)
+SELECT *,
+    CAST(1e6 * pow(0.98, age) AS INTEGER) AS slow,
+    CAST(1e6 * pow(0.8, age) AS INTEGER) AS fast,
+    CAST(1e6 * exp(-days_back / 45) AS INTEGER) AS lately,
+    CAST(1e6 * pow(0.96, age) / len(items) AS INTEGER) AS portion,
+    CAST(1e6 * exp((day - max(day) OVER ()) / 10) AS INTEGER) AS current
+FROM kept;
+
+-- name: rhythms
+-- The next visit is expected after the median of the customer's last gaps, or else of everyone's.
+WITH gaps AS (
+    SELECT *, nullif(day - lead(day) OVER (PARTITION BY buyer ORDER BY age), 0) AS gap FROM past
+)
+SELECT buyer, count(*) AS visits, max(day) AS last_day, avg(len(items)) AS size,
+    coalesce(median(gap) FILTER (age < 12), (SELECT median(gap) FROM gaps)) AS gap,
+    sum(slow) + 1e6 AS all_slow, sum(fast) + 1e6 AS all_fast, sum(lately) + 1e6 AS all_lately
+FROM gaps GROUP BY buyer;
+
+-- name: habits
+WITH habits AS (
+    SELECT buyer, item, count(*) AS times, min(age) AS age, min(days_back) AS days_back, max(days_back) AS first_back,
+        sum(slow) / any_value(all_slow) AS slow, sum(fast) / any_value(all_fast) AS fast,
+        sum(lately) / any_value(all_lately) AS lately, sum(portion) / any_value(all_slow) AS portion
+    FROM (SELECT * EXCLUDE (items), unnest(items) AS item FROM past) JOIN rhythms USING (buyer)
+    GROUP BY buyer, item
+)
+SELECT *, row_number() OVER (PARTITION BY buyer ORDER BY slow + lately + 3 * portion DESC, item) AS place FROM habits;
+
+-- name: popularity
+WITH sold AS (
+    SELECT item, count(*) AS baskets, sum(current) AS current, sum(1000000 // size) AS portion
+    FROM (SELECT current, len(items) AS size, unnest(items) AS item FROM past) GROUP BY item
+)
+SELECT item, buyers, baskets / all_baskets AS popularity,
+    (current + 1e6 * popularity) / (all_current + 1e6) AS current_popularity,
+    (baskets - buyers + 1) / (baskets + 4) AS repeat_rate, (portion / 1e6 + 0.3) / (baskets + 3) AS usual_portion,
+    row_number() OVER (ORDER BY current_popularity + popularity DESC, item) AS place
+FROM sold JOIN (SELECT item, count(*) AS buyers FROM habits GROUP BY item) USING (item)
+CROSS JOIN (SELECT count(*) AS all_baskets, sum(current) AS all_current FROM past);
+
+-- name: transitions
+-- What tends to be bought on the visit after an item, judged by as many recent visits as a budget allows.
+WITH consecutive AS (
+    SELECT later.buyer, later.age, earlier.items AS before, later.items AS after
+    FROM past AS later JOIN past AS earlier ON earlier.buyer = later.buyer AND earlier.age = later.age + 1
+    QUALIFY sum(len(before) * len(after)) OVER (ORDER BY later.age, later.buyer) <= {{budget}}
+), chances AS (
+    SELECT previous, count(*) AS chances FROM (SELECT unnest(before) AS previous FROM consecutive) GROUP BY previous
+), counted AS (
+    SELECT previous, item, count(*) AS count
+    FROM (SELECT buyer, previous, unnest(after) AS item FROM (SELECT *, unnest(before) AS previous FROM consecutive))
+    WHERE previous <> item
+    GROUP BY previous, item
+    -- One customer's own habits are no sequence.
+    HAVING count >= 3 AND min(buyer) < max(buyer)
+)
+SELECT previous, item, count, chances, (count - 1) / (chances + 3) - popularity AS follows
+FROM counted JOIN chances USING (previous) JOIN popularity USING (item)
+WHERE follows > 0 AND count - chances * popularity > 3 * sqrt(chances * popularity * (1 - popularity))
+QUALIFY row_number() OVER (PARTITION BY previous ORDER BY follows DESC, item) <= 10;
+
+-- name: neighbours
+-- Customers meet only through their main items, and an item brings only its keenest buyers, so the work
+-- grows with the number of customers and not with its square. Rare items say more about likeness.
+WITH tastes AS (
+    SELECT buyer, item,
+        CAST(1e4 * sqrt(slow) * ln(1 + (SELECT count(*) FROM rhythms) / buyers) AS BIGINT) AS weight
+    FROM habits JOIN (SELECT item, buyers FROM popularity) USING (item) WHERE place <= 20
+), keenest AS (
+    SELECT * FROM tastes QUALIFY row_number() OVER (PARTITION BY item ORDER BY weight DESC, buyer) <= 25
+)
+SELECT mine.buyer, theirs.buyer AS neighbour
+FROM (FROM tastes SEMI JOIN asked USING (buyer)) AS mine
+JOIN keenest AS theirs ON theirs.item = mine.item AND theirs.buyer <> mine.buyer
+GROUP BY mine.buyer, theirs.buyer
+QUALIFY row_number() OVER (PARTITION BY mine.buyer ORDER BY sum(mine.weight * theirs.weight) DESC, theirs.buyer)
+    <= {{neighbours}};
+
+-- name: candidates
+WITH by_neighbours AS (
+    SELECT neighbours.buyer, item, count(*) AS neighbours, sum(CAST(1e6 * slow AS BIGINT)) / 1e6 / {{neighbours}} AS shared,
+        row_number() OVER (PARTITION BY neighbours.buyer ORDER BY shared DESC, item) AS place
+    FROM neighbours JOIN habits ON habits.buyer = neighbour AND habits.place <= 30
+    GROUP BY neighbours.buyer, item
+), by_sequence AS (
+    SELECT buyer, transitions.*
+    FROM (SELECT buyer, unnest(items) AS previous FROM past SEMI JOIN asked USING (buyer) WHERE age = 0)
+    JOIN transitions USING (previous)
+    QUALIFY row_number() OVER (PARTITION BY buyer, item ORDER BY follows DESC, previous) = 1
+), offered AS (
+    SELECT buyer, item FROM habits SEMI JOIN asked USING (buyer) WHERE place <= 40 + {{top}}
+    UNION SELECT buyer, item FROM by_neighbours WHERE place <= 10
+    UNION SELECT buyer, item FROM by_sequence
+    UNION SELECT buyer, item FROM asked, popularity WHERE place <= greatest({{top}}, 15)
+)
+SELECT buyer, item, visits, last_day, gap, size, coalesce(times, 0) AS times, age, days_back, first_back,
+    coalesce(slow, 0) AS slow, coalesce(fast, 0) AS fast, coalesce(lately, 0) AS lately, coalesce(portion, 0) AS portion,
+    coalesce(shared, 0) AS shared, neighbours, coalesce(follows, 0) AS follows, previous, count AS followed, chances,
+    popularity, current_popularity, repeat_rate, usual_portion
+FROM offered
+JOIN rhythms USING (buyer)
+JOIN popularity USING (item)
+LEFT JOIN habits USING (buyer, item)
+LEFT JOIN by_neighbours USING (buyer, item)
+LEFT JOIN by_sequence USING (buyer, item);
+
+-- name: examples
+-- An item matters more to a small basket than to a large one, as it does in recall.
+SELECT {{features}}, list_contains(items, item) AS bought, 1 / len(items) AS weight
+FROM candidates JOIN (SELECT buyer, items FROM visits JOIN buyers USING (buyer) WHERE back = {{hidden}} - 1) USING (buyer)
+ORDER BY buyer, item;
+
+-- name: predictions
+SELECT *, round(1 / (1 + exp(-({{log_odds}}))), 6) AS score,
+    last_day + CAST(ceil(gap) AS INTEGER) AS expected
+FROM candidates
+QUALIFY row_number() OVER (PARTITION BY buyer ORDER BY score DESC, item) <= {{top}};
+
+-- name: explained
+SELECT customer, item.label AS item, score,
+    CASE
+        WHEN follows > greatest(slow, shared, 0.05)
+            THEN format('follows {}, from the last basket, {:,} times in {:,}', previous.label, followed, chances)
+        WHEN times > 0 THEN format('in {:,} of {:,} own baskets, {}', times, predictions.visits,
+            CASE age WHEN 0 THEN 'including the last' ELSE format('last on {}', last_day - CAST(days_back AS INTEGER)) END)
+        WHEN neighbours > greatest(1, {{neighbours}} * popularity) THEN format('a favourite of {} similar customers', neighbours)
+        ELSE format('popular: in {:.1f}% of all baskets', 100 * popularity)
+    END AS reason,
+    expected
+FROM predictions
+JOIN buyers USING (buyer)
+JOIN items AS item ON item.item = predictions.item
+LEFT JOIN items AS previous ON previous.item = predictions.previous
+ORDER BY buyer, score DESC, predictions.item;
+
+-- name: own_best
+SELECT buyer, item FROM habits
+QUALIFY row_number() OVER (PARTITION BY buyer ORDER BY {{order}}, item) <= {{top}};
+
+-- name: most_popular
+SELECT buyer, item FROM asked, (SELECT item FROM popularity ORDER BY popularity DESC, item LIMIT {{top}});
+
+-- name: last_basket
+SELECT buyer, item FROM habits WHERE age = 0
+QUALIFY row_number() OVER (PARTITION BY buyer ORDER BY times DESC, item) <= {{top}};
+
+-- name: accuracy
+WITH hits AS (
+    SELECT len(items) AS size, count(*) FILTER (list_contains(items, item)) AS hits
+    FROM (FROM visits SEMI JOIN asked USING (buyer) WHERE back = 0) LEFT JOIN ({{offers}}) USING (buyer)
+    GROUP BY buyer, size
+)
+SELECT round(avg(hits / size), 9), avg(hits) / {{top}}, avg(CAST(hits > 0 AS INTEGER)) FROM hits;
+
+-- name: date_error
+SELECT median(abs(day - expected))
+FROM visits JOIN (SELECT DISTINCT buyer, expected FROM predictions) USING (buyer)
+WHERE back = 0;
