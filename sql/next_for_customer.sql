@@ -1,14 +1,11 @@
 -- Each customer's likely next basket. `back` counts visits from a customer's last, which is 0.
 
--- name: purchases
-SELECT customer, basket, item, day, second
-FROM ({{occurrences}})
-WHERE customer IS NOT NULL AND day IS NOT NULL;
-
 -- name: visits
 WITH visits AS (
     SELECT customer, basket, min(day) AS day, min((day, second)) AS moment, list(DISTINCT item) AS items
-    FROM ({{purchases}}) GROUP BY customer, basket
+    FROM ({{occurrences}})
+    WHERE customer IS NOT NULL AND day IS NOT NULL
+    GROUP BY customer, basket
 )
 SELECT CAST(dense_rank() OVER (ORDER BY customer) AS INTEGER) AS buyer, customer, day, items,
     CAST(row_number() OVER (PARTITION BY customer ORDER BY moment DESC, basket DESC) - 1 AS INTEGER) AS back
@@ -48,7 +45,8 @@ FROM gaps GROUP BY buyer;
 
 -- name: habits
 WITH habits AS (
-    SELECT buyer, item, count(*) AS times, min(age) AS age, min(days_back) AS days_back, max(days_back) AS first_back,
+    SELECT buyer, item, count(*) AS times, min(age) AS age, min(days_back) AS days_back,
+        (max(days_back) - min(days_back) + 1) / nullif(count(*) - 1, 0) AS own_gap,
         sum(slow) / any_value(all_slow) AS slow, sum(fast) / any_value(all_fast) AS fast,
         sum(lately) / any_value(all_lately) AS lately, sum(portion) / any_value(all_slow) AS portion
     FROM (SELECT * EXCLUDE (items), unnest(items) AS item FROM past) JOIN rhythms USING (buyer)
@@ -123,7 +121,7 @@ WITH by_neighbours AS (
     UNION SELECT buyer, item FROM by_sequence
     UNION SELECT buyer, item FROM asked, popularity WHERE place <= greatest({{top}}, 15)
 )
-SELECT buyer, item, visits, last_day, gap, size, coalesce(times, 0) AS times, age, days_back, first_back,
+SELECT buyer, item, visits, last_day, gap, size, coalesce(times, 0) AS times, age, days_back, own_gap,
     coalesce(slow, 0) AS slow, coalesce(fast, 0) AS fast, coalesce(lately, 0) AS lately, coalesce(portion, 0) AS portion,
     coalesce(shared, 0) AS shared, neighbours, coalesce(follows, 0) AS follows, previous, count AS followed, chances,
     popularity, current_popularity, repeat_rate, usual_portion

@@ -117,9 +117,7 @@ class CubeLines(Lines):
 
     def _lacking(self, setting: str) -> str:
         name = self.bound.fact.name
-        return (
-            f"Cube {name!r} has no {setting}. Name its column with `{setting}:` in the model, and load again."
-        )
+        return f"Cube {name!r} has no {setting}. Name its column with `{setting}:` in the model, then load."
 
     def _customers_called(self, name: str) -> list[str]:
         if not self.bound.levels.get("customer"):

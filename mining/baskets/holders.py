@@ -7,7 +7,7 @@ _SQL = steps("rules")
 
 
 def holders(items: Items, wanted: str, occurrences: str, value: str = "0") -> Step:
-    """Rows of `node`, `basket` and the sum of `value` over the set's items. `prefixes` gives a node's `items`."""
+    """Rows of `node`, `basket` and `value` summed over a set. The table `prefixes` has a node's `items`."""
     items.scratch.keep("prefixes", _SQL["prefixes"].fill(wanted=wanted))
     items.scratch.keep("branches", _SQL["branches"])
     items.scratch.keep("holdings", _SQL["holdings"].fill(occurrences=occurrences, value=value))

@@ -65,7 +65,7 @@ class Lines(ABC):
                 self.notes.append(f"{missing:,} {were} left out for having no {setting}.")
 
     def require_visits(self) -> None:
-        """Need customers and dates. Where no column names the basket, it is what a customer bought at once."""
+        """Need customers and dates. Where no column names it, a basket is what a customer bought at once."""
         self.require("customer", "day")
         if self.has("basket"):
             self.require("basket")

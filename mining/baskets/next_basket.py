@@ -36,7 +36,7 @@ _USUAL_WEIGHTS = {
     "CAST(coalesce(age = 0, false) AS INTEGER)": 0.0,
     "coalesce(ln(1 + days_back), 0)": 0.0,
     # Whether, by the customer's own rhythm for the item, it is too soon to need it again.
-    "CASE WHEN times > 2 THEN least((days_back + gap) * (times - 1) / (first_back - days_back + 1), 1) - 1 END": 0.0,
+    "CASE WHEN times > 2 THEN least((days_back + gap) / own_gap, 1) - 1 END": 0.0,
     "sign(times) * ln(repeat_rate)": 0.2,
     "ln(repeat_rate)": 0.0,
     "sqrt(shared)": 1.0,
@@ -56,9 +56,7 @@ class NextBaskets:
         self._scratch, self._engine = items.scratch, items.engine
         items.number()
         occurrences = items.occurrences("customer", "day", "second")
-        self._scratch.keep(
-            "visits", _SQL["visits"].fill(purchases=_SQL["purchases"].fill(occurrences=occurrences))
-        )
+        self._scratch.keep("visits", _SQL["visits"].fill(occurrences=occurrences))
         self._scratch.keep("buyers", _SQL["buyers"])
 
     def predict(self, asked: str, top: int, hidden: str = "0") -> int:

@@ -58,7 +58,8 @@ def make_rules(items: Items, wanted: str, strength: Strength, sides: Sides, max_
         if room < 0:
             raise QueryError(
                 f"More than {max_results:,} rules meet the support and confidence. Raise --min-support, "
-                "--min-count or --min-confidence; set --max-length or --max-consequent; or raise --max-results."
+                "--min-count or --min-confidence; set --max-length or --max-consequent; "
+                "or raise --max-results."
             )
         if not found:
             break

@@ -124,7 +124,7 @@ class _Search:
         )
 
     def _extend(self, length: int, critical: float | None = None) -> int:
-        """Add a step to each of the longest sequences. Given `critical`, only steps that stand out are taken."""
+        """Add a step to each of the longest sequences; given `critical`, only a step that stands out."""
         self._scratch.report(f"Counting sequences of {length}")
         if self._meetings() > MOST_MEETINGS:
             raise QueryError(

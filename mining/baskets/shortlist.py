@@ -64,7 +64,8 @@ class _Shuffled:
             chance = 1 - self._miss(count)[:, None] ** np.maximum(self._sizes - taken, 0)
             together *= np.where(takes_a_line, chance / support, 1)
             taken += takes_a_line
-        return np.maximum(together @ self._shares, 1.0)
+        lifts: Floats = np.maximum(together @ self._shares, 1.0)
+        return lifts
 
     def _miss(self, count: npt.NDArray[np.int64]) -> Floats:
         """The chance that one line is not the item, found by bisection."""

@@ -1,4 +1,4 @@
-"""What the miners accept as data: a cube, a plain table, a list of baskets, or a file with one on each line."""
+"""What the miners accept as data: a cube, a plain table, or baskets in a list or a file."""
 
 from __future__ import annotations
 

@@ -27,8 +27,8 @@ _NUMBER = "DECIMAL(38, 9)"
 class Transactions:
     """Sales lines outside a cube, with one row for each item in a basket. Any column can be a level.
 
-    `source` is a DataFrame, an Arrow table, a CSV or Parquet file, or a DuckDB file with its `table`. The other
-    settings name columns; each defaults to a column of its own name.
+    `source` is a DataFrame, an Arrow table, a CSV or Parquet file, or a DuckDB file with its `table`.
+    The other settings name columns; each defaults to a column of its own name.
     """
 
     source: Any

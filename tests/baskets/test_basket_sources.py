@@ -179,9 +179,10 @@ def test_returns_missing_baskets_and_shared_names(project):
 def test_a_product_that_changed_category_stays_one_item(project):
     project.model("""
         dimensions:
-          product: {source: products.csv, key: id, history: since, levels: {category: category, product: name}}
+          product: {source: products.csv, key: id, history: since, levels: {kind: category, product: name}}
         facts:
-          sales: {source: sales.csv, time: day, dimensions: {product: id}, basket: receipt, measures: {n: count(*)}}
+          sales: {source: sales.csv, time: day, dimensions: {product: id}, basket: receipt,
+                  measures: {n: count(*)}}
     """)
     project.write("products.csv", "id,name,category,since\n1,Tea,Old,2024-01-01\n1,Tea,New,2024-02-01\n")
     project.write("sales.csv", "receipt,day,id\n1,2024-01-15,1\n2,2024-02-15,1\n")

@@ -136,7 +136,7 @@ def test_revenue_is_that_of_the_rules_items_net_of_returns():
 
 @pytest.fixture(scope="module")
 def markets():
-    """Tea goes with lemon only in the East, and chips with dip only from March. Milk sells best in the West."""
+    """Tea goes with lemon only in the East, and chips with dip only in March. The West buys more milk."""
     rng, rows = random.Random(4), []
     for number, basket in enumerate(noise(4, 4500)):
         region, month = rng.choice(["East", "North", "West"]), rng.randint(1, 3)
