@@ -41,11 +41,32 @@ LEFT JOIN (
     SELECT code, arg_max(name, recency) AS name FROM ({{namings}}) JOIN contested_rows USING (key) GROUP BY code
 ) AS latest USING (code);
 
--- name: forget_overridden
--- An old row that a later file has corrected must not fail a check that the model has gained since.
+-- name: forget_corrected_dates
+-- A file that lists a member's history again from an earlier version on has corrected what it leaves out.
 DELETE FROM source_members
-USING (SELECT natural__key AS key, valid__from AS changed, max(__file) AS latest FROM source_members GROUP BY ALL)
-WHERE natural__key = key AND valid__from IS NOT DISTINCT FROM changed AND __file < latest AND NOT {{is_new}};
+WHERE (__file, __line) IN (
+    WITH listed AS (
+        SELECT __file, __line, natural__key, valid__from, path, loaded_in
+        FROM source_members JOIN (SELECT file AS __file, path, loaded_in FROM meta.files) USING (__file)
+    ), relisted AS (
+        SELECT *, lead(loaded_in) OVER (PARTITION BY path, natural__key, valid__from ORDER BY loaded_in) AS again_in
+        FROM listed
+    )
+    SELECT dropped.__file, dropped.__line
+    FROM relisted AS dropped
+    SEMI JOIN relisted AS earlier
+        ON (earlier.__file, earlier.natural__key) = (dropped.__file, dropped.natural__key)
+        AND earlier.valid__from < dropped.valid__from AND earlier.again_in < coalesce(dropped.again_in, 2147483647)
+);
+
+-- name: forget_overridden
+DELETE FROM source_members
+WHERE (__file, __line) IN (
+    SELECT __file, __line FROM source_members
+    WINDOW latest_first AS (PARTITION BY natural__key, valid__from ORDER BY __file DESC, __line DESC)
+    QUALIFY CASE WHEN {{is_current}} THEN __file < first_value(__file) OVER latest_first AND NOT {{is_new}}
+        ELSE row_number() OVER latest_first > 1 OR natural__key = '' END
+);
 
 -- name: conflicting_rows
 SELECT __file, natural__key, min(__line), max(__line)

@@ -68,16 +68,34 @@ GROUP BY earlier, file
 HAVING 2 * sum(recur) > sum(rows) OR bool_or(recur >= {{busy_day}} AND 2 * recur > rows)
 ORDER BY earlier, file;
 
--- name: sets_files_apart
--- Whether two files never share a value in a column, other than by numbering or dating their own rows.
-WITH cells AS (
-    SELECT __file AS file, {{column}} AS text FROM {{raw}} WHERE __file IN ({{earlier}}, {{later}})
-), per_file AS (
-    SELECT count(text) AS filled,
-        count(DISTINCT text) = count(*) AND max(TRY_CAST(text AS BIGINT)) <= count(*) AS is_counter,
-        count(DISTINCT text) = 1 AND regexp_matches(min(text), '\d[-/.]\d\d?[-/.]\d|\d:\d\d') AS is_stamp
-    FROM cells GROUP BY file
+-- name: paired_rows
+-- Two files' rows on some of the days that they share, with their source cells.
+SELECT hash({{columns}}) AS __modelled, hash({{undated_columns}}) AS __undated, source.*
+FROM (SELECT * FROM {{fact}} WHERE __file IN {{files}} AND {{days}}) AS fact
+JOIN (SELECT __file, __line {{unused}} FROM {{raw}} WHERE __file IN {{files}}) AS source USING (__file, __line);
+
+-- name: column_kind
+-- What a column that the model leaves out says about two files.
+WITH per_file AS (
+    SELECT count(DISTINCT {{column}}) AS kinds, count(*) AS rows, min({{column}}) AS first,
+        max(TRY_CAST({{column}} AS BIGINT)) AS highest
+    FROM {{raw}} WHERE __file IN {{files}} GROUP BY __file
 )
-SELECT bool_and(filled > 0) AND NOT coalesce(bool_and(is_counter), false) AND NOT bool_and(is_stamp)
-    AND NOT EXISTS (SELECT 1 FROM cells WHERE text IS NOT NULL GROUP BY text HAVING min(file) <> max(file))
+SELECT CASE
+    WHEN bool_and(kinds = rows AND coalesce(highest <= rows, false)) THEN 'row counter'
+    WHEN max(kinds) > 1 THEN 'detail'
+    WHEN bool_and(regexp_matches(first, '\d[-/.]\d\d?[-/.]\d|\d:\d\d')) THEN 'export date'
+    WHEN min(first) <> max(first) THEN 'label'
+END
 FROM per_file;
+
+-- name: evidence
+-- How many rows recur as the model sees them, how many with their details too, and how varied they are.
+WITH detailed AS (
+    SELECT __modelled, count(*) FILTER (__file = {{earlier}}) AS old, count(*) FILTER (__file <> {{earlier}}) AS new
+    FROM paired_rows GROUP BY __modelled {{details}}
+), modelled AS (
+    SELECT least(sum(old), sum(new)) AS recur FROM detailed GROUP BY __modelled
+)
+SELECT (SELECT sum(recur) FROM modelled), (SELECT sum(least(old, new)) FROM detailed),
+    (SELECT count(DISTINCT __undated) / count(*) FROM paired_rows WHERE __file <> {{earlier}});

@@ -9,7 +9,7 @@ CREATE TABLE meta.inputs (input VARCHAR, address VARCHAR);
 -- One row per part of each version of a file. A higher number is a later load, then a later path.
 CREATE TABLE meta.files (
     file INTEGER, input VARCHAR, path VARCHAR, part VARCHAR, digest VARCHAR,
-    columns VARCHAR[], typed VARCHAR[], habits VARCHAR, rows BIGINT, skipped BIGINT,
+    columns VARCHAR[], ignored VARCHAR[], typed VARCHAR[], habits VARCHAR, rows BIGINT, skipped BIGINT,
     loaded_in INTEGER, replaced_in INTEGER, purged BOOLEAN
 );
 CREATE TABLE meta.held (input VARCHAR, path VARCHAR, digest VARCHAR);
@@ -28,7 +28,7 @@ SELECT * FROM meta.files ORDER BY file;
 INSERT INTO meta.files BY NAME
 SELECT unnest(from_json($files, '[{
     "file": "INTEGER", "input": "VARCHAR", "path": "VARCHAR", "part": "VARCHAR", "digest": "VARCHAR",
-    "columns": ["VARCHAR"], "typed": ["VARCHAR"], "habits": "VARCHAR", "rows": "BIGINT", "skipped": "BIGINT",
+    "columns": ["VARCHAR"], "ignored": ["VARCHAR"], "typed": ["VARCHAR"], "habits": "VARCHAR", "rows": "BIGINT", "skipped": "BIGINT",
     "loaded_in": "INTEGER", "replaced_in": "INTEGER", "purged": "BOOLEAN"
 }]'), max_depth := 2);
 
@@ -50,3 +50,29 @@ WHERE (__file, __line) IN (
     FROM {{rows}} JOIN (SELECT file AS __file, path AS __path FROM meta.files WHERE loaded_in <= $settled) USING (__file)
     QUALIFY __file < max(__file) OVER (PARTITION BY __path, {{keys}})
 );
+
+-- name: file_paths
+SELECT unnest($files) AS __file, unnest($paths) AS __path, unnest($loads) AS __load;
+
+-- name: recurring_rows
+-- The nth copy of a row in a new version pairs with the nth in the earlier ones.
+WITH copies AS (
+    SELECT __file, __line, __path, coalesce(__since, __load) AS since, row({{cells}}) AS cells, {{new}} AS is_new,
+        row_number() OVER (PARTITION BY {{new}}, __path, row({{cells}}) ORDER BY __file, __line) AS copy
+    FROM (SELECT * FROM {{table}} WHERE {{old}} OR {{new}}) JOIN file_paths USING (__file)
+)
+SELECT new.__file, new.__line, old.since, old.__file AS old_file, old.__line AS old_line
+FROM copies AS new JOIN copies AS old USING (__path, cells, copy)
+WHERE new.is_new AND NOT old.is_new;
+
+-- name: keep_join_dates
+UPDATE {{table}} AS stored SET __since = recurring.since
+FROM (
+    SELECT * FROM recurring_rows ANTI JOIN meta.rejects ON (file, line) = (old_file, old_line)
+) AS recurring
+WHERE stored.__file = recurring.__file AND stored.__line = recurring.__line;
+
+-- name: ignore_column
+UPDATE meta.files
+SET columns = list_filter(columns, lambda name: name <> $column), ignored = list_append(ignored, $column)
+WHERE input = $input AND list_contains(columns, $column);

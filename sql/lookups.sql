@@ -7,7 +7,7 @@ WHERE {{files}} AND __problem IS NULL
 GROUP BY ALL;
 
 -- name: conflict
-SELECT __file, [{{keys}}], min(__line), max(__line)
+SELECT __file, row({{keys}}), min(__line), max(__line)
 FROM {{rows}}
 WHERE {{has_key}}
 GROUP BY __file, {{keys}}
@@ -17,13 +17,13 @@ LIMIT 1;
 
 -- name: current_rows
 SELECT * FROM {{rows}}
-QUALIFY row_number() OVER (PARTITION BY {{keys}} ORDER BY __file DESC) = 1;
+QUALIFY row_number() OVER (PARTITION BY {{keys}} ORDER BY __file DESC, __line DESC) = 1;
 
 -- name: rows_by_load
 -- The loads for which each row stood. A source added to the model later also serves the earlier loads.
 SELECT joined.*,
     CASE WHEN loaded_in = {{first_load}} THEN 0 ELSE loaded_in END AS __from_load,
-    least(lead(loaded_in) OVER (PARTITION BY {{keys}} ORDER BY __file), replaced_in, 2147483647) AS __to_load
+    least(lead(loaded_in) OVER (PARTITION BY {{keys}} ORDER BY __file, __line), replaced_in, 2147483647) AS __to_load
 FROM {{rows}} AS joined
 JOIN (SELECT file AS __file, loaded_in, replaced_in FROM meta.files) USING (__file)
 QUALIFY __to_load > loaded_in;

@@ -20,7 +20,13 @@ SMALL_CHANGE_BYTES = 16 * 2**20
 
 
 def load_model(
-    model: Model, sources: Mapping[str, object], progress: Progress, *, dry_run: bool, retry: bool
+    model: Model,
+    sources: Mapping[str, object],
+    progress: Progress,
+    *,
+    dry_run: bool,
+    retry: bool,
+    forget: set[str],
 ) -> Receipt:
     started = time.perf_counter()
     warehouse = Warehouse.at(model.warehouse)
@@ -28,7 +34,7 @@ def load_model(
         ledger = read_ledger(warehouse)
         if retry:
             ledger.held.clear()
-        with survey(model, ledger, sources) as plans:
+        with survey(model, ledger, sources, forget) as plans:
             notes = [note for plan in plans for note in plan.notes]
             receipt = Receipt(warehouse.path.name, "unchanged", files=_files(plans), notes=notes)
             if model.text != ledger.model or any(plan.arrivals or plan.dropped for plan in plans):
@@ -100,7 +106,7 @@ def _publish_load(
             Ledger.create(engine)
         follow_names(engine, ledger, plans)
         ledger.last_load += 1
-        files = stage_arrivals(engine, ledger, plans, progress)
+        files = stage_arrivals(engine, ledger, model, plans, progress)
         star = derive_star(engine, ledger, model, files, receipt, progress)
         receipt.files, receipt.stale = _files(plans), stale_facts(model, star)
         if receipt.status == "dry run":

@@ -102,7 +102,7 @@ class Feed:
     def cleaning(self) -> str:
         """A fingerprint of all that turns stored source rows into clean ones."""
         sources = [self.source, *(join.source for join in self.joins)]
-        spellings = [(source.date_format, source.decimal) for source in sources]
+        spellings = [(source.date_format, source.decimal, source.ignore) for source in sources]
         joins = [(join.alias, join.match) for join in self.joins]
         return fingerprint(spellings, joins, self.key, self.columns, self.mappings, self.filter, self.checks)
 
@@ -208,6 +208,7 @@ class Input:
     on_change: str | None
     keyed: bool
     """Whether a later row overrides an earlier one, so that loading a row again is harmless."""
+    holds_facts: bool = False
 
     @property
     def owner(self) -> str:
@@ -241,4 +242,4 @@ class Model:
                 yield Input(feed.input_of(join), join.source, "replace", keyed=True)
             # A row that is updated leaves its old stretch of the watermark without being deleted.
             on_change = feed.on_change or ("append" if feed.key and feed.source.watermark else None)
-            yield Input(feed.name, feed.source, on_change, keyed=bool(feed.key))
+            yield Input(feed.name, feed.source, on_change, keyed=bool(feed.key), holds_facts=True)

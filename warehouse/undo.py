@@ -43,7 +43,9 @@ def undo(target: str | os.PathLike[str] = MODEL_FILE) -> Receipt:
                 "The earlier model is back in the warehouse. The next load applies the model file again."
             )
         rows = sum(file.rows for file in files.removed + files.restored)
-        may_rebuild = model.text != ledger.model or any(fact.feed.key for fact in model.facts.values())
+        may_rebuild = model.text != ledger.model or any(
+            fact.feed.key or fact.feed.joins for fact in model.facts.values()
+        )
         small = is_small(model, warehouse, rows * _BYTES_PER_ROW, may_rebuild=may_rebuild)
         with publish(warehouse, small=small) as publication:
             follow_names(publication.engine, ledger, empty_plans(model, ledger))

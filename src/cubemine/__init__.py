@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cubemine.sql.errors import ModelError as ModelError
     from cubemine.sql.errors import QueryError as QueryError
     from cubemine.sql.errors import WarehouseError as WarehouseError
+    from cubemine.warehouse.propose import init as init
     from cubemine.warehouse.status import status as status
     from cubemine.warehouse.undo import undo as undo
 

@@ -47,12 +47,14 @@ def model(measure="sum(units)", *settings):
         ("sum(-units) + 1", -104),
         ("sum(cast(units as integer) % 2)", 1),
         ("median(units)", 3),
+        ("count(*) filter (where price = listed)", 2),
         ("sum(units > 2)", 2),
     ],
 )
 def test_measures_read_each_column_as_they_need_it(project, measure, expected):
     project.model(model(measure))
-    project.write("a.csv", ROWS)
+    listed = zip(ROWS.split(), ["listed", "1.5", "2.2", "9"], strict=True)
+    project.write("a.csv", "".join(f"{line},{price}\n" for line, price in listed))
     project.load()
     assert project.total("m") == expected
 
@@ -173,7 +175,7 @@ def test_an_allowance_sets_bad_rows_aside(project):
         "a.csv", ROWS.replace(",3,", ",three,") + "\n2024-01-04,,Sold,MA,1,1,0,extra\nTotal,,,,103,,\n"
     )
     project.model(model("sum(units)", "allow_bad_rows: 1"))
-    with pytest.raises(LoadError, match="2 bad rows, and `allow_bad_rows` allows 1"):
+    with pytest.raises(LoadError, match=r"2 bad rows in all\.\n`allow_bad_rows` allows 1"):
         project.load()
     project.model(model("sum(units)", "allow_bad_rows: 50%", "filter: status <> 'Test'"))
     fact = project.load().facts["sales"]

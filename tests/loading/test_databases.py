@@ -125,6 +125,32 @@ def test_without_a_key_a_row_whose_watermark_moves_never_counts_twice(sqlite):
     assert sqlite.load()[1] == 112
 
 
+@pytest.mark.parametrize("setting", ["key: id", "on_change: append"])
+def test_a_purge_hides_no_late_row(database, setting):
+    database.model("watermark: updated", f"    {setting}\n")
+    assert database.load() == (0, None)
+    for number, day in ((1, 1), (2, 2), (4, 2), (8, 9)):
+        database.add(number, number, f"2024-01-0{day} 10:00:00")
+    database.load()
+    database.run("DELETE FROM orders WHERE id = 1")
+    database.add(16, 16, "2024-01-02 11:00:00")
+    database.add(32, 32, "2024-01-09 11:00:00")
+    assert database.load()[1] == 63
+    assert database.load() == (0, 63)
+
+
+def test_an_undone_table_is_held_back_as_a_whole(sqlite):
+    sqlite.model("watermark: updated")
+    sqlite.add(1, 1, "2024-01-01 08:00:00")
+    sqlite.load()
+    sqlite.run("UPDATE orders SET amount = 2, updated = '2024-01-05 00:00:00'")
+    assert sqlite.load()[1] == 2
+    cubemine.undo()
+    assert sqlite.load() == (0, 1)
+    sqlite.add(2, 10, "2024-01-05 08:00:00")
+    assert sqlite.load()[1] == 12
+
+
 def test_a_number_can_be_the_watermark(database):
     database.model("watermark: id")
     for number in (5, 350_000):

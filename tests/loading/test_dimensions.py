@@ -1,6 +1,7 @@
 import duckdb
 import pytest
 
+import cubemine
 from cubemine import LoadError, ModelError
 
 MODEL = """
@@ -226,3 +227,76 @@ def test_a_new_check_does_not_judge_rows_that_were_since_corrected(project):
     project.model(MODEL.replace("    key: id\n", "    key: id\n    checks: {region: {not_null: true}}\n"))
     project.load()
     assert project.query("amount", by="region") == [("East", 1111)]
+
+
+def test_a_corrected_date_in_a_members_history_replaces_the_wrong_one(project):
+    project.model(HISTORY)
+    project.write("sales.csv", SALES)
+    for changed in ("2024-02-01", "2024-03-01"):
+        project.write("stores.csv", STORES + f"1,A,One,2024-01-01\n1,C,One,{changed}\n")
+        project.load()
+    assert project.query("amount", by="region") == [("A", 111), ("C", 1000)]
+
+
+def test_overwritten_versions_do_not_block_a_new_key(project):
+    project.model(MODEL)
+    project.write("sales.csv", SALES)
+    project.write("stores.csv", STORES + "1,East,One,\n2,East,Two,\n")
+    project.load()
+    project.write("stores.csv", "id,code,region,name\n9,1,West,One\n")
+    project.model(MODEL.replace("key: id", "key: code"))
+    project.load()
+    assert project.query("amount", by="region") == [("West", 1111)]
+
+
+@pytest.mark.parametrize("key", ["", "    key: day\n"])
+def test_an_export_that_grows_keeps_the_prices_of_its_earlier_rows(project, key):
+    rows = "day,item,units\n"
+    for day, price in ((1, 2), (2, 30), (3, 400)):
+        rows += f"2024-01-0{day},x,1\n"
+        project.model(JOINED + key)
+        project.write("prices.csv", f"id,price\nx,{price}\n")
+        project.write("sales.csv", rows)
+        project.load()
+    assert project.total("revenue") == 432
+
+
+def test_a_dated_price_list_can_go_back_to_earlier_prices(project):
+    project.model(JOINED.replace("source: prices.csv", "source: prices*.csv"))
+    for month, price in ((1, 10), (2, 8), (3, 10), (4, 10)):
+        project.write(f"prices{month}.csv", f"id,price\nx,{price}\n")
+        project.write(f"sales{month}.csv", f"day,item,units\n2024-0{month}-01,x,1\n")
+        project.load()
+    assert (project.total("revenue"), project.load().status) == (38, "unchanged")
+
+
+@pytest.mark.parametrize("key", ["", "    key: item\n"])
+def test_a_rejected_row_loads_when_its_match_arrives(project, key):
+    project.model(JOINED + "    allow_bad_rows: 1\n" + key)
+    project.write("sales.csv", "day,item,units\n2024-01-01,x,1\n2024-01-01,y,1\n")
+    for prices, total in (("x,1\n", 1), ("x,5\ny,20\n", 21), ("x,7\ny,70\n", 21)):
+        project.write("prices.csv", "id,price\n" + prices)
+        project.load()
+        assert project.total("revenue") == total
+    for total, rejected in ((21, 0), (1, 1)):
+        cubemine.undo(project.model_path)
+        assert (project.total("revenue"), cubemine.status().facts["sales"].rejected) == (total, rejected)
+
+
+def test_a_column_added_to_a_joined_source_serves_older_rows_too(project):
+    project.model(JOINED)
+    project.write("sales.csv", "day,item,units\n2024-01-01,x,2\n")
+    project.write("prices.csv", "id,price\nx,10\n")
+    project.load()
+    project.write("prices.csv", "id,price,cost\nx,99,3\n")
+    project.model(JOINED.replace("price)}", "price), cost: sum(units * cost)}"))
+    project.load()
+    assert project.query("revenue", "cost") == [(20, 6)]
+
+
+def test_dates_match_however_they_are_spelled(project):
+    project.model(JOINED.replace("{item: id}", "{day: on}"))
+    project.write("sales.csv", "day,units\n1/15/2024,2\n")
+    project.write("prices.csv", "on,price\n2024-01-15,10\n")
+    project.load()
+    assert project.total("revenue") == 20

@@ -216,3 +216,94 @@ def test_no_matching_file_is_an_error_and_leaves_no_warehouse(project):
     with pytest.raises(ModelError, match=r"line 5.*No file matches data/\*\.csv"):
         project.load()
     assert not project.warehouse.exists()
+
+
+def test_the_original_can_be_corrected_when_it_first_came_with_a_copy(shop):
+    for name in ("feb.csv", "feb (1).csv"):
+        shop.write(f"data/{name}", FEBRUARY)
+    shop.load()
+    shop.write("data/feb.csv", FEBRUARY.replace("0\n", "00\n"))
+    shop.load()
+    assert shop.total("amount") == 303
+
+
+def test_reading_a_file_in_another_way_revives_no_copy(shop):
+    shop.write("data/orders (1).csv", JANUARY)
+    shop.write("data/orders.csv", JANUARY.replace(",2\n", ",7\n"))
+    shop.load()
+    shop.model(MODEL.replace("data/*.csv", "{path: data/*.csv, encoding: utf-8}") + "    on_change: append\n")
+    shop.load()
+    assert shop.total("amount") == 8
+
+
+@pytest.mark.parametrize("source", ["dta/*.csv", "[data/orders.csv, data/missing.csv]"])
+def test_a_mistyped_source_is_refused(shop, source):
+    shop.model(MODEL.replace("data/*.csv", source))
+    with pytest.raises(ModelError, match="No file matches"):
+        shop.load()
+
+
+def test_a_removed_file_can_be_forgotten(shop):
+    shop.write("data/to-february.csv", JANUARY + FEBRUARY.removeprefix(HEADER))
+    refused(shop, "--forget data/orders.csv")
+    assert "has been removed" in shop.cli("load", "--forget", "data/orders.csv").err
+    (shop.folder / "data/orders.csv").unlink()
+    assert shop.cli("load", "--forget", "data/orders.csv").code == 0
+    assert shop.total("amount") == 33
+
+
+def test_a_batch_label_does_not_hide_an_overlap(project):
+    project.model(MODEL)
+    for batch, months in (("B1", (1, 2)), ("B2", (2, 3))):
+        rows = [f"2024-0{month}-0{day},a,{month}{day},{batch}\n" for month in months for day in (1, 2)]
+        project.write(f"data/{batch}.csv", "day,store,amount,batch\n" + "".join(rows))
+    with pytest.raises(LoadError, match="overlaps"):
+        project.load()
+
+
+def test_rows_that_only_look_alike_to_a_narrow_model_both_load(project):
+    project.model("facts: {sales: {source: '*.csv', time: day, measures: {units: sum(units)}}}")
+    for store in "ab":
+        rows = [f"2024-01-0{1 + row % 3},{1 + row % 2},{store}{row}\n" for row in range(60)]
+        project.write(f"{store}.csv", "day,units,product\n" + "".join(rows))
+    project.load()
+    assert project.total("units") == 180
+
+
+def test_a_model_change_cannot_bring_an_overlap_in(shop):
+    shop.model(MODEL + "    key: [day, store]\n")
+    shop.write("data/later.csv", HEADER + "01/02/2024,a,2\n01/13/2024,a,3\n")
+    shop.load()
+    assert shop.total("amount") == 6
+    shop.model(MODEL)
+    refused(shop, "overlaps")
+
+
+def test_a_day_with_only_a_rejected_row_is_no_loss(shop):
+    shop.model(MODEL + "    allow_bad_rows: 1\n    checks: {day: {min: 2020-01-01}}\n")
+    shop.write("data/orders.csv", JANUARY + "2004-01-03,a,5\n")
+    shop.load()
+    shop.write("data/orders.csv", JANUARY + "2024-01-03,a,5\n")
+    shop.load()
+    assert shop.total("amount") == 8
+
+
+def test_a_renamed_column_loses_no_history(shop):
+    shop.write("data/feb.csv", FEBRUARY.replace("amount", "value"))
+    refused(shop, "coalesce")
+    shop.model(MODEL.replace("sum(amount)", "sum(value)"))
+    refused(shop, "orders.csv has no column 'value', so its rows would drop out of 'amount'")
+    shop.model(MODEL + "    columns: {amount: 'coalesce(amount, value)'}\n")
+    shop.load()
+    assert shop.total("amount") == 33
+
+
+def test_a_column_in_use_cannot_be_ignored_and_an_ignored_one_can_come_back(shop):
+    shop.model(MODEL + "    ignore: [store]\n")
+    with pytest.raises(ModelError, match="under `ignore`, but the model uses it"):
+        shop.load()
+    shop.model(MODEL.replace("    dimensions: [market]\n", "    ignore: [store]\n"))
+    shop.load()
+    shop.model(MODEL)
+    shop.load()
+    assert shop.query("amount", by="store") == [("a", 3)]

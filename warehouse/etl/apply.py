@@ -8,17 +8,33 @@ from cubemine.warehouse.etl.derive import Derivation, FileChanges
 from cubemine.warehouse.etl.incoming import Outcome
 from cubemine.warehouse.etl.ledger import Ledger
 from cubemine.warehouse.etl.plan import InputPlan
+from cubemine.warehouse.etl.recurring import keep_join_dates, skip_known_rows
+from cubemine.warehouse.etl.refusals import refuse_unreadable
 from cubemine.warehouse.etl.staging import Progress, Stager
 from cubemine.warehouse.model import Dimension, Model
 from cubemine.warehouse.receipt import FactReceipt, Receipt, Total
 from cubemine.warehouse.star import Star
 
 
-def stage_arrivals(engine: Engine, ledger: Ledger, plans: list[InputPlan], progress: Progress) -> FileChanges:
+def stage_arrivals(
+    engine: Engine, ledger: Ledger, model: Model, plans: list[InputPlan], progress: Progress
+) -> FileChanges:
     files = FileChanges(ledger.last_load, plans={plan.input.name: plan for plan in plans})
     for plan in plans:
         stager = Stager(engine, ledger, plan.input, files.load, progress)
-        files.new += stager.stage([arrival.version for arrival in plan.arrivals])
+        staged = stager.stage([arrival.version for arrival in plan.arrivals])
+        skip_known_rows(engine, plan.arrivals, staged)
+        ledger.add(engine, staged)
+        files.new += staged
+    refuse_unreadable(
+        engine, ledger, [file for file in files.new if not files.plans[file.input].input.holds_facts]
+    )
+    for feed in (fact.feed for fact in model.facts.values()):
+        if any(
+            len({file.loaded_in for file in ledger.known(feed.input_of(join))}) > 1 for join in feed.joins
+        ):
+            staged = [file for file in files.new if file.input == feed.name]
+            keep_join_dates(engine, files.plans[feed.name].arrivals, staged)
     return files
 
 

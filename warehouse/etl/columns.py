@@ -1,11 +1,11 @@
 """The stored columns of one input: find one by name, and read its text as what it spells."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
 
 from cubemine.sql import Engine, listed, literal, quote, steps
-from cubemine.sql.errors import LoadError
+from cubemine.sql.errors import LoadError, suggest
 from cubemine.warehouse.etl.exact import Size
 from cubemine.warehouse.etl.ledger import Ledger, StoredFile, in_files, raw_table
 from cubemine.warehouse.etl.staging import repeated_name, stored_columns
@@ -66,13 +66,23 @@ class InputColumns:
     def label(self) -> str:
         return self.files[-1].name if self.files else "the source"
 
-    def require(self, column: str, new_files: Collection[StoredFile]) -> None:
+    def require(self, columns: list[str], new_files: Collection[StoredFile]) -> None:
+        """Each new file must have one of the columns."""
         for file in new_files:
-            if file.input == self.name and file.rows and column not in file.columns:
+            if file.input == self.name and file.rows and not set(columns) & set(file.columns):
                 raise LoadError(
-                    f"{file.name} has no column {column!r}, which the model uses. It has: "
-                    f"{', '.join(file.columns)}. Restore the column, or change the model."
+                    f"{file.name} has no column {columns[0]!r}, which the model uses. It has: "
+                    f"{', '.join(file.columns)}. Restore the column. If it was renamed, add to the model: "
+                    f"columns: {{{columns[0]}: 'coalesce({quote(columns[0])}, <its new name>)'}}"
                 )
+
+    def missing(self, name: str, others: Iterable[str] = ()) -> str:
+        """A message for a column that is not stored."""
+        if folded(name) in map(folded, self._source.ignore):
+            return (
+                f"Column {name!r} is under `ignore`, but the model uses it. Take it out of one or the other."
+            )
+        return f"{self.label} has no column {name!r}. {suggest(name, [*self.names, *others])}"
 
     def cell(self, column: str) -> str:
         return quote(self.alias, column)

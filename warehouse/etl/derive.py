@@ -94,6 +94,8 @@ class Derivation:
             file.input == fact.feed.name for file in files.removed
         )
         added = [file for file in (*files.new, *files.restored) if file.input == fact.feed.name]
+        # Rows that were rejected earlier may have come in too.
+        only_added &= self._ledger.undoing or change.inserted.rows == change.loaded.rows
         summary = Change(
             before=None if change.rebuilt else self._before.facts[fact.name],
             days=change.days,
@@ -112,8 +114,13 @@ class Derivation:
     def _drop_outdated(self) -> None:
         for name, stored in self._before.facts.items():
             fact = self._model.facts.get(name)
-            # An undo has dropped the rows whose keys would tell which older rows come back.
-            undone = self._ledger.undoing and fact and fact.feed.key and self._touched(fact.feed)
+            # An undo drops the rows that would tell which keys come back, and which rows were rejected.
+            undone = (
+                self._ledger.undoing
+                and fact
+                and (fact.feed.key or fact.feed.joins)
+                and self._touched(fact.feed)
+            )
             if fact and stored.fingerprint == self._fact_fingerprint(fact) and not undone:
                 self._facts[name] = stored
             else:

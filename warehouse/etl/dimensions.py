@@ -117,8 +117,7 @@ def _read_members(members: Members, scope: Scope) -> None:
     live = in_files(scope.ledger.live(feed.name))
     scope.engine.keep("source_members", f"SELECT {FILE}, {LINE}, {selected} FROM {scope.cells(live)}")
     if len(scope.ledger.live(feed.name)) > 1:
-        scope.ledger.drop_superseded(scope.engine, feed.name, "source_members", f"{NATURAL_KEY}, valid__from")
-        scope.engine.run(_SQL["forget_overridden"].fill(is_new=in_files(scope.new_files)))
+        _settle_older_rows(scope, dated=bool(members.dimension.history))
     refuse_bad_rows(scope.engine, scope.ledger, "source_members")
     _refuse_conflicts(scope, dated=bool(members.dimension.history))
     latest = (
@@ -127,6 +126,18 @@ def _read_members(members: Members, scope: Scope) -> None:
     )
     for column, name in unique.items():
         refuse_repeats(scope.engine, scope.ledger, latest, name, column)
+
+
+def _settle_older_rows(scope: Scope, *, dated: bool) -> None:
+    """Rows that have been overridden or overwritten are past correcting, so they never refuse a load."""
+    engine, name = scope.engine, scope.feed.name
+    current = in_files(scope.ledger.current(name))
+    if dated:
+        engine.run(_SQL["forget_corrected_dates"])
+    else:
+        scope.ledger.drop_superseded(engine, name, "source_members", NATURAL_KEY)
+    engine.run(_SQL["forget_overridden"].fill(is_new=in_files(scope.new_files), is_current=current))
+    engine.run(f"UPDATE source_members SET {PROBLEM} = NULL WHERE {PROBLEM} IS NOT NULL AND NOT {current}")
 
 
 def _refuse_conflicts(scope: Scope, *, dated: bool) -> None:

@@ -18,6 +18,7 @@ class Use(Enum):
 
     TEXT = "text"
     WORD = "text, where empty is a value like any other"
+    MATCHED = "a word to compare with another column, where 2.50 is 2.5"
     NUMBER = "a number"
     DATE = "a date"
     NUMBER_OR_DATE = "a number or a date"
@@ -56,6 +57,12 @@ def column_name(column: exp.Column) -> str:
     return ".".join(part.name for part in column.parts)
 
 
+def fallbacks(column: exp.Column) -> list[str]:
+    """The columns that stand in for this one within a COALESCE."""
+    siblings = column.parent.iter_expressions() if isinstance(column.parent, exp.Coalesce) else []
+    return [column_name(each) for each in siblings if isinstance(each, exp.Column)]
+
+
 def uses(node: exp.Expr, use: Use) -> Iterator[tuple[exp.Column, Use]]:
     """Each column under `node`, which is itself needed as `use`."""
     if isinstance(node, exp.Column):
@@ -74,7 +81,7 @@ def _child_use(node: exp.Expr, child: exp.Expr, use: Use) -> Use:
     if isinstance(node, _COMPARISONS):
         sides = list(node.iter_expressions())
         if isinstance(node, _EQUALITIES) and all(isinstance(side, exp.Column) for side in sides):
-            return Use.WORD
+            return Use.MATCHED
         return _compared_use(sides, Use.WORD if isinstance(node, _EQUALITIES) else Use.TEXT)
     if isinstance(node, exp.Cast):
         return _cast_use(node.to)

@@ -12,13 +12,13 @@ from cubemine.warehouse import star
 from cubemine.warehouse.etl.calendar_table import cover_years
 from cubemine.warehouse.etl.column_types import fit_columns
 from cubemine.warehouse.etl.incoming import LOADED_ROWS, OUTCOME, SOUND_ROWS, Incoming, Outcome, same_key
-from cubemine.warehouse.etl.ledger import StoredFile, in_files
+from cubemine.warehouse.etl.ledger import StoredFile, in_files, raw_table
 from cubemine.warehouse.etl.measures import FactLayout
 from cubemine.warehouse.etl.members import Members
-from cubemine.warehouse.etl.overlap import refuse_overlap
+from cubemine.warehouse.etl.overlap import Overlaps
 from cubemine.warehouse.etl.refusals import refuse_bad_rows, refuse_repeats
 from cubemine.warehouse.etl.scope import Scope
-from cubemine.warehouse.etl.staging import PROBLEM
+from cubemine.warehouse.etl.staging import PROBLEM, SINCE
 from cubemine.warehouse.model import TIME, Fact
 from cubemine.warehouse.periods import Calendar
 from cubemine.warehouse.star import FILE, LINE
@@ -86,28 +86,55 @@ class FactTable:
         self._engine.run(
             f"CREATE TABLE {self._table} ({', '.join([*columns, f'{FILE} INTEGER', f'{LINE} BIGINT'])})"
         )
-        self._merge(self._ledger.live(self._fact.feed.name), [])
+        self._renew_rejected()
+        self._merge(in_files(self._live), [])
         self._check()
 
     def update(self, added: list[StoredFile], removed: list[StoredFile]) -> None:
-        self._merge(added, removed)
         if removed:
             self._engine.run(f"DELETE FROM meta.rejects WHERE {in_files(removed, 'file')}")
+        rejected = self._renew_rejected()
+        if rejected and self._layout.key:
+            self._engine.keep("retried_keys", self.incoming.keys(rejected))
+            self._merge(in_files(self._older(added)), [], "retried_keys")
+        elif rejected:
+            self._merge(rejected, [])
+        self._merge(in_files(added), removed)
         if removed and self._layout.key:
-            self._revive(
-                removed, [file for file in self._ledger.live(self._fact.feed.name) if file not in added]
-            )
+            self._revive(removed, self._older(added))
         self._check()
+
+    @property
+    def _live(self) -> list[StoredFile]:
+        return self._ledger.live(self._fact.feed.name)
+
+    def _older(self, added: list[StoredFile]) -> list[StoredFile]:
+        return list(set(self._live).difference(added))
+
+    def _renew_rejected(self) -> str | None:
+        """When a joined source changes, rejected rows get to join it afresh. Returns a condition for them."""
+        feed = self._fact.feed
+        joined = set(map(feed.input_of, feed.joins))
+        if not any(file.input in joined for file in self._scope.new_files):
+            return None
+        rejects = f"SELECT file, line FROM meta.rejects WHERE {in_files(self._live, 'file')}"
+        if not self._engine.keep("retried_rows", rejects):
+            return None
+        rejected = f"({FILE}, {LINE}) IN (FROM retried_rows)"
+        self._engine.run(
+            f"UPDATE {raw_table(feed.name)} SET {SINCE} = {self._ledger.last_load} WHERE {rejected}"
+        )
+        return rejected
 
     def _revive(self, removed: list[StoredFile], others: list[StoredFile]) -> None:
         """A key that a file no longer mentions goes back to what an older file says of it."""
         unmentioned = f"ANTI JOIN {SOUND_ROWS} ON {same_key(self._layout.key, 'gone', 'incoming')}"
-        orphans = f"SELECT gone.* FROM ({self.incoming.keys(removed)}) AS gone {unmentioned}"
+        orphans = f"SELECT gone.* FROM ({self.incoming.keys(in_files(removed))}) AS gone {unmentioned}"
         if others and self._engine.keep("orphan_keys", orphans):
-            self._merge(others, [], "orphan_keys")
+            self._merge(in_files(others), [], "orphan_keys")
 
-    def _merge(self, files: list[StoredFile], removed: list[StoredFile], keys: str | None = None) -> None:
-        self.incoming.fill(files, keys)
+    def _merge(self, where: str, removed: list[StoredFile], keys: str | None = None) -> None:
+        self.incoming.fill(where, keys)
         self._set_aside_bad_rows()
         self._count_outcomes()
         types = fit_columns(self._engine, self._table, self._layout)
@@ -124,13 +151,15 @@ class FactTable:
         unseen = f"{bad} AND NOT EXISTS (FROM meta.rejects WHERE file = {FILE} AND line = {LINE})"
         any_bad = engine.value(f"SELECT EXISTS ({bad})")
         if any_bad and not self._ledger.undoing:
-            read = self._ledger.live(self._fact.feed.name) if self.change.rebuilt else self._new
+            read = self._live if self.change.rebuilt else self._new
             allowed = self._fact.allow_bad_rows.of(sum(file.rows for file in read))
             remedy = "Correct the file, or set `allow_bad_rows` to load the rest."
             refuse_bad_rows(engine, self._ledger, f"({unseen})", allowed, remedy)
-        if self.change.rebuilt:
-            stored = in_files(self._ledger.known(self._fact.feed.name), "file")
-            engine.run(f"DELETE FROM meta.rejects WHERE {stored}")
+        if engine.value("SELECT EXISTS (FROM meta.rejects)"):
+            judged = f"(file, line) IN (SELECT {FILE}, {LINE} FROM incoming)"
+            if self.change.rebuilt:
+                judged = in_files(self._ledger.known(self._fact.feed.name), "file")
+            engine.run(f"DELETE FROM meta.rejects WHERE {judged}")
         if any_bad:
             engine.run(f"INSERT INTO meta.rejects SELECT $fact, * FROM ({unseen})", fact=name)
 
@@ -200,14 +229,11 @@ class FactTable:
         unique = [check.column for check in self._fact.feed.checks if check.unique]
         for stored, column in zip(self._layout.unique, unique, strict=True):
             refuse_repeats(self._engine, self._ledger, self._table, stored, column)
-        if not self._new:
-            return
-        if (
-            not (self._layout.key or self._fact.allow_overlap)
-            and len(self._ledger.live(self._fact.feed.name)) > 1
-        ):
-            refuse_overlap(self._fact, self._scope, self._new)
-        self._reconcile()
+        unchecked = self._live if self.change.rebuilt and not self._ledger.undoing else self._new
+        if unchecked and len(self._live) > 1 and not (self._layout.key or self._fact.allow_overlap):
+            Overlaps(self._fact, self._scope).refuse_any(unchecked)
+        if self._new:
+            self._reconcile()
 
     def _reconcile(self) -> None:
         """The receipt's figures come from the source rows; make sure that the table agrees."""

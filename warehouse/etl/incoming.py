@@ -7,7 +7,7 @@ from cubemine.sql import literal, quote, steps
 from cubemine.sql.errors import EngineError, LoadError
 from cubemine.warehouse import star
 from cubemine.warehouse.etl import cleaning
-from cubemine.warehouse.etl.expressions import Use
+from cubemine.warehouse.etl.expressions import Use, operands
 from cubemine.warehouse.etl.ledger import StoredFile, in_files, raw_table
 from cubemine.warehouse.etl.measures import FactLayout
 from cubemine.warehouse.etl.members import Members
@@ -59,16 +59,38 @@ class Incoming:
     def _value(self, name: str) -> Expression:
         wanted = self._layout.values[name]
         value = self._scope.compile(wanted.tree, wanted.use, wanted.written)
+        if wanted.use is Use.TEXT:
+            value = self._scope.as_date_if_known(value)
         self._problems += value.problems
         if wanted.use is Use.TEXT:
             return self._scope.text(value)
         if wanted.measure:
             self._problems += cleaning.gaps(self._scope, value.tree, wanted.measure)
+            self._refuse_lost_history(wanted.measure, value)
         if value.sql_type == "BOOLEAN":
             return value.cast("INTEGER")
         if wanted.use is Use.NUMBER and not value.is_number:
             raise model_error(wanted.written, f"{wanted.written!r} needs numbers, but gets {value.sql_type}.")
         return value
+
+    def _refuse_lost_history(self, measure: str, value: Expression) -> None:
+        """Pointing a measure at a renamed column would drop the older files from it."""
+        before = self._scope.ledger.star.facts.get(self._fact.name)
+        if not before or measure not in before.measures or self._scope.ledger.undoing:
+            return
+        cells = filter(None, map(self._scope.cell_of, operands(value.tree)))
+        for column in (cell.column for cell in cells if cell.origin is self._scope.source):
+            lacking = [
+                each for each in self._scope.ledger.live(self._fact.feed.name) if column not in each.columns
+            ]
+            if (
+                any(file.rows for file in lacking)
+                and before.measures[measure].sql != self._layout.measures[measure].sql
+            ):
+                raise LoadError(
+                    f"{lacking[0].name} has no column {column!r}, so its rows would drop out of {measure!r}. "
+                    f"If the column was renamed, write coalesce({quote(column)}, <its old name>)."
+                )
 
     @property
     def date_columns(self) -> dict[str, str]:
@@ -82,20 +104,20 @@ class Incoming:
         return columns
 
     def days(self, files: list[StoredFile]) -> str:
-        """A query for the days that each file has rows for."""
+        """A query for the days that each file has rows for, and whether any of those is fit to load."""
         day = f"CAST({self._moments[TIME]} AS DATE)"
-        return (
-            f"SELECT DISTINCT {FILE}, {day} FROM {self._scope.cells(in_files(files))} WHERE {day} IS NOT NULL"
-        )
-
-    def keys(self, files: list[StoredFile]) -> str:
-        """A query for the keys that these files mention."""
-        columns = ", ".join(f"{self.values[name].sql} AS {quote(name)}" for name in self._layout.key)
-        return f"SELECT DISTINCT {columns} FROM {self._scope.cells(in_files(files))}"
-
-    def fill(self, files: list[StoredFile], keys: str | None = None) -> None:
-        """Read the rows of these files, or just those whose key is in the table `keys`."""
+        fit = f"{self._problem()} IS NULL AND {self._sound_outcome()} = {Outcome.LOADED}"
         cells = self._scope.cells(in_files(files))
+        return f"SELECT {FILE}, {day}, bool_or({fit}) FROM {cells} WHERE {day} IS NOT NULL GROUP BY 1, 2"
+
+    def keys(self, where: str) -> str:
+        """A query for the keys of the stored rows that meet a condition."""
+        columns = ", ".join(f"{self.values[name].sql} AS {quote(name)}" for name in self._layout.key)
+        return f"SELECT DISTINCT {columns} FROM {self._scope.cells(where)}"
+
+    def fill(self, where: str, keys: str | None = None) -> None:
+        """Read the stored rows that meet a condition, or just those whose key is in the table `keys`."""
+        cells = self._scope.cells(where)
         if keys:
             wanted = [
                 f"({self.values[name].sql}) IS NOT DISTINCT FROM {quote(keys, name)}"
@@ -116,7 +138,7 @@ class Incoming:
         except EngineError as error:
             raise LoadError(f"Cannot compute the columns of {self._fact.name!r}: {error}") from error
         if self._layout.key:
-            self._settle_repeated_keys(files)
+            self._settle_repeated_keys(where)
 
     def _problem(self) -> str:
         keys = [self.values[name] for name in self._layout.key]
@@ -134,7 +156,7 @@ class Incoming:
             f"WHEN {self._kept.sql} THEN {Outcome.LOADED} ELSE {Outcome.FILTERED} END"
         )
 
-    def _settle_repeated_keys(self, files: list[StoredFile]) -> None:
+    def _settle_repeated_keys(self, where: str) -> None:
         engine, key = self._scope.engine, self._layout.key
         keys = ", ".join(map(quote, key))
         has_key = " OR ".join(f"{quote('incoming', name)} IS NOT NULL" for name in key)
@@ -147,7 +169,7 @@ class Incoming:
         conflicts = _SQL["conflicting_keys"].fill(
             keys=keys,
             raw=raw_table(self._fact.feed.name),
-            files=in_files(files),
+            files=where,
             source_columns=", ".join(quote("source", name) for name in self._scope.source.names),
         )
         for file, first, last, *parts in engine.rows(conflicts):

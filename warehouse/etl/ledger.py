@@ -40,6 +40,7 @@ class StoredFile:
     part: str
     digest: str
     columns: list[str]
+    ignored: list[str]
     typed: list[str]
     habits: str
     rows: int
@@ -97,6 +98,12 @@ class Ledger:
     def live(self, input_name: str) -> list[StoredFile]:
         return [file for file in self.known(input_name) if file.replaced_in is None]
 
+    def current(self, input_name: str) -> list[StoredFile]:
+        """The latest version at each path."""
+        live = self.live(input_name)
+        latest = {file.path: file.loaded_in for file in live}
+        return [file for file in live if file.loaded_in == latest[file.path]]
+
     def numbered(self, number: int) -> StoredFile:
         return next(file for file in self.files if file.file == number)
 
@@ -127,6 +134,14 @@ class Ledger:
         if sum(file.loaded_in <= self.settled_load for file in self.live(input_name)) > 1:
             step = _SQL["drop_superseded"].fill(table=raw_table(input_name), rows=rows, keys=keys)
             engine.run(step, settled=self.settled_load)
+
+    def drop_column(self, engine: Engine, input_name: str, column: str) -> None:
+        engine.run(f"ALTER TABLE {raw_table(input_name)} DROP COLUMN {quote(column)}")
+        engine.run(_SQL["ignore_column"], input=input_name, column=column)
+        for file in self.known(input_name):
+            if column in file.columns:
+                file.columns.remove(column)
+                file.ignored.append(column)
 
     def forget(self, engine: Engine, files: list[StoredFile]) -> None:
         self.drop_rows(engine, files)

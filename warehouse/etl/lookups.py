@@ -5,14 +5,14 @@ from collections.abc import Callable
 from cubemine.sql import Engine, quote, steps
 from cubemine.sql.errors import LoadError
 from cubemine.warehouse.etl.columns import InputColumns
-from cubemine.warehouse.etl.ledger import Ledger, in_files, raw_table
-from cubemine.warehouse.etl.refusals import refuse_bad_rows
-from cubemine.warehouse.spelling import as_id
+from cubemine.warehouse.etl.ledger import Ledger, StoredFile, in_files, raw_table
+from cubemine.warehouse.etl.staging import SINCE
 from cubemine.warehouse.star import FILE
 
 _SQL = steps("lookups")
 
-TextOf = Callable[[InputColumns, str], str]
+Sides = Callable[[InputColumns, str, InputColumns, str], tuple[str, str]]
+"""Gives SQL for our column and for theirs."""
 
 
 class Lookup:
@@ -50,27 +50,25 @@ class Lookup:
             for origin, ours, theirs in self.pairs
         )
 
-    def join(self, text_of: TextOf, source: InputColumns) -> str:
+    def join(self, sides: Sides, source: InputColumns) -> str:
+        matches = [sides(origin, ours, self.input, theirs) for origin, ours, theirs in self.pairs]
         if self._built_with != self._needed:
-            self._build(text_of)
+            self._build([theirs for _, theirs in matches])
         conditions = [
-            f"{as_id(text_of(origin, ours))} = {self.input.cell(key)}"
-            for (origin, ours, _), key in zip(self.pairs, self._keys, strict=True)
+            f"{ours} = {self.input.cell(key)}" for (ours, _), key in zip(matches, self._keys, strict=True)
         ]
         loads = ""
         if self._frozen and len({file.loaded_in for file in self.input.files}) > 1:
             alias = f"__load_for_{self.input.alias}"
             loads = f"JOIN meta.files AS {quote(alias)} ON {quote(alias, 'file')} = {source.cell(FILE)}\n"
-            load = quote(alias, "loaded_in")
+            load = f"coalesce({source.cell(SINCE)}, {quote(alias, 'loaded_in')})"
             conditions.append(f"{load} >= {self.input.cell('__from_load')}")
             conditions.append(f"{load} < {self.input.cell('__to_load')}")
         table = f"{quote(self._table)} AS {quote(self.input.alias)}"
         return f"{loads}LEFT JOIN {table} ON {' AND '.join(conditions)}"
 
-    def _build(self, text_of: TextOf) -> None:
+    def _build(self, their_keys: list[str]) -> None:
         files = [file for file in self.input.files if self._frozen or file.replaced_in is None]
-        refuse_bad_rows(self._engine, self._ledger, raw_table(self.input.name))
-        their_keys = [as_id(text_of(self.input, theirs)) for _, _, theirs in self.pairs]
         distinct = _SQL["distinct_rows"].fill(
             keys=", ".join(f"{sql} AS {key}" for sql, key in zip(their_keys, self._keys, strict=True)),
             values="".join(f"{quote(column)}, " for column in self._needed),
@@ -79,19 +77,36 @@ class Lookup:
         )
         self._engine.keep("joined_rows", distinct)
         keys = ", ".join(self._keys)
-        has_key = " AND ".join(f"{key} IS NOT NULL" for key in self._keys)
+        # Replaced and overwritten files are past correcting; of their rows, the last wins.
+        current = in_files(self._ledger.current(self.input.name))
+        has_key = " AND ".join([current, *(f"{key} IS NOT NULL" for key in self._keys)])
         for file, key, first, last in self._engine.rows(
             _SQL["conflict"].fill(rows="joined_rows", keys=keys, has_key=has_key)
         ):
             name = self._ledger.numbered(file).name
             columns = ", ".join(theirs for _, _, theirs in self.pairs)
             raise LoadError(
-                f"{name}, lines {first} and {last}: {columns} {', '.join(key)!r} has two different rows, so "
-                "the join would match twice. Keep one of them, or add a column to `match`."
+                f"{name}, lines {first} and {last}: {columns} {', '.join(map(str, key))!r} has two different "
+                "rows, so the join would match twice. Keep one of them, or add a column to `match`."
             )
         if not self._frozen:
             self._ledger.drop_superseded(self._engine, self.input.name, "joined_rows", keys)
         step = _SQL["rows_by_load" if self._frozen else "current_rows"]
         first_load = min((file.loaded_in for file in files), default=0)
-        self._engine.keep(self._table, step.fill(rows="joined_rows", keys=keys, first_load=first_load))
+        rows = self._with_later_columns(files, keys) if self._frozen else "joined_rows"
+        self._engine.keep(self._table, step.fill(rows=rows, keys=keys, first_load=first_load))
         self._built_with = list(self._needed)
+
+    def _with_later_columns(self, files: list[StoredFile], keys: str) -> str:
+        """Versions from before a column existed take its first value."""
+        filled = []
+        for column in self._needed:
+            if lacking := [file for file in files if column not in file.columns]:
+                later = (
+                    f"PARTITION BY {keys} ORDER BY {FILE} ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING"
+                )
+                first = f"first_value({quote(column)} IGNORE NULLS) OVER ({later})"
+                filled.append(
+                    f"CASE WHEN {in_files(lacking)} THEN {first} ELSE {quote(column)} END AS {quote(column)}"
+                )
+        return f"(SELECT * REPLACE ({', '.join(filled)}) FROM joined_rows)" if filled else "joined_rows"

@@ -3,12 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from cubemine.sql.errors import LoadError
 from cubemine.warehouse.etl.ledger import Ledger, StoredFile
-from cubemine.warehouse.model import Input, Model, model_error
-from cubemine.warehouse.sources.parts import Version
+from cubemine.warehouse.model import Input, Model
+from cubemine.warehouse.sources.parts import Version, content_of, folded
 
 
 @dataclass(frozen=True)
@@ -18,8 +16,10 @@ class Arrival:
     version: Version
     earlier: list[StoredFile]
     """What is loaded from the same path."""
-    earlier_now_at: str | None
+    earlier_now_at: str | None = None
     """Another path that holds that earlier content now."""
+    is_reread: bool = False
+    """The content is the same, but the model reads it in another way."""
 
 
 @dataclass
@@ -29,10 +29,12 @@ class InputPlan:
     """The name its rows are under, which differs when the model has renamed their owner."""
     arrivals: list[Arrival] = field(default_factory=list)
     moves: list[tuple[list[StoredFile], str]] = field(default_factory=list)
+    absent: dict[str, list[StoredFile]] = field(default_factory=dict)
+    """Loaded files that the source does not hold now, by path."""
     dropped: list[StoredFile] = field(default_factory=list)
-    """Files that are still there, but that the model no longer names."""
+    """Those of them whose rows are to go."""
     unchanged: int = 0
-    copies: dict[str, str] = field(default_factory=dict)
+    copies: list[str] = field(default_factory=list)
     held: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -53,91 +55,85 @@ def empty_plans(model: Model, ledger: Ledger) -> list[InputPlan]:
     return plans
 
 
-def plan_input(plan: InputPlan, versions: Iterable[Version], ledger: Ledger, folder: Path) -> None:
-    present = {version.path: version for version in versions}
-    known = ledger.known(plan.stored_as)
-    source = plan.input.source
-    if not present:
-        _note_absence(plan, bool(known))
-    live: dict[str, list[StoredFile]] = defaultdict(list)
-    for file in ledger.live(plan.stored_as):
-        live[file.path].append(file)
-    path_of = {version.digest: version.path for version in reversed(present.values())}
-    seen_at = {file.digest: file.path for file in known}
-    moved = _plan_moves(plan, present, live, path_of, seen_at)
-    for path, version in present.items():
-        earlier = live.get(path, [])
-        if earlier and earlier[-1].digest == version.digest:
-            plan.unchanged += 1
-        elif (plan.stored_as, version.digest) in ledger.held:
-            plan.held.append(path)
-        elif version.digest not in seen_at or _is_reverted(plan.input, version, earlier, known):
-            elsewhere = path_of.get(earlier[-1].digest) if earlier else None
-            plan.arrivals.append(Arrival(version, earlier, elsewhere))
-            seen_at[version.digest] = path
-        else:
-            plan.copies[path] = seen_at[version.digest]
-    if ledger.addresses.get(plan.stored_as, source.address) != source.address:
-        unnamed = [path for path in live if path not in present and path not in moved]
-        plan.dropped = [
-            file for path in unnamed if _is_dropped(plan.input, path, folder) for file in live[path]
-        ]
-
-
-def _is_dropped(source: Input, path: str, folder: Path) -> bool:
-    """Whether to take out the rows of a path that a changed model does not name."""
-    if not (source.source.url and path.startswith("<")):
-        return (folder / path).is_file()
-    if source.source.names_table(path) or source.on_change == "append":
-        return False
-    if source.on_change is None:
-        raise LoadError(
-            f"{source.owner!r} now reads {source.source.table_name}, but holds rows from {path}, which the "
-            "database may no longer have. Set `on_change: replace` to drop them, or `append` to keep them."
+class Planner:
+    def __init__(self, plan: InputPlan, versions: Iterable[Version], ledger: Ledger) -> None:
+        self._plan = plan
+        self._present = {version.path: version for version in versions}
+        self._held = {digest for name, digest in ledger.held if name == plan.stored_as}
+        self._live: dict[str, list[StoredFile]] = defaultdict(list)
+        self._known: dict[str, list[StoredFile]] = defaultdict(list)
+        for file in ledger.known(plan.stored_as):
+            self._known[content_of(file.digest)].append(file)
+            if file.replaced_in is None:
+                self._live[file.path].append(file)
+        # Of `orders.csv` and `orders (1).csv`, the first is the one that will be corrected.
+        longest_first = sorted(
+            self._present.values(), key=lambda each: (len(each.path), each.path), reverse=True
         )
-    return True
+        self._original = {content_of(version.digest): version.path for version in longest_first}
+        loaded = [(file.path, content_of(file.digest)) for file in ledger.live(plan.stored_as)]
+        self._last_path_and_content = loaded[-1] if loaded else ("", "")
 
+    def fill(self) -> None:
+        plan = self._plan
+        self._follow_moves()
+        arrivals = list(filter(None, map(self._arrival, self._present.values())))
+        held = [arrival for arrival in arrivals if arrival.version.digest in self._held]
+        # Rows move between a table's stretches, so those load together or not at all.
+        if plan.input.source.url and len(held) < len(arrivals):
+            held = []
+        plan.held = [arrival.version.path for arrival in held]
+        plan.arrivals = [arrival for arrival in arrivals if arrival.version.path not in plan.held]
+        plan.absent = {path: files for path, files in self._live.items() if path not in self._present}
 
-def _note_absence(plan: InputPlan, loaded_before: bool) -> None:
-    source = plan.input.source
-    if source.url:
-        return
-    if source.paths and loaded_before:
-        plan.notes.append(f"No file matches {', '.join(source.paths)}; the rows loaded earlier stay.")
-    elif source.paths:
-        message = f"No file matches {', '.join(source.paths)}. Paths are relative to the model file."
-        raise model_error(source.paths[0], message)
-    elif not loaded_before:
-        owner = plan.input.owner
-        raise LoadError(f"{owner!r} has no `source`. Name one in the model, or pass its rows to load().")
+    def _follow_moves(self) -> None:
+        """Follow renamed files, so that a correction under the new name finds their rows."""
+        live, moves = self._live, {}
+        for path, files in live.items():
+            target = self._original.get(content_of(files[-1].digest))
+            now = self._present.get(path)
+            if target not in (None, path) and (now is None or content_of(now.digest) in self._known):
+                moves[path] = str(target)
+        moves = {path: target for path, target in moves.items() if target not in live or target in moves}
+        self._plan.moves = [(live.pop(path), target) for path, target in moves.items()]
+        live.update({target: files for files, target in self._plan.moves})
 
+    def _arrival(self, version: Version) -> Arrival | None:
+        content, earlier = content_of(version.digest), self._live.get(version.path, [])
+        if earlier and content_of(earlier[-1].digest) == content:
+            ignored = set(map(folded, self._plan.input.source.ignore))
+            same = [file for file in earlier if file.loaded_in == earlier[-1].loaded_in]
+            if all(
+                file.digest == version.digest and ignored >= set(map(folded, file.ignored)) for file in same
+            ):
+                self._plan.unchanged += 1
+                return None
+            return Arrival(version, same, is_reread=True)
+        is_new = content not in self._known and (bool(earlier) or self._original[content] == version.path)
+        if not (is_new or self._is_reverted(version) or self._is_next_snapshot(version)):
+            self._plan.copies.append(version.path)
+            return None
+        self._last_path_and_content = version.path, content
+        return Arrival(
+            version, earlier, self._original.get(content_of(earlier[-1].digest)) if earlier else None
+        )
 
-def _plan_moves(
-    plan: InputPlan,
-    present: dict[str, Version],
-    live: dict[str, list[StoredFile]],
-    path_of: dict[str, str],
-    seen_at: dict[str, str],
-) -> set[str]:
-    """Follow renamed files, so that a correction under the new name finds their rows."""
-    moves = {}
-    for path, files in live.items():
-        digest = files[-1].digest
-        now = present.get(path)
-        vacated = now is None or (now.digest != digest and now.digest in seen_at)
-        target = path_of.get(digest)
-        if vacated and target:
-            moves[path] = target
-    moves = {path: target for path, target in moves.items() if target not in live or target in moves}
-    plan.moves = [(live.pop(path), target) for path, target in moves.items()]
-    live.update({target: files for files, target in plan.moves})
-    return set(moves.values())
+    def _is_reverted(self, version: Version) -> bool:
+        """Whether a path has gone back to content that it had before, or the model names it again."""
+        same = self._known.get(content_of(version.digest), [])
+        if not any(file.path == version.path for file in same):
+            return False
+        still_counted = any(file.replaced_in is None for file in same)
+        return not still_counted or (self._plan.input.keyed and version.path in self._live)
 
-
-def _is_reverted(source: Input, version: Version, earlier: list[StoredFile], known: list[StoredFile]) -> bool:
-    """Whether known content should load again: a path went back to it, or the model names it again."""
-    same = [file for file in known if file.digest == version.digest]
-    if not any(file.path == version.path for file in same):
-        return False
-    still_counted = any(file.replaced_in is None for file in same)
-    return not still_counted or (source.keyed and bool(earlier))
+    def _is_next_snapshot(self, version: Version) -> bool:
+        """Whether this is the newest of a series of lists, such as prices that go back to what they were."""
+        content = content_of(version.digest)
+        last_path, last_content = self._last_path_and_content
+        if self._plan.input.holds_facts or version.path <= last_path or content == last_content:
+            return False
+        if content not in self._known:
+            return self._original[content] < version.path
+        # Content that its own path has since replaced is a stale backup.
+        latest = [files[-1] for file in self._known[content] if (files := self._live.get(file.path))]
+        return any(content_of(file.digest) == content for file in latest)

@@ -1,12 +1,15 @@
 """Refusals that name the lines at fault."""
 
+from itertools import groupby
+
 from cubemine.sql import Engine, quote
 from cubemine.sql.errors import LoadError
-from cubemine.warehouse.etl.ledger import Ledger
+from cubemine.warehouse.etl.ledger import Ledger, StoredFile, in_files, raw_table
 from cubemine.warehouse.etl.staging import PROBLEM
 from cubemine.warehouse.star import FILE, LINE
 
-_LINES_SHOWN = 10
+_LINES_SHOWN = 5
+_FILES_SHOWN = 6
 
 
 def refuse_bad_rows(
@@ -21,13 +24,32 @@ def refuse_bad_rows(
     count = engine.value(f"SELECT count(*) {bad}")
     if count <= allowed:
         return
-    first = engine.rows(f"SELECT {FILE}, {LINE}, {PROBLEM} {bad} ORDER BY 1, 2 LIMIT {_LINES_SHOWN}")
-    lines = [f"{ledger.numbered(file).name}, line {line}, {reason}." for file, line, reason in first]
-    if count > len(lines):
-        lines.append(f"... and {count - len(lines):,} more: {count:,} bad rows in all.")
+    ranked = (
+        f"SELECT {FILE}, {LINE}, {PROBLEM}, count(*) OVER (PARTITION BY {FILE}) {bad} "
+        f"QUALIFY row_number() OVER (PARTITION BY {FILE} ORDER BY {LINE}) <= {_LINES_SHOWN} "
+        f"AND dense_rank() OVER (ORDER BY {FILE}) <= {_FILES_SHOWN} ORDER BY 1, 2"
+    )
+    lines = []
+    for (file, in_file), shown in groupby(engine.rows(ranked), key=lambda row: (row[0], row[3])):
+        name = ledger.numbered(file).name
+        lines += [f"{name}, line {line}, {reason}." for _, line, reason, _ in shown]
+        if in_file > _LINES_SHOWN:
+            lines.append(f"... and {in_file - _LINES_SHOWN:,} more: {in_file:,} bad rows in {name}.")
+    if count > 1:
+        lines.append(f"There are {count:,} bad rows in all.")
     if allowed:
-        lines.append(f"That is {count:,} bad rows, and `allow_bad_rows` allows {allowed:,}.")
+        lines.append(f"`allow_bad_rows` allows {allowed:,}.")
     raise LoadError("\n".join([*lines, f"Nothing was loaded. {remedy}"]))
+
+
+def refuse_unreadable(engine: Engine, ledger: Ledger, files: list[StoredFile]) -> None:
+    """Name the broken lines of all these files at once, so that one round of corrections is enough."""
+    queries = [
+        f"SELECT {FILE}, {LINE}, {PROBLEM} FROM {raw_table(name)} WHERE {in_files(files)}"
+        for name in dict.fromkeys(file.input for file in files)
+    ]
+    if queries:
+        refuse_bad_rows(engine, ledger, f"({' UNION ALL '.join(queries)})")
 
 
 def refuse_repeats(engine: Engine, ledger: Ledger, rows: str, stored: str, column: str) -> None:

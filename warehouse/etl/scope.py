@@ -6,13 +6,13 @@ once. The expressions that a scope returns are written over that layer.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from sqlglot import exp
 
 from cubemine.sql import Engine, literal, quote
-from cubemine.sql.errors import EngineError, suggest
+from cubemine.sql.errors import EngineError
 from cubemine.warehouse.etl import expressions
 from cubemine.warehouse.etl.columns import InputColumns, mapped
 from cubemine.warehouse.etl.exact import FAST_WIDTH, FULL_WIDTH, Size
@@ -122,14 +122,15 @@ class Scope:
         for our_name, their_name in join.match.items():
             column = theirs.find(their_name.removeprefix(f"{join.alias}."))
             if column is None:
-                message = f"{theirs.label} has no column {their_name!r}. {suggest(their_name, theirs.names)}"
-                raise model_error(their_name, message)
-            theirs.require(column, self.new_files)
+                raise model_error(their_name, theirs.missing(their_name))
+            theirs.require([column], self.new_files)
             pairs.append((*self.resolve(our_name), column))
         self._lookups.append(Lookup(self.engine, self.ledger, theirs, pairs, frozen=self._frozen_joins))
 
-    def resolve(self, name: str, written_in: str | None = None) -> tuple[InputColumns, str]:
-        """The input and the stored column that a name refers to."""
+    def resolve(
+        self, name: str, written_in: str | None = None, fallbacks: Iterable[str] = ()
+    ) -> tuple[InputColumns, str]:
+        """The input and the stored column that a name refers to. A file may have a fallback instead."""
         inputs = [self.source, *(lookup.input for lookup in self._lookups)]
         found = [(origin, column) for origin in inputs if (column := origin.find(name))]
         # Columns that a join makes equal are one column.
@@ -137,14 +138,13 @@ class Scope:
         if not found:
             found = self._qualified(name, inputs)
         if not found:
-            known = [*self.feed.columns, *(column for origin in inputs for column in origin.names)]
-            message = f"{self.source.label} has no column {name!r}. {suggest(name, known)}"
-            raise model_error(written_in or name, message)
+            others = [*self.feed.columns, *(column for origin in inputs for column in origin.names)]
+            raise model_error(written_in or name, self.source.missing(name, others))
         if len(found) > 1:
             options = " or ".join(f"{self._qualifier(origin)}.{column}" for origin, column in found)
             raise model_error(written_in or name, f"Column {name!r} is ambiguous. Write {options}.")
         origin, column = found[0]
-        origin.require(column, self.new_files)
+        origin.require([column, *filter(None, map(origin.find, fallbacks))], self.new_files)
         for lookup in self._lookups:
             if lookup.input is origin:
                 lookup.need(column)
@@ -162,7 +162,7 @@ class Scope:
         """The inner layer, for the stored rows that meet `where`. Ask for all expressions first."""
         own = [f"{SOURCE}.{column}" for column in (FILE, LINE, PROBLEM)]
         columns = own + [f"{cell.sql} AS {quote(name)}" for name, cell in self._cells.items()]
-        joins = "".join(f"\n{lookup.join(self._text_of, self.source)}" for lookup in self._lookups)
+        joins = "".join(f"\n{lookup.join(self._sides, self.source)}" for lookup in self._lookups)
         rows = f"(SELECT * FROM {raw_table(self.feed.name)} WHERE {where}) AS {SOURCE}"
         return f"(SELECT {', '.join(columns)}\nFROM {rows}{joins})"
 
@@ -201,11 +201,14 @@ class Scope:
                 written, f"{written!r} is computed for each row, so it cannot hold an aggregate."
             )
         cells = []
-        for column, needed in list(expressions.uses(tree, use)):
-            key = self._cell(*self.resolve(expressions.column_name(column), written), needed)
+        wanted = [
+            (column, needed, expressions.fallbacks(column)) for column, needed in expressions.uses(tree, use)
+        ]
+        for column, needed, fallbacks in wanted:
+            key = self._cell(*self.resolve(expressions.column_name(column), written, fallbacks), needed)
             cells.append(self._cells[key])
             reference: exp.Expr = exp.column(key, quoted=True)
-            if needed is Use.WORD:
+            if needed in (Use.WORD, Use.MATCHED):
                 reference = exp.Coalesce(this=reference, expressions=[exp.Literal.string("")])
             tree = expressions.swap(tree, column, reference)
         for difference in list(tree.find_all(exp.Sub)):
@@ -213,6 +216,29 @@ class Scope:
         for product in list(tree.find_all(exp.Mul))[::-1]:
             tree = expressions.swap(tree, product, self._widened(product, written))
         return Expression(tree, self._type_of(tree, written), tuple(cells))
+
+    def as_date_if_known(self, value: Expression) -> Expression:
+        """A column that the model reads as a date is one in a key too, however each file spells it."""
+        cell = self.cell_of(value.tree)
+        key = cell and self._date_key(cell.origin, cell.column)
+        return Expression(exp.column(key, quoted=True), "TIMESTAMP", (self._cells[key],)) if key else value
+
+    def _date_key(self, origin: InputColumns, column: str) -> str | None:
+        dates = {
+            (cell.origin, cell.column): key
+            for key, cell in self._cells.items()
+            if cell.sql_type == "TIMESTAMP"
+        }
+        return dates.get((origin, column))
+
+    def _sides(self, origin: InputColumns, ours: str, joined: InputColumns, theirs: str) -> tuple[str, str]:
+        """SQL for the two columns of a match, as dates where the model reads ours as one."""
+        if key := self._date_key(origin, ours):
+            typed = joined.typed(
+                theirs, self._mappings.get((joined.name, theirs), {}), ("date",), self._time_zone
+            )
+            return self._cells[key].sql, typed.sql
+        return as_id(self._text_of(origin, ours)), as_id(self._text_of(joined, theirs))
 
     def cell_of(self, node: exp.Expr) -> Cell | None:
         return self._cells.get(node.name) if isinstance(node, exp.Column) else None
@@ -264,6 +290,8 @@ class Scope:
             if typed.kind != "text":
                 sql_type = typed.size.tight_type() if typed.size else "TIMESTAMP"
                 return self._checked(Cell(typed.sql, origin, column, sql_type, typed.size), f"a {typed.kind}")
+        if use is Use.MATCHED:
+            text = rf"regexp_replace({text}, '^(-?\d+[.,]\d*[1-9])0+$', '\1')"
         return self._add(Cell(as_id(text), origin, column, "VARCHAR"))
 
     def _checked(self, cell: Cell, expected: str) -> str:

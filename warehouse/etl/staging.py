@@ -17,13 +17,16 @@ if TYPE_CHECKING:
 
 PROBLEM = "__problem"
 """Why a line could not be read as a row."""
+SINCE = "__since"
+"""The load as of which a row joins other sources, where that is not its file's own."""
+_OWN_COLUMNS = {FILE: "INTEGER", LINE: "BIGINT", PROBLEM: "TEXT", SINCE: "INTEGER"}
 
 Progress = Callable[[str, int], None]
 """Told what the load is doing, and how many more rows it has read."""
 
 
 def stored_columns(engine: Engine, input_name: str) -> list[str]:
-    return [name for name in engine.types(raw_table(input_name)) if name not in (FILE, LINE, PROBLEM)]
+    return [name for name in engine.types(raw_table(input_name)) if name not in _OWN_COLUMNS]
 
 
 def repeated_name(column: str, occurrence: int) -> str:
@@ -39,9 +42,8 @@ class Stager:
         self._progress = progress
         self._table = raw_table(source.name)
         self._files: list[StoredFile] = []
-        engine.run(
-            f"CREATE TABLE IF NOT EXISTS {self._table} ({FILE} INTEGER, {LINE} BIGINT, {PROBLEM} TEXT)"
-        )
+        own = ", ".join(f"{name} {sql_type}" for name, sql_type in _OWN_COLUMNS.items())
+        engine.run(f"CREATE TABLE IF NOT EXISTS {self._table} ({own})")
         self._columns = stored_columns(engine, source.name)
         self._ignored = set(map(folded, source.source.ignore))
 
@@ -51,12 +53,11 @@ class Stager:
         parts = ((version, part) for version in versions for part in version.read())
         for header, group in itertools.groupby(parts, key=lambda pair: pair[1].columns):
             self._insert(self._kept_columns(header), group)
-        self._ledger.add(self._engine, self._files)
         return self._files
 
     def _drop_ignored(self) -> None:
         for column in [column for column in self._columns if folded(column) in self._ignored]:
-            self._engine.run(f"ALTER TABLE {self._table} DROP COLUMN {quote(column)}")
+            self._ledger.drop_column(self._engine, self._input.name, column)
             self._columns.remove(column)
 
     def _kept_columns(self, header: tuple[str, ...]) -> dict[int, str]:
@@ -68,7 +69,7 @@ class Stager:
                 continue
             name = written.removeprefix("__") or f"column {position + 1}"
             occurrences = (repeated_name(name, occurrence) for occurrence in itertools.count(2))
-            taken = {column.lower() for column in kept.values()} | {FILE, LINE, PROBLEM}
+            taken = {column.lower() for column in kept.values()} | set(_OWN_COLUMNS)
             name = next(each for each in itertools.chain([name], occurrences) if each.lower() not in taken)
             free = [column for column in self._columns if column.lower() not in taken]
             same = [column for column in free if column.lower() == name.lower()]
@@ -110,6 +111,7 @@ class Stager:
             part=part.name,
             digest=version.digest,
             columns=list(columns.values()),
+            ignored=[name for name in part.columns if folded(name) in self._ignored],
             typed=[name for position, name in columns.items() if part.columns[position] in part.typed],
             habits=part.habits,
             rows=0,

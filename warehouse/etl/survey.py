@@ -6,8 +6,9 @@ from functools import cache
 
 from cubemine.sql import Engine
 from cubemine.sql.errors import LoadError, suggest
+from cubemine.warehouse.etl.absences import settle_absences
 from cubemine.warehouse.etl.ledger import Ledger
-from cubemine.warehouse.etl.plan import InputPlan, empty_plans, plan_input
+from cubemine.warehouse.etl.plan import InputPlan, Planner, empty_plans
 from cubemine.warehouse.model import Model
 from cubemine.warehouse.publish import scratch_folder, side_file
 from cubemine.warehouse.sources.files import Digests, file_versions
@@ -15,7 +16,9 @@ from cubemine.warehouse.sources.parts import Version
 
 
 @contextmanager
-def survey(model: Model, ledger: Ledger, tables: Mapping[str, object]) -> Iterator[list[InputPlan]]:
+def survey(
+    model: Model, ledger: Ledger, tables: Mapping[str, object], forget: set[str]
+) -> Iterator[list[InputPlan]]:
     """The plans can be carried out until the block ends."""
     plans = empty_plans(model, ledger)
     owners = [plan.input.owner for plan in plans]
@@ -38,20 +41,21 @@ def survey(model: Model, ledger: Ledger, tables: Mapping[str, object]) -> Iterat
                 from cubemine.warehouse.sources.frames import frame_versions
 
                 versions += frame_versions(tables[plan.input.owner], spool_engine())
-            plan_input(plan, versions, ledger, model.folder)
+            Planner(plan, versions, ledger).fill()
+            settle_absences(plan, [version.path for version in versions], ledger, model.folder, forget)
+        gone = [path for plan in plans for path in plan.absent]
+        for path in forget.difference(gone):
+            raise LoadError(
+                f"Only a loaded file that has been removed can be forgotten, not {path}. "
+                f"{suggest(path, gone)}"
+            )
         digests.save()
         yield plans
 
 
 def _table_versions(plan: InputPlan, model: Model, ledger: Ledger, engine: Engine) -> list[Version]:
-    from cubemine.warehouse.sources.spool import stretch_of
     from cubemine.warehouse.sources.tables import table_versions
 
-    source = plan.input.source
-    loaded = {
-        stretch_of(file.digest): file.rows
-        for file in ledger.live(plan.stored_as)
-        if source.names_table(file.path)
-    }
-    held = [stretch_of(digest) for name, digest in ledger.held if name == plan.stored_as]
-    return table_versions(source, model.folder, engine, loaded, held, mirror=plan.input.on_change != "append")
+    files = ledger.live(plan.stored_as)
+    loaded = [file.digest for file in files if plan.input.source.names_table(file.path)]
+    return table_versions(plan.input, model.folder, engine, loaded)

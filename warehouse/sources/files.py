@@ -69,7 +69,7 @@ def file_versions(source: Source, folder: Path, digests: Digests) -> Iterator[Ve
     for shown, path in find_files(source, folder).items():
         try:
             status = path.stat()
-            digest = f"{digests.of(path, status)}-{reading}"
+            digest = f"{digests.of(path, status)}/{reading}"
         except OSError as error:
             raise LoadError(f"Cannot read {shown}: {error.strerror}.") from None
         yield Version(shown, digest, status.st_size, partial(_read_unchanged, path, shown, source, status))

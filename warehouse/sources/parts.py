@@ -40,6 +40,13 @@ class Version:
     size: int
     read: Callable[[], Iterator[Part]]
     """Use up each part's batches before taking the next part."""
+    adds_rows: bool = False
+    """Whether only those rows count that earlier versions at this path lack."""
+
+
+def content_of(digest: str) -> str:
+    """A file's digest ends, after a slash, with how it is read."""
+    return digest.partition("/")[0]
 
 
 def folded(column: str) -> str:

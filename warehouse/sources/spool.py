@@ -36,10 +36,12 @@ class Spool:
             stretch: (rows, total) for stretch, rows, total in found
         }
 
-    def version(self, path: str, stretch: str = "") -> Version:
+    def version(self, path: str, stretch: str = "", *, adds_rows: bool = False) -> Version:
         rows, total = self.stretches.get(stretch, (0, 0))
-        digest = f"{stretch}:{fingerprint(self._part.columns, rows, total)}"
-        return Version(path, digest, rows * len(self._cells) * _BYTES_PER_CELL, partial(self._read, stretch))
+        digest = f"{stretch}:{rows}:{fingerprint(self._part.columns, total)}"
+        return Version(
+            path, digest, rows * len(self._cells) * _BYTES_PER_CELL, partial(self._read, stretch), adds_rows
+        )
 
     def _read(self, stretch: str) -> Iterator[Part]:
         query = (
@@ -49,5 +51,7 @@ class Spool:
         yield Part("", self._part.columns, batches, self._part.typed)
 
 
-def stretch_of(digest: str) -> str:
-    return digest.rpartition(":")[0]
+def stretch_of(digest: str) -> tuple[str, int]:
+    """The stretch that a version is of, and how many rows the source had in it."""
+    stretch, rows, _ = digest.split(":")
+    return stretch, int(rows)

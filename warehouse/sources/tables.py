@@ -10,52 +10,76 @@ from collections.abc import Collection, Mapping
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
-from cubemine.sql import Engine, literal, quote
+from cubemine.sql import Engine, listed, literal, quote
 from cubemine.sql.errors import suggest
-from cubemine.warehouse.model import Source, model_error
+from cubemine.warehouse.model import Input, Source, model_error
 from cubemine.warehouse.sources.database import Fetch, connect, first_column, selection
 from cubemine.warehouse.sources.parts import Version, folded
-from cubemine.warehouse.sources.spool import Spool, cell
+from cubemine.warehouse.sources.spool import Spool, cell, stretch_of
 
 _EMPTY = "empty"
 _DAY = r"\d{4}-\d\d-\d\d"
 # Numbers up to each size come in stretches of this width: about a day, if they are times since 1970.
-_WIDTHS = ((10**11, 10**5), (10**14, 10**8), (10**17, 10**11), (10**38, 10**14))
+_WIDTHS = ((10**11, 10**5), (10**14, 10**8), (10**17, 10**11), (10**19, 10**14))
 
 
-def table_versions(
-    source: Source,
-    folder: Path,
-    engine: Engine,
-    loaded: Mapping[str, int],
-    held: Collection[str],
-    *,
-    mirror: bool,
-) -> list[Version]:
-    """`loaded` has the rows last seen in each stretch, and `held` the stretches that were undone.
-
-    With `mirror`, rows that have left a stretch matter too: they may be in another by now.
-    """
-    rows = selection(source)
+def table_versions(table: Input, folder: Path, engine: Engine, loaded: list[str]) -> list[Version]:
+    """`loaded` has the digests of the versions that are loaded, oldest first."""
+    source, seen = table.source, dict(map(stretch_of, loaded))
+    query = f"SELECT * FROM {selection(source)}"
     with connect(source.url or "", folder) as fetch:
         if not source.watermark:
-            return [Spool(engine, fetch(f"SELECT * FROM {rows}")).version(source.table_name)]
+            return [Spool(engine, fetch(query)).version(source.table_name)]
         position, column = _watermark_column(source, fetch)
-        since = _resume_from(source, loaded, held)
-        if since is not None:
-            seen = sum(count for stretch, count in loaded.items() if _is_before(stretch, since))
-            (now,) = first_column(fetch(f"SELECT count(*) FROM {rows} WHERE {column} < {literal(since)}"))
-            if int(now) > seen or (mirror and int(now) < seen):
-                # Something has changed further back than the lookback allows for.
-                since = None
-        recent = f" WHERE {column} >= {literal(since)} OR {column} IS NULL" if since is not None else ""
-        spool = Spool(engine, fetch(f"SELECT * FROM {rows}{recent}"), _stretch_sql(cell(position)))
+        settled: set[str] = set()
+        if (since := _resume_from(source, seen)) is not None:
+            condition, settled = _unsettled(source, fetch, column, since, seen)
+            query += f" WHERE {condition}"
+        spool = Spool(engine, fetch(query), _stretch_sql(cell(position)))
     if None in spool.stretches:
         name = source.watermark
         raise model_error(name, f"The watermark {name!r} must hold times or whole numbers.")
-    reread = [stretch for stretch in loaded if mirror and (since is None or not _is_before(stretch, since))]
-    stretches = sorted({*spool.stretches, *reread})
-    return [spool.version(f"{source.table_name} {stretch}", stretch) for stretch in stretches]
+
+    def version(stretch: str) -> Version:
+        # Recent keyed rows all load again, in case one has gone back to its earlier values.
+        is_old = since is not None and _is_before(stretch, since)
+        adds_rows = table.on_change == "append" and (is_old or not table.keyed)
+        return spool.version(f"{source.table_name} {stretch}", stretch, adds_rows=adds_rows)
+
+    # An empty table still has a header to check the model against.
+    return [version(stretch) for stretch in sorted({*spool.stretches, *seen} - settled or {_EMPTY})]
+
+
+def _unsettled(
+    source: Source, fetch: Fetch, column: str, since: str | int, seen: Mapping[str, int]
+) -> tuple[str, set[str]]:
+    """A condition for the rows to read, and the stretches that it leaves out.
+
+    An older stretch is read again if its count has changed, as when a row comes later than the lookback.
+    """
+    if isinstance(since, int):
+        column = f"CAST({column} AS BIGINT)"
+        stretch = f"CAST({_stretch_start(column)} AS TEXT)"
+    else:
+        stretch = f"substr(CAST({column} AS TEXT), 1, 10)"
+    counts = fetch(
+        f"SELECT {stretch}, count(*) FROM {selection(source)} WHERE {column} < {literal(since)} GROUP BY 1"
+    )
+    now = {
+        name.as_py(): int(rows.as_py())
+        for batch in counts.batches
+        for name, rows in zip(*batch[:2], strict=True)
+    }
+    settled = {name for name, rows in seen.items() if _is_before(name, since) and now.get(name, 0) == rows}
+    condition = f"{column} >= {literal(since)} OR {column} IS NULL"
+    if changed := sorted(now.keys() - settled):
+        condition += f" OR {stretch} IN {listed(changed)}"
+    return condition, settled
+
+
+def _stretch_start(number: str) -> str:
+    widths = " ".join(f"WHEN {number} < {size} THEN {width}" for size, width in _WIDTHS[:-1])
+    return f"{number} - {number} % CASE {widths} ELSE {_WIDTHS[-1][1]} END"
 
 
 def _watermark_column(source: Source, fetch: Fetch) -> tuple[int, str]:
@@ -69,12 +93,12 @@ def _watermark_column(source: Source, fetch: Fetch) -> tuple[int, str]:
 
 
 def _stretch_sql(text: str) -> str:
-    number = f"CAST({text} AS HUGEINT)"
-    starts = " ".join(f"WHEN {number} < {size} THEN {number} // {width} * {width}" for size, width in _WIDTHS)
+    start = _stretch_start(f"CAST({text} AS BIGINT)")
     return (
         f"CASE WHEN {text} IS NULL THEN '{_EMPTY}' "
         f"WHEN regexp_matches({text}, '^{_DAY}') THEN left({text}, 10) "
-        rf"WHEN regexp_full_match({text}, '\d{{1,30}}') THEN CAST(CASE {starts} END AS TEXT) END"
+        rf"WHEN regexp_full_match({text}, '\d+') AND TRY_CAST({text} AS BIGINT) >= 0 "
+        f"THEN CAST({start} AS TEXT) END"
     )
 
 
@@ -91,7 +115,7 @@ def _is_before(stretch: str, since: str | int) -> bool:
     return isinstance(start, str) and start < str(since)
 
 
-def _resume_from(source: Source, loaded: Collection[str], held: Collection[str]) -> str | int | None:
+def _resume_from(source: Source, loaded: Collection[str]) -> str | int | None:
     """The start of the first stretch to read, or None to read them all."""
     numbers = [start for start in map(_start, loaded) if isinstance(start, int)]
     # A row dated in the future must not hide those that come before it.
@@ -109,4 +133,4 @@ def _resume_from(source: Source, loaded: Collection[str], held: Collection[str])
         raise model_error(source.watermark or "", f"For this watermark, `lookback` must be {wanted}.")
     else:
         return None
-    return None if any(_is_before(stretch, since) for stretch in held) else since
+    return since

@@ -5,7 +5,9 @@ import argparse
 from cubemine.cli.options import add_model
 from cubemine.cli.progress import progress_on_terminal
 from cubemine.cli.receipts import STALE, add_format, print_report
+from cubemine.cubes.output import json_value
 from cubemine.loading import load
+from cubemine.sql.errors import CubemineError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,10 +15,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_format(parser)
     parser.add_argument("--dry-run", action="store_true", help="show the receipt, but publish nothing")
     parser.add_argument("--retry", action="store_true", help="also load files held back by an undo")
+    parser.add_argument(
+        "--forget", action="append", default=[], metavar="PATH", help="take out the rows of a removed file"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with progress_on_terminal() as progress:
-        receipt = load(arguments.model, dry_run=arguments.dry_run, retry=arguments.retry, progress=progress)
+    options = {name: getattr(arguments, name) for name in ("dry_run", "retry", "forget")}
+    try:
+        with progress_on_terminal() as progress:
+            receipt = load(arguments.model, progress=progress, **options)
+    except CubemineError as error:
+        if arguments.format == "json":
+            print(json_value({"status": "refused", "error": str(error)}))
+        raise
     print_report(receipt, arguments)
     return STALE if receipt.stale else 0
