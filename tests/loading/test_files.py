@@ -218,10 +218,14 @@ def test_no_matching_file_is_an_error_and_leaves_no_warehouse(project):
     assert not project.warehouse.exists()
 
 
-def test_the_original_can_be_corrected_when_it_first_came_with_a_copy(shop):
-    for name in ("feb.csv", "feb (1).csv"):
-        shop.write(f"data/{name}", FEBRUARY)
-    shop.load()
+@pytest.mark.parametrize(
+    "loads", [[["feb", "feb (1)"]], [["feb", "bak"]], [["feb (1)"], ["feb"]], [["feb"], ["x"]]]
+)
+def test_the_original_can_be_corrected_whenever_its_copy_came(shop, loads):
+    for names in loads:
+        for name in names:
+            shop.write(f"data/{name}.csv", FEBRUARY)
+        shop.load()
     shop.write("data/feb.csv", FEBRUARY.replace("0\n", "00\n"))
     shop.load()
     assert shop.total("amount") == 303

@@ -1,5 +1,6 @@
 """Compare what the sources hold now with what was loaded, by content, and say what to do."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -55,6 +56,10 @@ def empty_plans(model: Model, ledger: Ledger) -> list[InputPlan]:
     return plans
 
 
+def _is_named_as_copy(path: str) -> bool:
+    return bool(re.search(r"\(\d+\)|(?<![a-z])(copy|backup|bak|old)(?![a-z])", path.lower()))
+
+
 class Planner:
     def __init__(self, plan: InputPlan, versions: Iterable[Version], ledger: Ledger) -> None:
         self._plan = plan
@@ -67,10 +72,10 @@ class Planner:
             if file.replaced_in is None:
                 self._live[file.path].append(file)
         # Of `orders.csv` and `orders (1).csv`, the first is the one that will be corrected.
-        longest_first = sorted(
-            self._present.values(), key=lambda each: (len(each.path), each.path), reverse=True
+        likeliest_last = sorted(
+            self._present, key=lambda path: (_is_named_as_copy(path), len(path), path), reverse=True
         )
-        self._original = {content_of(version.digest): version.path for version in longest_first}
+        self._original = {content_of(self._present[path].digest): path for path in likeliest_last}
         loaded = [(file.path, content_of(file.digest)) for file in ledger.live(plan.stored_as)]
         self._last_path_and_content = loaded[-1] if loaded else ("", "")
 
@@ -90,10 +95,14 @@ class Planner:
         """Follow renamed files, so that a correction under the new name finds their rows."""
         live, moves = self._live, {}
         for path, files in live.items():
-            target = self._original.get(content_of(files[-1].digest))
-            now = self._present.get(path)
-            if target not in (None, path) and (now is None or content_of(now.digest) in self._known):
-                moves[path] = str(target)
+            content, now = content_of(files[-1].digest), self._present.get(path)
+            target = self._original.get(content, path)
+            if now and content_of(now.digest) == content:
+                vacated = _is_named_as_copy(path) and not _is_named_as_copy(target)
+            else:
+                vacated = now is None or content_of(now.digest) in self._known
+            if vacated and target != path:
+                moves[path] = target
         moves = {path: target for path, target in moves.items() if target not in live or target in moves}
         self._plan.moves = [(live.pop(path), target) for path, target in moves.items()]
         live.update({target: files for files, target in self._plan.moves})
