@@ -15,7 +15,7 @@ from cubemine.warehouse.propose.drafting import Draft
 from cubemine.warehouse.propose.links import find_keys, find_links
 from cubemine.warehouse.propose.profile import profiled
 from cubemine.warehouse.propose.report import Proposal
-from cubemine.warehouse.propose.roles import Schema
+from cubemine.warehouse.propose.roles import Schema, usable_keys
 from cubemine.warehouse.propose.sampling import Piece, gathered, sample_inputs
 from cubemine.warehouse.propose.view import unused_name
 from cubemine.warehouse.propose.writing import model_text
@@ -60,7 +60,9 @@ def init(
         tables = [
             profiled(engine, f"t{at}", group, source_of(group, folder)) for at, group in enumerate(groups)
         ]
-        keys = {table: find_keys(engine, table) if len(tables) > 1 else [] for table in tables}
+        keys = {
+            each: usable_keys(each, find_keys(engine, each)) if len(tables) > 1 else [] for each in tables
+        }
         draft = Draft(engine, Schema(tables, keys, find_links(engine, tables, keys)))
     for table in report.used_tables(draft):
         _check_header(table.pieces[0])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from cubemine.sql import Engine
 from cubemine.warehouse.model import TIME
-from cubemine.warehouse.periods import Calendar
+from cubemine.warehouse.periods import CYCLES, Calendar
 from cubemine.warehouse.propose import hierarchies, vocabulary
 from cubemine.warehouse.propose.hierarchies import Hierarchy, Thing, family_of
 from cubemine.warehouse.propose.links import Link, subject_of
@@ -51,7 +51,7 @@ class Draft:
         self._schema = schema
         self._dimension_names = {TIME}
         self._fact_names: set[str] = set()
-        self._field_names = set(Calendar().levels)
+        self._field_names = {*Calendar().levels, *CYCLES}
         self._lists: dict[Table, DimensionDraft] = {}
         self._fact_tables = schema.facts()
         self.dimensions: list[DimensionDraft] = []
@@ -73,7 +73,9 @@ class Draft:
         name = unused_name([special_name(table) or usual, "_".join(table.words) or "facts"], self._fact_names)
         view = View(self._engine, name, table, [*joins, price_link] if price_link else joins)
         fields = [each for each in view.fields if each.table in own_tables]
-        time = choose_time(view, fields)
+        # A table that most rows have no match in cannot date them.
+        sparse = {link.target for link in joins if link.matched < 0.5}
+        time = choose_time(view, [each for each in fields if each.table not in sparse])
         order = _order_column(fields)
 
         linking = {each for link in joins for each in (link.key, link.ours) if each.is_id} | {

@@ -90,6 +90,7 @@ def _link(engine: Engine, ours: Field, key: Field) -> Link | None:
     alike = _is_named_alike(ours, key)
     # Small whole numbers are in every list of ids, so only codes can match by their values alone.
     are_codes = ours.kind == "text" and ours.distinct > 2 and not any(map(is_value, ours.common[:5]))
+    are_codes = are_codes and 0.95 * ours.distinct <= key.distinct and abs(ours.length - key.length) < 3
     is_main_key = key.is_id or key is key.table.fields[0]
     if (
         not ours.filled

@@ -26,6 +26,15 @@ def has_amounts(table: Table, *more: Meaning) -> bool:
     return any(meaning_of(each) in (Meaning.REVENUE, Meaning.QUANTITY, *more) for each in table.fields)
 
 
+def usable_keys(table: Table, keys: Sequence[Field]) -> list[Field]:
+    """In a short table of dated amounts, a product may be unique by chance. Nothing refers to that."""
+    if not (has_amounts(table) and has_time(table.fields)):
+        return list(keys)
+    if special_name(table):
+        return []
+    return [key for key in keys if key.is_id and (is_own_key(key) or key.has(*vocabulary.ORDERS))]
+
+
 class Schema:
     def __init__(
         self, tables: Sequence[Table], keys: dict[Table, list[Field]], links: Sequence[Link]

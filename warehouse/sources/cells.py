@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 Batch = list[pa.Array]
 """The cells by column, then each row's line, then its problem."""
 
-BLANKS = " \t\r\n\v\f\x1a\u00a0\u2007\u2009\u202f\u200b\u3000\ufeff"
+_ASCII_BLANKS = " \t\r\n\v\f\x1a"
+BLANKS = _ASCII_BLANKS + "\u00a0\u2007\u2009\u202f\u200b\u3000\ufeff"
 
 
 def integers(numbers: Iterable[int]) -> pa.Array:
@@ -32,9 +33,9 @@ def strings(texts: Iterable[str]) -> pa.Array:
     return trimmed(encoded_strings([text.encode(errors="replace") for text in texts]))
 
 
-def trimmed(cells: pa.Array) -> pa.Array:
+def trimmed(cells: pa.Array, *, is_ascii: bool = False) -> pa.Array:
     """Without blanks at either end, and with null for what is then empty."""
-    cells = pc.utf8_trim(cells, BLANKS)
+    cells = pc.ascii_trim(cells, _ASCII_BLANKS) if is_ascii else pc.utf8_trim(cells, BLANKS)
     filled = pc.binary_length(cells).cast(pa.bool_())
     return pc.if_else(filled, cells, pa.nulls(len(cells), pa.string())) if filled.false_count else cells
 

@@ -44,10 +44,12 @@ def main_table(candidates: Sequence[Candidate], shown: str) -> tuple[list[str], 
     visible = [each for each in tables if not each.hidden]
     if not visible:
         return [each.name for each in tables[:1]], [each.name for each in tables[1:]]
+    # A sheet of one column, beside wider ones, is a cover or a note.
+    visible = [each for each in visible if len(each.header) > 1] or visible
     chosen = [each for each in visible if each.header == visible[0].header]
     others = [each for each in tables if each not in chosen]
     size, header = sum(each.size for each in chosen), chosen[0].header
-    rivals = [each for each in others if not each.hidden]
+    rivals = [each for each in others if each in visible]
     if (
         sum(each.size for each in rivals) >= size
         or any(2 * len(each.header & header) > len(each.header | header) for each in rivals)

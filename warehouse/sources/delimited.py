@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterator
 
 import pyarrow as pa
@@ -21,6 +22,10 @@ from cubemine.warehouse.spelling.habits import Habits
 
 Blocks = Iterator[tuple[bytes, bool]]
 
+_FEW_LINES = 6
+_NEEDS_A_LONG_LOOK = re.compile(r'[;|\t]|"[^"A-Za-z]*"|\d[-/.]\d\d?[-/.]\d{4}')
+"""Another delimiter, a quoted number or a date with its year last."""
+
 
 def read_delimited(stream: Stream, source: Source) -> Part:
     csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.LINE_BYTES))
@@ -29,8 +34,8 @@ def read_delimited(stream: Stream, source: Source) -> Part:
     for block, is_last in blocks:
         text = block.lstrip(b"\r\n")
         blank_lines += _count_lines(block[: len(block) - len(text)])
-        head = _head(text)
-        if layout := text_layout(head, source.delimiter):
+        head, layout, habits = _first_look(text, source.delimiter)
+        if layout:
             limits.check_columns(len(layout.header), stream.shown)
             body = text[len("".join(head[: layout.header_lines]).encode(errors="surrogateescape")) :]
             _decoded(text[: len(text) - len(body)], stream.shown, blank_lines + 1)
@@ -39,7 +44,7 @@ def read_delimited(stream: Stream, source: Source) -> Part:
                 "",
                 layout.header,
                 parser.batches(itertools.chain([(body, is_last)], blocks)),
-                habits=str(Habits.of(layout.delimiter, layout.body)),
+                habits=str(habits),
                 skipped=blank_lines + len(layout.titles),
             )
             return without_non_rows(part, layout.titles)
@@ -47,13 +52,20 @@ def read_delimited(stream: Stream, source: Source) -> Part:
     return Part("", (), iter(()), skipped=blank_lines)
 
 
-def _head(block: bytes) -> list[str]:
-    """The first lines, and more if they are blank."""
+def _first_look(block: bytes, delimiter: str | None) -> tuple[list[str], Layout | None, Habits]:
+    """The first lines, and what they show."""
     lines = io.TextIOWrapper(io.BytesIO(block), "utf-8", errors="surrogateescape", newline="")
-    head = list(itertools.islice(lines, HEAD_ROWS))
+    head = list(itertools.islice(lines, _FEW_LINES))
+    # Among thousands of small files, a long look at each would cost more than parsing them.
+    if delimiter in (None, ",") and not _NEEDS_A_LONG_LOOK.search("".join(head)):
+        layout = text_layout(head, ",")
+        if layout and layout.is_plain:
+            return head, layout, Habits(",")
+    head += itertools.islice(lines, HEAD_ROWS)
     if not "".join(head).strip(cells.BLANKS + ",;|"):
         head += lines
-    return head
+    layout = text_layout(head, delimiter)
+    return head, layout, Habits.of(layout.delimiter, layout.body) if layout else Habits()
 
 
 def _count_lines(block: bytes) -> int:
@@ -113,7 +125,7 @@ class _Parser:
             text = cells.text_of(column)
             if b"\n" in text or b"\r" in text:
                 return None
-            if b'"' in text and pc.match_substring_regex(column, '^ +"').true_count:
+            if b'"' in text and _has_padded_quote(column):
                 return None
             tidied.append(_tidied(column, text))
         return tidied
@@ -137,10 +149,17 @@ class _Parser:
         return [*tidied, *batch[-2:]], b"".join(lines[len(odd.plain) :])
 
 
+def _has_padded_quote(column: pa.Array) -> bool:
+    """Arrow takes a quote after a space for text, as in `1, "a,b"`."""
+    padded = column.filter(pc.starts_with(column, " "))
+    return bool(pc.match_substring_regex(padded, '^ +"').true_count)
+
+
 def _tidied(column: pa.Array, text: bytes) -> pa.Array:
     if b'"' in text and b'="' in text:
         # Exports write ="012" so that a spreadsheet keeps the zero.
         return cells.trimmed(pc.replace_substring_regex(column, '^="([^"]*)"$', r"\1"))
-    if b" " in text or b"\t" in text or b"\x1a" in text or not text.isascii():
-        return cells.trimmed(column)
+    is_ascii = text.isascii()
+    if b" " in text or b"\t" in text or b"\x1a" in text or not is_ascii:
+        return cells.trimmed(column, is_ascii=is_ascii)
     return column

@@ -16,7 +16,7 @@ Row = Sequence[str]
 
 _DELIMITERS = "\t;,|"
 _VALUE = re.compile(r"(?:[^\w\s]|\s)*+\d[\d\W]*+(?:T[\d:.+\-]+Z?)?|\d\d?[- ][A-Za-z]{3}[- ]\d+")
-_RULE = re.compile(r"[-=+ ]{2,}")
+_RULE = re.compile(r"[-=+` ]{2,}")
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,14 @@ class Layout:
     """Lines up to the end of the header."""
     titles: Sequence[Row]
     body: Sequence[Row]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the first line names every column, and each line below is a row with a number or a date."""
+        is_named = (
+            self.header_lines == 1 and len(self.header) > 2 and all(self.header) and _is_words(self.header)
+        )
+        return is_named and all(len(row) == len(self.header) and not _is_words(row) for row in self.body)
 
 
 def is_value(cell: str) -> bool:

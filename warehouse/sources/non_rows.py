@@ -70,9 +70,10 @@ class _Sieve:
         suspects = self._header_suspects(columns)
         if is_last or not regular or self._totals.found:
             suspects |= self._sparse(columns) | self._totals.suspects()
-        if is_first:
+        if is_first and not any(map(str.isdigit, "".join(column[0].as_py() or "" for column in columns))):
+            # It may be a line of dashes, or of units.
             suspects.add(0)
-        dropped = self._judged(batch, sorted(suspects)) if suspects else []
+        dropped = self._judged(batch, sorted(suspects), is_first) if suspects else []
         if is_first or not (dropped or regular):
             self._complete = complete
         return dropped
@@ -96,7 +97,7 @@ class _Sieve:
         limit = min(most, len(columns) - 1)
         return set(cells.positions(pc.less_equal(filled, cells.integers([limit])[0])))
 
-    def _judged(self, batch: Batch, suspects: list[int]) -> list[int]:
+    def _judged(self, batch: Batch, suspects: list[int], is_first: bool) -> list[int]:
         taken = cells.integers(suspects)
         rows = zip(*(column.take(taken).to_pylist() for column in batch), strict=True)
         dropped = []
@@ -105,6 +106,7 @@ class _Sieve:
             if (
                 self._is_filler(row, problem)
                 or self._is_note(row, line, problem)
+                or (is_first and not position and not problem and self._totals.is_units(row))
                 or self._totals.is_total(position, row, problem is not None)
             ):
                 dropped.append(position)

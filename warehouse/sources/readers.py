@@ -34,6 +34,7 @@ _NOT_TABLES = {
     rb"\s*(\[\s*\{|\{\s*\n)": "one JSON document. Write it as JSON Lines, one object on each line",
     rb"%PDF-": "a PDF. Export the table as CSV",
 }
+_JSON_LINES = re.compile(r"\.(jsonl|ndjson)\W*(gz|bz2|xz)?$", re.IGNORECASE)
 _BESIDE_DATA = re.compile(
     r"(^|/)(__MACOSX/|\.|~\$|readme|licen[cs]e)|\.(md|pdf|html?|docx?|png|jpe?g)$", re.I
 )
@@ -84,7 +85,7 @@ def _text_part(stream: Stream, source: Source, head: bytes) -> Part:
     for pattern, complaint in _NOT_TABLES.items():
         if re.match(pattern, start):
             raise LoadError(f"{stream.shown} is {complaint}.")
-    if re.match(rb'[\s\0]*\{[\s\0]*["}]', start):
+    if re.match(rb'[\s\0]*\{[\s\0]*["}]', start) or _JSON_LINES.search(stream.shown):
         from cubemine.warehouse.sources.json_lines import read_json_lines
 
         return read_json_lines(stream, source)

@@ -17,6 +17,7 @@ from cubemine.warehouse.sources import cells
 from cubemine.warehouse.sources.layout import Row, is_value
 
 _STEMS = ("tota", "sum", "somm", "gesamt", "ergebnis")
+_STEM = re.compile("|".join(_STEMS), re.IGNORECASE)
 _TOTAL = r"totals?|totale[ns]?|totaal|totalt|totaux|sum|summe|summa|suma|somme|gesamt|insgesamt|ergebnis"
 _SURELY = (
     r"(?:grand|sub|sous|overall|report|page)[- ]?(?:totals?|totale|totaal)|total g[eé]n[eé]ral|total geral"
@@ -32,7 +33,7 @@ _LONGER_LABEL = re.compile(
 _MAYBE_LABEL = rf"^\W*(?:{_SURELY}|{_TOTAL})(?:\W|$)|\W(?:{_SURELY}|{_TOTAL})\W*$"
 _AMOUNT = re.compile(r"(?:[A-Z]{3}|[^\w/:])*+\d(?:[\d.,' \u00a0\u202f]*)(?:[A-Z]{3}|[^\w/:])*")
 _DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d+")
-_PROFILED_ROWS = 200
+_PROFILED_ROWS = 30
 
 
 def _is_amount(cell: str) -> bool:
@@ -82,18 +83,24 @@ class Totals:
                 found.update(
                     cells.positions(pc.match_substring_regex(column, _MAYBE_LABEL, ignore_case=True))
                 )
-        if sum(bool(column.null_count) for column in self._columns):
-            described = [self._columns[at].is_null() for at in self._described()]
-            if described:
-                found.update(cells.positions(reduce(pc.and_, described)))
+        # A total without a label has only amounts, so one full column of anything else rules it out.
+        full = (column[0].as_py() for column in self._columns if not column.null_count)
+        if all(map(_is_amount, full)) and (described := self._described()):
+            found.update(cells.positions(reduce(pc.and_, [self._columns[at].is_null() for at in described])))
         return found
+
+    def is_units(self, row: Row) -> bool:
+        """Whether a row only says what the numbers below it are measured in."""
+        kinds = {self._kind(at) for at, cell in enumerate(row) if cell}
+        is_bare = not any(map(str.isdigit, "".join(row))) and not all(row)
+        return is_bare and bool(self._described()) and "amount" in kinds and kinds <= {"amount", "date"}
 
     def _kind(self, at: int) -> str:
         """What a column usually holds: amounts, dates, words, or nothing."""
         if not self._kinds:
             heads = [column[:_PROFILED_ROWS].to_pylist() for column in self._earlier or self._columns]
             rows = [row for row in zip(*heads, strict=True) if any(row)]
-            rows = [row for row in rows if not any(cell and _label(cell) for cell in row)][:20] or rows
+            rows = [row for row in rows if not any(cell and _label(cell) for cell in row)] or rows
             self._kinds = [_usual_kind([row[each] for row in rows]) for each in range(len(heads))]
         return self._kinds[at]
 
@@ -187,7 +194,7 @@ class Totals:
 
 
 def _label(cell: str) -> re.Match[str] | None:
-    if len(cell) > 100:
+    if len(cell) > 100 or not _STEM.search(cell):
         return None
     return _SURE_LABEL.fullmatch(cell) or _BARE_LABEL.fullmatch(cell) or _LONGER_LABEL.fullmatch(cell)
 

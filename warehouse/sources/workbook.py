@@ -116,12 +116,9 @@ class _Sheet:
 
     def _is_typed(self, at: int, column: pa.Array, start: int) -> bool:
         """Whether a column holds real numbers or dates, and not text that was typed to look like them."""
-        filled = len(column) - column.null_count
-        if 2 * pc.match_substring_regex(column, r"^-?\d+(\.\d+)?$|^\d{4}-\d\d-\d\d ").true_count <= filled:
-            return False
-        pointed = pc.match_substring(column, ".").true_count
+        pointed = pc.match_substring_regex(column, r"^-?\d+\.\d+$").true_count
         if not pointed:
-            return not pc.match_substring(column, ",").true_count
+            return bool(pc.match_substring_regex(column, r"^\d{4}-\d\d-\d\d ").true_count)
         if pc.match_substring_regex(column, r"^-?[1-9]\d{0,2}\.\d{3}$").true_count < pointed:
             return True
         # Only the cells' own type tells the number 1.234 from a text that may mean a thousand.

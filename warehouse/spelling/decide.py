@@ -36,7 +36,8 @@ def decide(
         if kind == "date":
             census = DateCensus(engine, column, sample, numbers_too=len(kinds) == 1)
         else:
-            census = NumberCensus(engine, column, few_values=4 * len(set(sample)) < len(sample))
+            # Even a few repeats in a sample show that the distinct values are far fewer than the rows.
+            census = NumberCensus(engine, column, few_values=len(set(sample)) < 0.98 * len(sample))
             if census.has_codes and "text" in kinds:
                 break
         if census.share > 0.5:
