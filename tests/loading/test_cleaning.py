@@ -170,6 +170,13 @@ def test_a_bad_row_refuses_the_load_and_is_named(project, old, new, setting, mes
     assert not project.warehouse.exists()
 
 
+def test_an_infinite_value_is_a_bad_row(project):
+    project.model(model("sum(exp(units * 100))"))
+    project.write("a.csv", ROWS)
+    with pytest.raises(LoadError, match=r"line 4, .* is not a finite number"):
+        project.load()
+
+
 def test_an_allowance_sets_bad_rows_aside(project):
     project.write(
         "a.csv", ROWS.replace(",3,", ",three,") + "\n2024-01-04,,Sold,MA,1,1,0,extra\nTotal,,,,103,,\n"

@@ -67,6 +67,9 @@ class Incoming:
         if wanted.measure:
             self._problems += cleaning.gaps(self._scope, value.tree, wanted.measure)
             self._refuse_lost_history(wanted.measure, value)
+        if value.sql_type == "DOUBLE":
+            message = literal(f"{wanted.written} is not a finite number here")
+            self._problems.append(Problem(f"NOT isfinite({value.sql})", message))
         if value.sql_type == "BOOLEAN":
             return value.cast("INTEGER")
         if wanted.use is Use.NUMBER and not value.is_number:
