@@ -3,6 +3,10 @@
 -- name: row_count
 SELECT count(*) FROM ({{facts}});
 
+-- name: group_by_position
+-- Codes are small integers, so up to a million cells can be kept in an array rather than in a hash table.
+SET SESSION perfect_ht_threshold = 20;
+
 -- name: side_cells
 -- Rows are grouped on each hierarchy's finest level; ancestors are joined to the far fewer cells.
 SELECT {{side}} AS side, {{codes}}, COLUMNS('^(rows|value_|squares_|highest|lowest)')

@@ -23,6 +23,8 @@ Segment = tuple[tuple[Level, int], ...]
 UNKNOWN = -1
 """The code of a level that is finer than its cell."""
 
+_MOST_REFINEMENTS = 3
+"""Each takes another pass over the facts."""
 _STEPS = steps("why")
 
 
@@ -53,6 +55,7 @@ class Cells:
         rows = sum(self.engine.value(_STEPS["row_count"].fill(facts=self.facts(side, []))) for side in sides)
         self.finest = lattice.affordable(rows)
         """The finest level that every cell knows, of each hierarchy."""
+        self.engine.run(_STEPS["group_by_position"])
         self.engine.keep("why_cells", self._gathered(self.finest, ()))
         self.pairs = self._paired()
         self._refined: list[Segment] = []
@@ -62,7 +65,8 @@ class Cells:
         inside = self.pairs.within(segment)
         finer = self.lattice.affordable(self.pairs.rows[:, inside].sum(), segment, self.finest)
         # Cells that are split already may belong to a segment that only their finer levels describe.
-        if finer == self.finest or any(self.pairs.within(each)[inside].any() for each in self._refined):
+        overlaps = any(self.pairs.within(each)[inside].any() for each in self._refined)
+        if finer == self.finest or overlaps or len(self._refined) == _MOST_REFINEMENTS:
             return self.finest
         self.engine.run(_STEPS["drop_segment"].fill(segment=self.condition(segment)))
         self.engine.run(_STEPS["add_cells"].fill(cells=self._gathered(finer, segment)))

@@ -17,7 +17,7 @@ from cubemine.mining.forecasting.effects import Effect, Effects
 from cubemine.mining.forecasting.formula import Formula
 from cubemine.mining.forecasting.lattice import Lattice
 from cubemine.mining.forecasting.names import subject
-from cubemine.mining.forecasting.segments import Search
+from cubemine.mining.forecasting.segments import find_segments
 from cubemine.mining.forecasting.sides import Choice, differing_roles, find_sides
 from cubemine.mining.forecasting.waterfall import Waterfall
 from cubemine.mining.forecasting.why_words import Findings, WhyWords
@@ -73,10 +73,10 @@ def why(
         )
     with cube.open() as bound:
         formula = Formula(bound, measure)
-        first, second, notes = find_sides(cube, bound, before, after)
+        first, second, notes = find_sides(cube, bound, formula, before, after)
         cells = Cells(formula, (first, second), Lattice(bound, differing_roles(first, second), depth))
         _refuse_empty_side(cells)
-        effects = Effects(cells, Search(cells).run(top))
+        effects = Effects(cells, find_segments(cells, top))
         new, lost = splits.new_and_lost(cells)
         findings = Findings(
             splits.price_volume_mix(cells),
@@ -104,7 +104,7 @@ def why(
 def _refuse_empty_side(cells: Cells) -> None:
     """A slice's sum may be nothing in a period, so long as the cube itself has facts then."""
     for side, rows in zip(cells.sides, cells.pairs.rows.sum(axis=1), strict=True):
-        if not rows and not (cells.formula.adds_up and cells.pairs.rows.any() and side.closing):
+        if not rows and not (cells.formula.adds_up and cells.pairs.rows.any() and side.is_loaded):
             fact = side.bound.fact
             loaded = f" The cube runs from {fact.first_day} to {fact.last_day}." if fact.first_day else ""
             raise QueryError(f"There are no facts for {side.name}.{loaded} Choose another side.")

@@ -32,6 +32,8 @@ _VERDICTS = {
     projection.ERRATIC: "low, as the range is wide",
 }
 _SPREAD_WIDELY = 0.3
+_SWAMPED = 3
+"""Members that move this many times the change mostly cancel out, rather than carry it."""
 
 
 class ForecastWords:
@@ -153,11 +155,9 @@ class ForecastWords:
             text = f"{member_name(each.level, each.member)} ({self._unit.change(each.change, places)})"
             moves[(each.change > 0) == (change > 0)].append(text)
         among, leading = f"Among {plural(members[0].level)}", listing(moves[True])
-        if not (
-            leading and round(change, self._places) and all(part.adds_up for part in self._formula.parts)
-        ):
-            return f"{among}, the largest moves are {listing(moves[True] + moves[False])}."
         carried = sum(each.change / change for each in members if each.change * change > 0)
+        if not (0 < carried < _SWAMPED and all(part.adds_up for part in self._formula.parts)):
+            return f"{among}, the largest moves are {listing(moves[True] + moves[False])}."
         verb = "it is spread widely, led by" if carried < _SPREAD_WIDELY else "it comes mainly from"
         return f"{among} {verb} {leading}" + (
             f", offset by {listing(moves[False])}." if moves[False] else "."

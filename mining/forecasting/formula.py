@@ -121,6 +121,10 @@ class Formula:
         return self.is_plain and self.parts[0].kind in (Kind.FLOW, Kind.DISTINCT)
 
     @property
+    def has_balance(self) -> bool:
+        return any(self.over_rows(part, exp.Placeholder()).find(exp.Placeholder) for part in self.parts)
+
+    @property
     def is_balance(self) -> bool:
         return self.is_plain and self.parts[0].kind is Kind.BALANCE
 

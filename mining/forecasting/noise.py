@@ -3,55 +3,19 @@
 The noise is learnt from the cells themselves, so it suits both steady monthly totals and lumpy order lines.
 """
 
-from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
-from cubemine.mining.forecasting.arrays import Flags, Floats, Ints, quotient, zeroed
-from cubemine.mining.forecasting.cells import Pairs
-from cubemine.mining.forecasting.formula import Formula, Kind
+from cubemine.mining.forecasting.arrays import Flags, Floats, Ints, quotient
+from cubemine.mining.forecasting.signals import PAIRED_SHARE, Signal
 
 _CELLS_IN_BAND = 300
+_FEWEST_KIN = 10
 _MOST_BANDS = 12
 _LEAST_VARIANCE = 1e-10
 _STEADY_MOVE = 0.6
 _FAR = 3.5
-
-
-@dataclass(frozen=True)
-class Signal:
-    """The measure as a sum over cells, which near its actual value it is. Each array starts with the side."""
-
-    value: Floats
-    size: Floats
-    squares: Floats
-    other_size: Floats | None = None
-    """For a ratio, a second sense in which cells can move alike: by a share, rather than by points."""
-    mix_squares: Floats | None = None
-    """For a ratio, by cell alone: the further its ratio is from the whole's, the more its weight counts."""
-
-    @classmethod
-    def of(cls, formula: Formula, pairs: Pairs) -> "Signal":
-        if any(part.kind is Kind.STATISTIC for part in formula.parts):
-            measured = zeroed(formula(pairs.values.swapaxes(0, 1)))
-            mean = np.average(measured, weights=pairs.rows)
-            squares = (measured**2 + mean**2) * pairs.rows
-            return cls((measured - mean) * pairs.rows, (abs(mean) or 1) * pairs.rows, squares)
-        slopes = _slopes(formula, pairs.values.sum(axis=2).mean(axis=0))[:, None]
-        terms, squares = slopes * pairs.values, (slopes**2 * pairs.squares).sum(axis=1)
-        if formula.ratio is None:
-            return cls(terms.sum(axis=1), np.abs(terms).sum(axis=1), squares)
-        top, bottom = (np.abs(terms[:, part]) for part in formula.ratio)
-        # Sizes go by the bottom, on a scale that holds even where the tops cancel out, as profits can.
-        plain = np.abs(pairs.values[:, formula.ratio[1]])
-        value, size = terms.sum(axis=1), plain * quotient(max(top.sum(), bottom.sum()), plain.sum())
-        return cls(value, size, squares, top, quotient(value**2, pairs.rows).min(axis=0))
-
-
-def _slopes(formula: Formula, parts: Floats) -> Floats:
-    nudges = 1e-6 * (np.abs(parts) + (parts == 0))
-    return zeroed((formula(parts[:, None] + np.diag(nudges)) - formula(parts)) / nudges)
 
 
 class Noise:
@@ -68,12 +32,12 @@ class Noise:
         ]
         fits = [(size, _residuals(self.move, size, groups)) for size in sizes]
         self.size, residuals = min(fits, key=lambda fit: quotient(np.abs(fit[1]), np.sqrt(squares)).mean())
-        squares = _best_yardstick(squares, signal.mix_squares, residuals)
         # A group of one cell fits itself, and says nothing of the noise.
         telling = (squares > 0) & (np.bincount(groups)[groups] > 1)
         self.freedom = int(telling.sum()) - len(np.unique(groups[telling]))
-        variance = squares * _relative_variance(residuals, squares, telling)
-        self._surprises = np.where(telling, quotient(residuals**2, variance), np.nan)
+        self._residuals, self._squares, self._telling = residuals, squares, telling
+        self._relative = _relative_variance(residuals, squares, telling)
+        variance = squares * self._relative
         steady = (
             telling.any() and np.median(quotient(np.abs(residuals), self.size, 2)[telling]) < _STEADY_MOVE
         )
@@ -93,10 +57,14 @@ class Noise:
             noise / weight**2 + other_noise / other_weight**2
         ) ** 0.5
 
-    def unrest(self, cells: Flags) -> float:
-        """How many times the usual variance some cells clearly have, if more. Members differ in noise."""
-        surprises = self._surprises[cells & ~np.isnan(self._surprises)]
-        return max(_typical(surprises) / (1 + 2 / len(surprises) ** 0.5), 1) if len(surprises) >= 10 else 1
+    def unrest(self, inside: Flags, kin: Flags) -> float:
+        """How many times more variance some cells clearly have, going by their `kin` alone."""
+        count = int(self._telling[kin].sum())
+        if count < _FEWEST_KIN:
+            return 1.0
+        own = _relative_variance(self._residuals[kin], self._squares[kin], self._telling[kin])
+        ratio = np.average((own / self._relative[kin])[inside[kin]], weights=self.noise[inside & kin])
+        return max(float(ratio) / (1 + 2 / count**0.5), 1.0)
 
     def peer_scores(self, peers: Ints, rest: Flags) -> Floats:
         """The squared standard score of each peer group among the `rest`."""
@@ -109,22 +77,10 @@ class Noise:
         return quotient((pull - usual * weight) ** 2, noise)[weight > 0]
 
 
-def _best_yardstick(squares: Floats, mix_squares: Floats | None, residuals: Floats) -> Floats:
-    """The blend of the two sources of noise under which the residuals are likeliest."""
-    known = squares > 0
-    if mix_squares is None or not known.any():
-        return squares
-
-    def misfit(blend: Floats) -> float:
-        return float(np.log(blend[known]).mean() + np.log(_typical(residuals[known] ** 2 / blend[known])))
-
-    return min((squares + weight * mix_squares for weight in (0, 30, 300, 3000)), key=misfit)
-
-
 def _growth(size: Floats) -> float:
     """The middle cell's growth, where most have facts on both sides; else the growth of them all."""
     both = (size > 0).all(axis=0)
-    if both.any() and both.mean() > 0.8:
+    if both.any() and both.mean() > PAIRED_SHARE:
         return float(np.exp(np.median(np.log(size[1, both] / size[0, both]))))
     before, after = size.sum(axis=1)
     return float(after / before) if before and after else 1.0

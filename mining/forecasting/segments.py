@@ -7,6 +7,7 @@ allowance for how many were tried. If it stands, its cells are set aside and the
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from statistics import NormalDist
 
 import numpy as np
@@ -16,8 +17,9 @@ from cubemine.mining.forecasting.arrays import Flags, Ints
 from cubemine.mining.forecasting.cells import Cells, Segment
 from cubemine.mining.forecasting.lattice import MOST_WORK
 from cubemine.mining.forecasting.names import arrow_array, segment_names
-from cubemine.mining.forecasting.noise import Noise, Signal
+from cubemine.mining.forecasting.noise import Noise
 from cubemine.mining.forecasting.series import numbered
+from cubemine.mining.forecasting.signals import Reader, readers
 from cubemine.sql import literal, steps
 
 _FALSE_ALARMS = 0.02
@@ -26,7 +28,6 @@ _LARGE_SHARE = 0.05
 _LEAST_EXCESS = 0.05
 """Of the largest excess found so far."""
 _MOST_TRIES = 8
-_MOST_REFINEMENTS = 2
 _MEDIAN_SCORE = 0.455
 
 
@@ -39,19 +40,26 @@ class Candidate:
     """The score, less what the best of so many segments would reach by chance."""
 
 
-class Search:
-    def __init__(self, cells: Cells) -> None:
-        self._cells, self._lattice = cells, cells.lattice
-        self._found: list[Segment] = []
-        self._largest_excess = 0.0
-        self._refinements = 0
-        self._refit()
+def find_segments(cells: Cells, most: int) -> list[Segment]:
+    found: list[Segment] = []
+    largest = 0.0
+    looks = readers(cells.formula, cells.pairs)
+    while len(found) < most:
+        options = [_Search(cells, look, found).best(_LEAST_EXCESS * largest) for look in looks]
+        if not any(options):
+            break
+        excess, segment = max(filter(None, options), key=lambda option: option[0])
+        found.append(segment)
+        largest = max(largest, excess)
+    return found
 
-    def run(self, most: int) -> list[Segment]:
-        while len(self._found) < most and self._rest.any() and (segment := self._next()):
-            self._found.append(segment)
-            self._refit()
-        return self._found
+
+class _Search:
+    """One round, among the cells that are outside the segments found so far."""
+
+    def __init__(self, cells: Cells, reader: Reader, found: Sequence[Segment]) -> None:
+        self._cells, self._lattice, self._reader, self._found = cells, cells.lattice, reader, found
+        self._refit()
 
     def _refit(self) -> None:
         pairs = self._cells.pairs
@@ -59,17 +67,16 @@ class Search:
         for number, segment in enumerate(self._found, 1):
             self._groups[pairs.within(segment) & (self._groups == 0)] = number
         self._rest: Flags = self._groups == 0
-        self._signal = Signal.of(self._cells.formula, pairs)
+        self._signal = self._reader(self._cells.formula, pairs)
         self._noise = Noise(self._signal, self._groups)
 
-    def _next(self) -> Segment | None:
-        candidates = self._candidates((), self._cells.finest)
-        for tries, candidate in enumerate(self._leaders(candidates)):
-            if tries == _MOST_TRIES:
-                break
-            closer = candidate if tries else self._closer(candidate)
-            if self._stands_out(closer.segment):
-                return closer.segment
+    def best(self, least_excess: float) -> tuple[float, Segment] | None:
+        """A segment that stands out, with how far it took the measure from where the rest would have."""
+        leaders = self._leaders(self._candidates((), self._cells.finest))
+        for tries, candidate in enumerate(islice(leaders, _MOST_TRIES)):
+            segment = (candidate if tries else self._closer(candidate)).segment
+            if (excess := self._excess(segment)) > max(least_excess, self._signal.least_effect):
+                return excess, segment
         return None
 
     def _candidates(self, within: Segment, finest: Sequence[Level]) -> list[Candidate]:
@@ -168,39 +175,41 @@ class Search:
     def _closer(self, candidate: Candidate) -> Candidate:
         """Look inside a segment, at levels or combinations that were too many to search everywhere."""
         finest = self._cells.finest
-        if self._refinements < _MOST_REFINEMENTS and (candidate.merit > 0 or not self._found):
-            self._refinements += 1
+        if candidate.merit > 0 or not self._found:
             finest = list(self._cells.refine(candidate.segment))
         if finest != self._cells.finest:
             self._refit()
         inner = self._candidates(candidate.segment, finest)
         return self._best(inner, inner) if inner else candidate
 
-    def _stands_out(self, segment: Segment) -> bool:
+    def _excess(self, segment: Segment) -> float:
+        """Zero if chance could explain it."""
         pairs = self._cells.pairs
         inside = pairs.within(segment) & self._rest
         rest = self._rest & ~inside
         noise = Noise(self._signal, np.where(inside, len(self._found) + 1, self._groups))
         difference, error = noise.contrast(inside, rest)
-        excess = abs(difference) * float(noise.size[inside].sum())
+        excess = abs(difference * float((noise.size * self._signal.leverage)[inside].sum()))
         # With two or three cells there is no noise to learn from, so only a plain difference counts.
         least = _LEAST_DIFFERENCE * max(10 / (1 + noise.freedom), 1)
-        if abs(difference) < least or excess < _LEAST_EXCESS * self._largest_excess:
-            return False
+        if excess < least * noise.size[inside].sum() or not excess:
+            return 0
         peers, _ = numbered([pairs.codes[level] + 1 for level, _ in segment], len(rest))
         kin = [
             pairs.codes[above] == pairs.codes[above][inside.argmax()]
             for level, _ in segment
             for above in level.path
         ]
-        unrest, dispersion = max(map(noise.unrest, kin)), _dispersion(noise.peer_scores(peers, rest))
+        unrest, dispersion = (
+            max(noise.unrest(inside, each) for each in kin),
+            _dispersion(noise.peer_scores(peers, rest)),
+        )
         error *= math.sqrt(max(unrest, dispersion) if dispersion >= 1 else unrest * dispersion)
         needed = -NormalDist().inv_cdf(_FALSE_ALARMS / 2 / self._tried([level for level, _ in segment]))
         # As with Student's t, noise that was learnt from few cells calls for a clearer difference.
         if abs(difference) < needed * error * (1 + min(needed**2 / 2 / max(noise.freedom, 1), 2.5)):
-            return False
-        self._largest_excess = max(self._largest_excess, excess)
-        return True
+            return 0
+        return excess
 
 
 def _dispersion(peer_scores: np.ndarray) -> float:

@@ -1,16 +1,19 @@
 """The two things that `why` compares: periods, or slices."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import cache
 
 import numpy as np
 
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.filters import DayFilter
+from cubemine.cubes.filters import DayFilter, days_kept, loaded_span
+from cubemine.cubes.spans import clipped
 from cubemine.mining.forecasting import facts
 from cubemine.mining.forecasting.arrays import Floats, Ints
+from cubemine.mining.forecasting.formula import Formula
 from cubemine.mining.forecasting.names import slice_name
 from cubemine.mining.forecasting.words import day_name, period_name
 from cubemine.sql.errors import QueryError
@@ -28,10 +31,15 @@ class Side:
     bound: BoundCube
     span: tuple[date, date] | None
     """Its first and last day, if it is a period."""
-    closing: int = 0
-    """The last of its days on which the cube has facts, as an ordinal."""
+    closing: int = 1
+    """For a balance, the last of its days on which the cube has facts, as an ordinal."""
     is_cut: bool = False
     """Whether it stops early, to match an unfinished period."""
+
+    @property
+    def is_loaded(self) -> bool:
+        loaded = loaded_span(self.bound.fact)
+        return not loaded or bool(clipped(days_kept(self.bound.filters, TIME), *loaded))
 
     @property
     def phrase(self) -> str:
@@ -41,23 +49,27 @@ class Side:
         return f"{'on' if self.span[0] == self.span[1] else 'in'} {self.name}{until}"
 
 
-def find_sides(cube: Cube, bound: BoundCube, before: Choice, after: Choice) -> tuple[Side, Side, list[str]]:
+def find_sides(
+    cube: Cube, bound: BoundCube, formula: Formula, before: Choice, after: Choice
+) -> tuple[Side, Side, list[str]]:
     """Both sides within the cube's slice, and any notes on how they were made comparable."""
     first, second = (_side(cube, bound, choice) for choice in (before, after))
     if set(first.bound.filters) == set(second.bound.filters):
         raise QueryError(f"Both sides are {first.name}. Give two different periods or slices.")
-    if not bound.fact.has_time:
-        return first, second, []
-    days, (rows,) = facts.by_day(bound)
     notes: list[str] = []
-    if first.span and second.span and len(days):
-        first = _up_to_same_point(first, second, days, rows, notes)
-        second = _up_to_same_point(second, first, days, rows, notes)
-        notes += filter(None, (_late_start(side, int(days.min())) for side in (first, second)))
-    first, second = (
-        replace(side, closing=int(days[facts.within_periods(side.bound, days)].max(initial=0)))
-        for side in (first, second)
-    )
+    if not (loaded := loaded_span(bound.fact)):
+        return first, second, notes
+    activity = cache(lambda: facts.by_day(bound))
+    if first.span and second.span:
+        first = _up_to_same_point(first, second, activity, notes)
+        second = _up_to_same_point(second, first, activity, notes)
+        notes += filter(None, (_late_start(side, loaded[0]) for side in (first, second)))
+    if formula.has_balance:
+        days, _ = activity()
+        first, second = (
+            replace(side, closing=int(days[facts.within_periods(side.bound, days)].max(initial=1)))
+            for side in (first, second)
+        )
     return first, second, notes
 
 
@@ -95,12 +107,15 @@ def _period(bound: BoundCube, text: str) -> str:
     )
 
 
-def _up_to_same_point(side: Side, other: Side, days: Ints, rows: Floats, notes: list[str]) -> Side:
+def _up_to_same_point(
+    side: Side, other: Side, activity: Callable[[], tuple[Ints, Floats]], notes: list[str]
+) -> Side:
     """Half a year against a whole one would show a collapse everywhere, so cut the whole one to match."""
     assert side.span and other.span
-    last = date.fromordinal(int(days.max()))
+    last = side.bound.fact.last_day or date.max
     if not (other.span[0] <= last < other.span[1] and side.span[1] < last):
         return side
+    days, (rows,) = activity()
     point = _same_point(last, other.span[0], side.span[0])
     within = (days >= side.span[0].toordinal()) & (days <= side.span[1].toordinal())
     beyond = rows[within & (days > point.toordinal())].sum()

@@ -36,6 +36,8 @@ class WhyWords:
         sizes = [abs(float(each)) for each in (effects.before, effects.after)]
         whole = all(float(row.effect).is_integer() for row in effects.rows) and max(sizes) >= 100
         self._places = 0 if whole or isinstance(effects.change, int) else max(decimals(max(sizes)), 0)
+        if not self._formula.is_plain and (largest := max(abs(row.effect) for row in effects.rows)):
+            self._places = min(max(self._places, decimals(largest) - 1), self._places + 3)
 
     def paragraphs(self) -> tuple[str, ...]:
         found = self._segments() if len(self._effects.rows) > 1 else self._nothing()
