@@ -256,8 +256,9 @@ def test_a_removed_file_can_be_forgotten(shop):
     assert shop.total("amount") == 33
 
 
-def test_a_batch_label_does_not_hide_an_overlap(project):
-    project.model(MODEL)
+@pytest.mark.parametrize("measure", ["sum(amount)", "count(*)"])
+def test_a_batch_label_does_not_hide_an_overlap(project, measure):
+    project.model(MODEL.replace("sum(amount)", measure))
     for batch, months in (("B1", (1, 2)), ("B2", (2, 3))):
         rows = [f"2024-0{month}-0{day},a,{month}{day},{batch}\n" for month in months for day in (1, 2)]
         project.write(f"data/{batch}.csv", "day,store,amount,batch\n" + "".join(rows))

@@ -87,7 +87,8 @@ class Overlaps:
         )
         by_chance = variety <= 0.5
         # A label may be the store, or just the export's batch. Stores' files cover the same days.
-        if "label" in kinds.values() and (by_chance or self._days([old]) == self._days([new])):
+        same_days = self._days([old]) == self._days([new])
+        if "label" in kinds.values() and (same_days or (by_chance and not details)):
             return True
         return bool(2 * recur_in_detail <= recur and (by_chance or recur < _BEYOND_CHANCE))
 
