@@ -129,12 +129,22 @@ def test_headers_in_unknown_words(project):
     assert next(iter(model["facts"].values()))["measures"] == {"revenue": "sum(myynti)", "units": "sum(kpl)"}
 
 
-def test_what_an_order_repeats_on_each_line_is_not_summed(project):
-    frame = SALES.assign(total=SALES.groupby("order").amount.transform("sum"))
+@pytest.mark.parametrize("only_once", [False, True])
+def test_an_orders_own_amounts_are_not_summed_over_its_lines(project, only_once):
+    totals = SALES.groupby("order").amount.transform("sum") + 5
+    frame = SALES.assign(total=totals.mask(SALES.order.duplicated() & only_once))
     project.write("a.csv", export(frame, **ENGLISH, total="Total", freight="Shipping"))
     model = proposed(project, "a.csv")
     assert list(model["facts"]["sales"]["measures"]) == ["revenue", "units", "orders", "customers"]
     assert total(project, "revenue") == REVENUE
+
+
+def test_copied_rows_do_not_make_an_amount_an_orders_own(project):
+    orders = SALES.drop_duplicates("order")
+    frame = pd.concat([orders, orders[:20]])
+    project.write("a.csv", export(frame, order="Order ID", day="Date", amount="Amount"))
+    proposed(project, "a.csv")
+    assert total(project, "revenue") == frame.amount.sum()
 
 
 @pytest.mark.parametrize("per_unit", [True, False])

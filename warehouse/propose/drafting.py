@@ -1,5 +1,6 @@
 """Put facts and dimensions together as the entries of a model file."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,7 +11,8 @@ from cubemine.warehouse.propose import hierarchies, vocabulary
 from cubemine.warehouse.propose.hierarchies import Hierarchy, Thing, family_of
 from cubemine.warehouse.propose.links import Link, subject_of
 from cubemine.warehouse.propose.lists import list_hierarchy, name_parts
-from cubemine.warehouse.propose.measures import Meaning, Measures, meaning_of
+from cubemine.warehouse.propose.meanings import Meaning, meaning_of
+from cubemine.warehouse.propose.measures import Measures
 from cubemine.warehouse.propose.naming import level_names
 from cubemine.warehouse.propose.profile import Field, Table
 from cubemine.warehouse.propose.roles import Schema, has_amounts, special_name
@@ -91,19 +93,20 @@ class Draft:
         roles = sorted([*roles, *((each, None) for each in own)], key=lambda role: _dimension_order(role[0]))
         leaves = {draft: column or draft.hierarchy.levels[-1].key for draft, column in reversed(roles)}
         by_family = {draft.hierarchy.levels[-1].family: column for draft, column in leaves.items()}
-        customer = by_family.get("customer")
+        customer = by_family.get("customer") or next(
+            (each for each in spare if each.words[-1:] == ("email",)), None
+        )
 
         measures = Measures(
             view, [each for each in spare if each.table is table], prices, self._field_names, is_main
         )
-        measures.choose(
-            order, [each for family, each in by_family.items() if family], has_time=time is not None
-        )
+        owners = [each for family, each in by_family.items() if family]
+        measures.choose(order, [*owners, *(time.fields[-1:] if time else ())], has_time=time is not None)
         if order:
             measures.count("orders", order)
         if customer:
             measures.count("customers", customer)
-        if not measures.found or not (order or measures.used):
+        if not measures.used:
             measures.count("rows", None)
         basket = [order] if order else []
         if (
@@ -206,7 +209,8 @@ def _order_column(fields: Sequence[Field]) -> Field | None:
         subject = [word for word in each.subject if word not in ("sales", "header")] or each.subject
         if not subject and each.is_id:
             subject = each.table.words[-1:]
-        is_order = len(subject) > 0 and set(subject) <= vocabulary.ORDERS
+        is_numbered = not subject and all(re.fullmatch(r"#\d+", text) for text in each.common)
+        is_order = is_numbered or (len(subject) > 0 and set(subject) <= vocabulary.ORDERS)
         return is_order and each.kind != "date" and meaning_of(each) is Meaning.LABEL and each.filled > 0
 
     return next(filter(names_an_order, fields), None)

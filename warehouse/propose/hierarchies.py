@@ -1,5 +1,6 @@
 """Arrange describing columns into hierarchies, by their names and by which of them determine which."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ _NEARLY = 0.8
 _MOST_ATTRIBUTES = 8
 _MOST_ATTRIBUTE_VALUES = 200
 _LONGEST_MEMBER = 80
+_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[AP]M)?$")
 _FAMILIES = {"product": vocabulary.PRODUCTS, "customer": vocabulary.CUSTOMERS, "store": vocabulary.STORES}
 _ONLY_FOR_PRODUCTS = ("category", "subcategory", "brand", "aisle", "family")
 
@@ -54,7 +56,12 @@ def family_of(subject: Sequence[str]) -> str | None:
 
 def describes(each: Field) -> bool:
     """Whether a column is one to group by, and not contact details, free text or a part of a date."""
-    if not each.filled or each.kind == "date" or each.length > _LONGEST_MEMBER:
+    if (
+        not each.filled
+        or each.kind == "date"
+        or each.length > _LONGEST_MEMBER
+        or _CLOCK.match(each.common[0])
+    ):
         return False
     is_calendar = set(each.subject) <= vocabulary.CALENDAR | vocabulary.DATES | {
         "of",
@@ -72,8 +79,8 @@ def things_of(view: View, fields: Sequence[Field]) -> list[Thing]:
     """Pair each id with its name."""
     things = [Thing(each, subject=each.subject or _table_subject(each)) for each in fields]
     for thing in [each for each in things if each.key.is_id]:
-        names = [each for each in things if not each.key.is_id and _could_name(each, thing)]
-        names.sort(key=lambda each: (each.key.has("description"), -each.key.distinct))
+        names = [each for each in things if thing in things and _could_name(each, thing)]
+        names.sort(key=lambda each: (each.key.is_id, each.key.has("description"), -each.key.distinct))
         for name in names:
             if view.dependence(thing.key, name.key).strength >= _NEARLY - 0.2:
                 thing.label = name.key
@@ -85,12 +92,15 @@ def things_of(view: View, fields: Sequence[Field]) -> list[Thing]:
 def _table_subject(each: Field) -> tuple[str, ...]:
     """A bare `Name` is that of what its table lists."""
     ids = [other for other in each.table.fields[:1] if other.is_id and other.distinct == each.table.rows]
-    return (ids[0].subject if ids else ()) or each.table.words[-1:]
+    return (ids[0].subject or each.table.words[-1:]) if ids else ()
 
 
 def _could_name(name: Thing, thing: Thing) -> bool:
     if name.key.kind != "text" or name.key.table is not thing.key.table:
         return False
+    if name.key.is_id:
+        is_readable = name.key.has("code") and not any(map(str.isdigit, "".join(name.key.common)))
+        return is_readable and name is not thing and name.subject == thing.subject and not thing.family
     if name.subject == thing.subject or (thing.family and name.family == thing.family):
         return True
     return thing.family == "product" and not name.key.subject

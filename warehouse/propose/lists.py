@@ -14,7 +14,7 @@ from cubemine.warehouse.propose.hierarchies import (
     things_of,
 )
 from cubemine.warehouse.propose.links import subject_of
-from cubemine.warehouse.propose.measures import Meaning, meaning_of
+from cubemine.warehouse.propose.meanings import Meaning, meaning_of
 from cubemine.warehouse.propose.profile import Field, Table
 from cubemine.warehouse.propose.view import View
 

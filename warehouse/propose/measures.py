@@ -4,26 +4,13 @@ import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
 
 from cubemine.warehouse.propose import vocabulary
+from cubemine.warehouse.propose.meanings import Meaning, meaning_of
 from cubemine.warehouse.propose.profile import SQL, Field
 from cubemine.warehouse.propose.view import View, unused_name
 
 _MOST_UNKNOWN_FACTORS = 7
-
-
-class Meaning(Enum):
-    LABEL = "a code or a label"
-    RATIO = "a ratio"
-    PRICE = "an amount per unit"
-    READING = "a reading"
-    BALANCE = "a balance"
-    QUANTITY = "a quantity"
-    REVENUE = "an amount"
-    COST = "a cost"
-    PROFIT = "a profit"
-    OTHER = "a number"
 
 
 @dataclass(frozen=True)
@@ -32,68 +19,6 @@ class Proposed:
     sql: str
     remark: str = ""
     is_balance: bool = False
-
-
-def meaning_of(each: Field) -> Meaning:
-    """What a column is, by its name and its own values."""
-    if each.kind != "number" or each.least is None or _is_label(each):
-        return Meaning.LABEL
-    is_fraction = not each.is_whole and max(abs(each.least), abs(each.most)) <= 1
-    is_percent = any("%" in text for text in each.common[:5]) or each.has("percent")
-    is_total = each.has(*vocabulary.WHOLE_LINE)
-    has_money = each.has(*vocabulary.PRICES, *vocabulary.COSTS, "amount", "value", "profit")
-    tests = {
-        Meaning.RATIO: is_percent or (is_fraction and each.has("margin", *vocabulary.CHARGES)),
-        Meaning.PRICE: not is_total
-        and (
-            each.has(*vocabulary.PRICES)
-            or each.words == ("rate",)
-            or (has_money and each.has(*vocabulary.PER_UNIT))
-        ),
-        Meaning.READING: each.has(*vocabulary.READINGS, "time"),
-        None: each.has(*vocabulary.RATIOS) or (each.words[-1:] == ("margin",) and each.has("profit")),
-        Meaning.BALANCE: each.has(*vocabulary.BALANCES),
-        Meaning.PROFIT: each.has("profit") or {"gross", "income"} <= set(each.words),
-        Meaning.OTHER: each.has(*vocabulary.CHARGES, "weight", "margin", "count", "budget", "target"),
-        Meaning.COST: each.has(*vocabulary.COSTS),
-        Meaning.QUANTITY: each.has(*vocabulary.QUANTITIES, "unit")
-        or each.words in (("item",), ("total", "item")),
-        Meaning.REVENUE: each.has(*vocabulary.REVENUES, "sale", *vocabulary.PRICES),
-    }
-    return next((meaning or Meaning.RATIO for meaning, holds in tests.items() if holds), Meaning.OTHER)
-
-
-def _is_label(each: Field) -> bool:
-    if each.is_id or each.has(*vocabulary.POSTAL, *vocabulary.CONTACTS):
-        return True
-    amounts = (*vocabulary.REVENUES, *vocabulary.QUANTITIES, *vocabulary.PRICES, *vocabulary.COSTS, "profit")
-    if each.has(*amounts, *vocabulary.CHARGES, *vocabulary.BALANCES, *vocabulary.READINGS, "count", "of"):
-        return set(each.words) <= vocabulary.CALENDAR | {"of"}
-    if not each.is_whole:
-        return False
-    named = (
-        vocabulary.LABELS
-        | vocabulary.CALENDAR
-        | vocabulary.PRODUCTS
-        | vocabulary.CUSTOMERS
-        | vocabulary.STORES
-    )
-    named |= {
-        *vocabulary.ORDERS - {"sale"},
-        *vocabulary.OTHER_THINGS,
-        *vocabulary.PLACES,
-        *vocabulary.KINDS_OF_PRODUCT,
-    }
-    is_plural = each.name.lower().endswith("s") and not each.name.lower().endswith(("ss", "us"))
-    if (each.words[-1:] and each.words[-1] in named and not is_plural) or each.has(
-        "index", "unnamed", "line"
-    ):
-        return True
-    rows = each.table.rows
-    is_serial = each.distinct == rows > 5 and each.most - each.least == rows - 1
-    is_long_code = each.least >= 10**7 and len(str(int(each.least))) == len(str(int(each.most)))
-    is_flag = (each.least, each.most) == (0, 1) and not is_plural
-    return bool(is_serial or is_long_code or is_flag)
 
 
 class Measures:
@@ -177,16 +102,27 @@ class Measures:
     def _drop_repeated(self, order: Field | None, owners: Sequence[Field]) -> None:
         """An order's total, or a product's weight, stands on each of its lines and would count many times."""
         view = self._view
+        if order and not any(view.dependence(order, each).strength < 0.8 for each in view.table.fields):
+            # Its rows are whole orders, and any that share a number are copies.
+            order = None
         for each in self._with(Meaning.REVENUE, Meaning.COST, Meaning.OTHER):
-            keys = [order] if order else []
-            if self.meanings[each] is Meaning.OTHER or each.has(
-                *vocabulary.CUSTOMERS, *vocabulary.STORES - {"store"}
-            ):
-                keys += owners
-            for key in keys:
-                if each in self.meanings and view.dependence(key, each).is_evident(0.995):
-                    del self.meanings[each]
-                    self._unsummed[each] = f"the same on every row of one {key.name}"
+            is_about_owner = self.meanings[each] is Meaning.OTHER or each.has(*vocabulary.CUSTOMERS)
+            keys = [*filter(None, [order]), *(owners if is_about_owner else ())]
+            if key := next((key for key in keys if view.dependence(key, each).is_evident(0.995)), None):
+                self._unsummed[each] = f"the same on every row of one {key.name}"
+            elif order and self._is_once_an_order(each, order):
+                self._unsummed[each] = f"on only one row of each {order.name}"
+            else:
+                continue
+            del self.meanings[each]
+
+    def _is_once_an_order(self, amount: Field, order: Field) -> bool:
+        """Such a total is right for the order, but would all go to its first product."""
+        has_line_amounts = bool(self._with(Meaning.QUANTITY) and self._with(Meaning.PRICE))
+        is_sparse = (
+            self.meanings[amount] is Meaning.REVENUE and amount.filled == order.distinct < order.filled
+        )
+        return has_line_amounts and is_sparse
 
     def _choose_money(self) -> None:
         prices = [

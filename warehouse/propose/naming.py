@@ -11,7 +11,7 @@ def level_names(thing: Thing, owner: str, *, in_levels: bool = True) -> list[str
     """The names that a level could have, best first. `owner` is what its dimension is about."""
     is_named_by_label = thing.label and thing.label.subject and thing.key.subject != thing.subject
     written = vocabulary.written_words((thing.label if thing.label and is_named_by_label else thing.key).name)
-    own = _without_suffix(written) or "_".join(thing.subject)
+    own = _without_suffix(written) or "_".join(thing.subject or written)
     if thing.key.has(*vocabulary.POSTAL):
         own = "_".join(written)
     if thing.family and in_levels:

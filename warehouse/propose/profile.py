@@ -167,7 +167,7 @@ def _possible_kinds(each: Field, values: Sequence[str]) -> tuple[Kind, ...]:
         return 2 * sum(map(bool, marks)) > len(marks)
 
     values = values[:40]
-    says_date = each.has(*vocabulary.DATES, "day", "month", "period", "week") or each.words[-1:] == ("at",)
+    says_date = each.has(*vocabulary.DATES, "day", "month", "period") or each.words[-1:] == ("at",)
     if says_date and mostly([form_of(text, numbers_too=True) for text in values]):
         return ("date",)
     if not each.is_id and mostly([form_of(text, numbers_too=False) for text in values]):

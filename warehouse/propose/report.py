@@ -132,7 +132,8 @@ def _fact_guesses(fact: FactDraft) -> Iterator[str]:
     for draft, column in fact.roles:
         levels = " > ".join(draft.names[thing] for thing in draft.hierarchy.levels)
         origin = f", from {draft.view.table.shown} on {column.name}" if column else ""
-        yield f"Dimension {draft.name}: {levels}{origin}."
+        attributes = ", ".join(draft.names[thing] for thing in draft.hierarchy.attributes)
+        yield f"Dimension {draft.name}: {levels}{f' (also {attributes})' if attributes else ''}{origin}."
     if fact.basket:
         yield f"A basket is one {' and '.join(each.name for each in fact.basket)}."
     yield from (f"Measure {each.name} = {each.sql}" for each in fact.measures.found)
@@ -147,6 +148,10 @@ def warnings(draft: Draft) -> Iterator[str]:
             f"{piece.shown} has broken rows, which a load refuses: line{'s' * (len(piece.broken) > 1)} "
             f"{lines}{more}. On the first, {piece.broken[0][1]}."
         )
+    for table in used_tables(draft):
+        named = {each.name for each in table.fields} | {""}
+        if left := [name for name in dict.fromkeys(table.pieces[0].part.columns) if name not in named]:
+            yield f"{table.shown}: left out {', '.join(left)}, which a header repeats or some files lack."
     for fact in draft.facts:
         yield from fact.measures.warnings
         dates = fact.time.fields if fact.time else ()

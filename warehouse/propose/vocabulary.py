@@ -10,7 +10,7 @@ def _set(words: str) -> frozenset[str]:
 
 
 IDS = _set("id key code number sku upc ean gtin isbn barcode uuid guid ref reference")
-NAMES = _set("name title description label")
+NAMES = _set("name title description label detail")
 PRODUCTS = _set("product item article sku goods material track book")
 CUSTOMERS = _set("customer client buyer user member household shopper subscriber guest account patient")
 STORES = _set("store shop branch outlet site location restaurant")
@@ -45,7 +45,9 @@ COSTS = _set("cost cogs")
 CHARGES = _set("tax vat discount shipping freight fee tip refund commission coupon postage delivery")
 BALANCES = _set("stock inventory balance hand headcount")
 RATIOS = _set("percent ratio rate share average mean median index factor probability per yoy growth")
-READINGS = _set("age rating score temperature satisfaction humidity speed tenure duration")
+READINGS = _set(
+    "age rating score temperature satisfaction humidity speed tenure duration cpi unemployment fx"
+)
 LABELS = _set("rank row line sequence version level tier status type class grade priority flag floor size")
 POSTAL = _set("postal zip")
 CONTACTS = _set(
