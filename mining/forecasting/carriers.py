@@ -11,6 +11,7 @@ from cubemine.mining.forecasting.formula import Kind
 from cubemine.mining.forecasting.measure_panel import MeasurePanel
 from cubemine.mining.forecasting.names import Members
 from cubemine.mining.forecasting.outlook import Outlook
+from cubemine.mining.forecasting.ratios import mix_and_rate
 
 _MOST_LEVELS = 3
 _MOST_MEMBERS = 3
@@ -62,11 +63,9 @@ def _changes(panel: MeasurePanel, baseline: int) -> Floats:
     after = np.stack([fit.forecast[panel.timeline.skipped] for fit in panel.parts])
     if not all(part.adds_up for part in panel.formula.parts):
         return panel.formula(after) - panel.formula(before)
-    start, end = before.sum(axis=1, keepdims=True), after.sum(axis=1, keepdims=True)
-    moved = after - before
-    # For a ratio: what it would do if this member alone moved first, and last.
-    first, last = (
-        panel.formula(start + moved) - panel.formula(start),
-        panel.formula(end) - panel.formula(end - moved),
-    )
-    return (first + last) / 2
+    if ratio := panel.formula.ratio:
+        members = np.stack([before, after])[:, list(ratio)]
+        mix, rate = mix_and_rate(members.sum(axis=2), members)
+        return panel.formula.scale * (mix + rate)
+    start = before.sum(axis=1, keepdims=True)
+    return panel.formula(start + after - before) - panel.formula(start)

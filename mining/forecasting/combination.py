@@ -113,9 +113,7 @@ def _fit_some(history: Floats, horizon: int, cycle: int, borrowed: Floats) -> Fi
     constant &= (lengths(history) > 2) | (borrowed == 1).all(axis=0)
     whole[:, :, constant] = 0
     whole[LEVEL][:, constant] = history[-1, constant]
-    # A few periods cannot show how far a series strays.
-    ignorance = np.maximum(1 - lengths(history) / 5, 0) ** 2 * np.abs(whole[LEVEL]) * 0.6
-    return Fit(whole, np.hypot(spread * unit * ~constant, ignorance))
+    return Fit(whole, spread * unit * ~constant)
 
 
 def _effects(level: Floats, path: Floats, indices: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from cubemine.mining.forecasting.cells import Cells, Segment
 from cubemine.mining.forecasting.formula import Kind
 from cubemine.mining.forecasting.names import segment_names
-from cubemine.mining.forecasting.splits import mix_and_rate
+from cubemine.mining.forecasting.ratios import mix_and_rate
 from cubemine.sql.errors import QueryError
 
 

@@ -1,8 +1,8 @@
 """The combinations of levels that `why` searches, and how fine it can afford them to be."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
-from itertools import combinations, product
+from collections.abc import Collection, Sequence
+from itertools import accumulate, combinations, product
 
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.filters import MemberFilter
@@ -33,14 +33,30 @@ class Lattice:
                 self.hierarchies.append(hierarchy)
                 self.members |= {level: max(facts.member_count(bound, level), 1) for level in hierarchy}
         self.levels = list(self.members)
+        leaves = [each[-1] for each in self.hierarchies]
+        self.counts = [self._count(leaves, size) for size in range(depth + 1)]
+        """How many combinations there are of each number of levels."""
 
-    def combinations(self, finest: Sequence[Level]) -> Iterator[tuple[Level, ...]]:
-        for size in range(1, self.depth + 1):
-            for chosen in combinations(finest, size):
-                yield from product(*(level.path for level in chosen))
+    def segments(self, levels: Sequence[Level]) -> int:
+        return math.prod(self.members[level] for level in levels)
 
-    def count(self, finest: Sequence[Level], size: int) -> int:
-        """How many combinations there are of exactly `size` levels."""
+    def searchable(
+        self, finest: Sequence[Level], within: Sequence[Level], cells: int, work: int
+    ) -> list[tuple[Level, ...]]:
+        """The combinations that subdivide `within`: all the simplest, and others as far as `work` allows."""
+        options = [
+            levels
+            for size in range(1, self.depth + 1)
+            for chosen in combinations(finest, size)
+            for levels in product(*(level.path for level in chosen))
+            if all(any(fixed in level.path for level in levels) for fixed in within)
+        ]
+        simplest = [levels for levels in options if len(levels) <= max(len(within), 1)]
+        others = sorted(options[len(simplest) :], key=self.segments)
+        costs = accumulate(cells + 2 * min(self.segments(levels), cells) for levels in others)
+        return simplest + [levels for levels, cost in zip(others, costs, strict=True) if cost <= 2 * work]
+
+    def _count(self, finest: Sequence[Level], size: int) -> int:
         ways = [1] + [0] * size
         for level in finest:
             ways = [1, *(ways[n] + ways[n - 1] * len(level.path) for n in range(1, size + 1))]
@@ -74,7 +90,7 @@ class Lattice:
         if step.parent is None and self.members[step] <= _FEW_MEMBERS:
             # A cause in a dimension that is left out altogether could not even be suspected.
             return cells <= 3 * _MOST_CELLS
-        work = cells * sum(self.count(finest, size) for size in range(1, self.depth + 1))
+        work = cells * sum(self._count(finest, size) for size in range(1, self.depth + 1))
         return work <= MOST_WORK and (rows <= _MOST_CELLS or possible <= _MOST_ROLLED_UP_CELLS)
 
     def _possible_cells(self, finest: Sequence[Level]) -> float:

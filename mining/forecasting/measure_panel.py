@@ -65,7 +65,8 @@ class MeasurePanel:
         stages = self.formula([np.cumsum(fit.effects, axis=0) for fit in parts])
         # A stage may divide by zero where the last does not.
         stages = np.where(np.isnan(stages) | np.isnan(stages[-1]), stages[-1], stages)
-        return Fit(np.diff(stages, axis=0, prepend=0), direct.spread)
+        unseen = np.isnan(direct.spread) | ~direct.effects.any(axis=0)
+        return Fit(np.diff(stages, axis=0, prepend=0), np.where(unseen, np.abs(stages[-1]), direct.spread))
 
     def part_values(self, row: int) -> Floats:
         """The parts in one period. The unfinished one is completed with the forecast for the rest of it."""

@@ -38,11 +38,11 @@ class Noise:
         self._residuals, self._squares, self._telling = residuals, squares, telling
         self._relative = _relative_variance(residuals, squares, telling)
         variance = squares * self._relative
-        steady = (
+        self.is_steady = bool(
             telling.any() and np.median(quotient(np.abs(residuals), self.size, 2)[telling]) < _STEADY_MOVE
         )
         # Where most cells come and go, their own sizes are noise too, and would be poor weights.
-        weights = quotient(self.size, variance) if steady else 1.0 * (squares > 0)
+        weights = quotient(self.size, variance) if self.is_steady else 1.0 * (squares > 0)
         self.pull, self.weight, self.noise = weights * self.move, weights * self.size, weights**2 * variance
 
     def contrast(self, inside: Flags, rest: Flags) -> tuple[float, float]:

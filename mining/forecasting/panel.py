@@ -93,6 +93,11 @@ class Panel:
             calendars.append(calendar)
             histories.append(np.pad(history, ((longest - view.rows, 0), (0, 0)), constant_values=np.nan))
         fit = combination.fit(np.hstack(histories), steps, self.timeline.cycle, np.hstack(borrowed))
+        # Gaps that were filled look calm, and a few periods cannot show how far a series strays.
+        filled = np.concatenate([lengths(history) for history in histories])
+        known = np.concatenate([lengths(self.values[: view.rows])[view.columns] for view in views])
+        ignorance = 0.6 * np.maximum(1 - known / 5, 0) ** 2 * fit.effects[LEVEL]
+        fit.spread[:] = np.hypot(fit.spread * np.sqrt(quotient(filled, known)), ignorance)
         floored = ~self.signed[np.concatenate([view.columns for view in views])]
         fit.effects[TREND] -= np.minimum(fit.forecast, 0) * floored
         if self.timeline.every == "day":

@@ -58,11 +58,12 @@ def fitted_to(estimate: Estimate, margins: Sequence[Margin], signed: Flags) -> F
     for _ in range(int(np.clip(_MOST_WORK // values.size, 10, _MOST_SWEEPS))):
         gaps = [_close_gaps(values, give, margin, floor) for margin in margins]
         if max(gaps) <= _TOLERANCE:
-            return values
+            break
     for _ in range(20):
         if _close_gaps(values, give, margins[-1], floor) <= _TOLERANCE:
             break
-    return values
+    # Dust would make a ratio out of nothing.
+    return np.where(np.abs(values) < 1e-15 * np.abs(values).max(), 0, values)
 
 
 def _close_gaps(values: Floats, give: Floats, margin: Margin, floor: Floats) -> float:

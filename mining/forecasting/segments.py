@@ -13,7 +13,7 @@ from statistics import NormalDist
 import numpy as np
 
 from cubemine.cubes.levels import Level
-from cubemine.mining.forecasting.arrays import Flags, Ints
+from cubemine.mining.forecasting.arrays import Flags, Floats, Ints
 from cubemine.mining.forecasting.cells import Cells, Segment
 from cubemine.mining.forecasting.lattice import MOST_WORK
 from cubemine.mining.forecasting.names import arrow_array, segment_names
@@ -27,17 +27,17 @@ _LEAST_DIFFERENCE = 0.01
 _LARGE_SHARE = 0.05
 _LEAST_EXCESS = 0.05
 """Of the largest excess found so far."""
+_SHORTLIST = 300
 _MOST_TRIES = 8
 _MEDIAN_SCORE = 0.455
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     segment: Segment
     size: float
-    score: float
     merit: float
-    """The score, less what the best of so many segments would reach by chance."""
+    """Its squared standard score, less what the best of so many segments would reach by chance."""
 
 
 def find_segments(cells: Cells, most: int) -> list[Segment]:
@@ -85,13 +85,11 @@ class _Search:
 
         cells, noise = self._cells, self._noise
         chosen = self._rest & cells.pairs.within(within)
-        combinations = [
-            levels
-            for levels in self._lattice.combinations(finest)
-            if all(any(fixed in level.path for level in levels) for fixed, _ in within)
-        ]
-        combinations.sort(key=lambda levels: (len(levels) > 1, self._tried(levels)))
-        del combinations[max(2 * MOST_WORK // max(int(chosen.sum()), 1), len(self._lattice.levels)) :]
+        # The first look is the thorough one. Later ones go by the simpler combinations, if they must choose.
+        work = MOST_WORK // 6 if within or self._found else MOST_WORK
+        combinations = self._lattice.searchable(
+            finest, [level for level, _ in within], int(chosen.sum()), work
+        )
         levels = [level for level in self._lattice.levels if any(level in each for each in combinations)]
         if not levels:
             return []
@@ -113,15 +111,14 @@ class _Search:
             segment = tuple(
                 (level, code) for level, code in zip(levels, codes, strict=True) if code is not None
             )
-            chance = 2 * math.log(self._tried([level for level, _ in segment]))
-            candidates.append(Candidate(segment, size, score, score - chance))
+            chance = 2 * math.log(self._tried(segment))
+            candidates.append(Candidate(segment, size, score - chance))
         return candidates
 
-    def _tried(self, levels: Sequence[Level]) -> float:
-        """How many segments one of these levels is picked from, counted so as to favour simple ones."""
-        segments = min(math.prod(self._lattice.members[level] for level in levels), len(self._rest) * 10)
-        leaves = [each[-1] for each in self._lattice.hierarchies]
-        return float(max(segments, 2) * self._lattice.count(leaves, len(levels)) * 2 ** len(levels))
+    def _tried(self, segment: Segment) -> float:
+        """How many segments this one is picked from, counted so as to favour simple ones."""
+        alike = min(self._lattice.segments([level for level, _ in segment]), len(self._rest) * 10)
+        return float(max(alike, 2) * self._lattice.counts[len(segment)] * 2 ** len(segment))
 
     def _leaders(self, candidates: list[Candidate]) -> Iterator[Candidate]:
         """Large, clear segments first, each as the segment near it that best describes what moved."""
@@ -129,21 +126,23 @@ class _Search:
         waiting = sorted(
             candidates, key=lambda each: -min(each.merit, each.merit * each.size / (each.size + large))
         )
+        del waiting[_SHORTLIST:]
         while waiting:
             near = self._overlapping(waiting[0], waiting)
             best = self._best(near, waiting)
             yield best
+            passed = set(near)
             waiting = [
                 each
                 for each in waiting[1:]
-                if each is not best and (each not in near or len(each.segment) < len(best.segment))
+                if each is not best and (each not in passed or len(each.segment) < len(best.segment))
             ]
 
     def _overlapping(self, leader: Candidate, candidates: Sequence[Candidate]) -> list[Candidate]:
         pairs = self._cells.pairs
         inside = np.flatnonzero(pairs.within(leader.segment) & self._rest)
         # An even sample of a large segment's cells tells the overlap well enough.
-        inside = inside[:: len(inside) // 5000 + 1]
+        inside = inside[:: len(inside) // 2000 + 1]
         codes, size = (
             {level: column[inside] for level, column in pairs.codes.items()},
             self._noise.size[inside],
@@ -202,17 +201,17 @@ class _Search:
         ]
         unrest, dispersion = (
             max(noise.unrest(inside, each) for each in kin),
-            _dispersion(noise.peer_scores(peers, rest)),
+            _dispersion(noise.peer_scores(peers, rest), noise.is_steady),
         )
         error *= math.sqrt(max(unrest, dispersion) if dispersion >= 1 else unrest * dispersion)
-        needed = -NormalDist().inv_cdf(_FALSE_ALARMS / 2 / self._tried([level for level, _ in segment]))
+        needed = -NormalDist().inv_cdf(_FALSE_ALARMS / 2 / self._tried(segment))
         # As with Student's t, noise that was learnt from few cells calls for a clearer difference.
         if abs(difference) < needed * error * (1 + min(needed**2 / 2 / max(noise.freedom, 1), 2.5)):
             return 0
         return excess
 
 
-def _dispersion(peer_scores: np.ndarray) -> float:
+def _dispersion(peer_scores: Floats, is_steady: bool) -> float:
     """How much more than their cells imply a segment's peers vary. If all swing widely, none is special."""
     if len(peer_scores) < 5:
         return 1.0
@@ -220,4 +219,7 @@ def _dispersion(peer_scores: np.ndarray) -> float:
     doubt = 1 + 3 / math.sqrt(len(peer_scores))
     if len(peer_scores) >= 30 and found < 0.1:
         return max(float(peer_scores.mean()), found, 0.01) * doubt**2
-    return max(found, 1.0) if found > doubt else 1.0
+    if found <= doubt:
+        return 1.0
+    # Lumpy cells make a cautious test already, and among a few peers several may truly differ.
+    return found if is_steady or len(peer_scores) >= 30 else math.sqrt(found)

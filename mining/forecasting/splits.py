@@ -15,12 +15,14 @@ from cubemine.mining.forecasting.arrays import Floats, Ints, quotient, zeroed
 from cubemine.mining.forecasting.cells import Cells
 from cubemine.mining.forecasting.formula import Kind
 from cubemine.mining.forecasting.names import Members, segment_names
+from cubemine.mining.forecasting.ratios import mix_and_rate
 from cubemine.sql import literal, quote, steps
 from cubemine.warehouse import star
 
 _MONEY = re.compile(r"revenue|sales|turnover|amount|spend|cost|gmv|value", re.IGNORECASE)
 _QUANTITY = re.compile(r"unit|quantity|qty|volume", re.IGNORECASE)
 _ITEM = re.compile(r"product|item|sku|article", re.IGNORECASE)
+_LASTING_SHARE = 0.95
 _MOST_ITEMS = 50_000
 _MEMBERS_NAMED = 3
 _LARGE_ROW_SHARE = 0.25
@@ -74,19 +76,6 @@ def _by_member(cells: Cells, level: Level) -> tuple[Ints, Floats, Floats]:
     return codes, rows, np.array([[np.bincount(groups, part) for part in side] for side in pairs.values])
 
 
-def mix_and_rate(totals: Floats, members: Floats) -> tuple[Floats, Floats]:
-    """Each member's effects on a ratio. Both arguments are by side, then top and bottom.
-
-    A member on one side only has no rate of its own to compare, so all of its effect is mix.
-    """
-    shares = quotient(members[:, 1], totals[:, 1, None])
-    tops = quotient(members[:, 0], totals[:, 1, None])
-    rates = quotient(members[:, 0], members[:, 1], np.nan)
-    effect = tops[1] - tops[0] - quotient(totals[:, 0], totals[:, 1]).mean() * (shares[1] - shares[0])
-    rate = zeroed((rates[1] - rates[0]) * shares.mean(axis=0))
-    return effect - rate, rate
-
-
 def ratio_splits(cells: Cells) -> list[MixRate]:
     """Mix and rate at each level whose members mostly have facts on both sides, the largest mix first."""
     formula, splits = cells.formula, []
@@ -96,14 +85,11 @@ def ratio_splits(cells: Cells) -> list[MixRate]:
         _, rows, values = _by_member(cells, level)
         members = values[:, list(formula.ratio)]
         bottoms = np.abs(members[:, 1])
-        if rows.shape[1] > 1 and (
-            level.parent is None or bottoms[:, rows.all(axis=0)].sum() > 0.95 * bottoms.sum()
-        ):
-            mix, rate = (
-                formula.scale * float(each.sum()) for each in mix_and_rate(members.sum(axis=2), members)
-            )
+        lasting = bottoms[:, rows.all(axis=0)].sum() > _LASTING_SHARE * bottoms.sum()
+        if rows.shape[1] > 1 and (lasting or level.parent is None):
+            effects = mix_and_rate(members.sum(axis=2), members)
             splits.append(
-                (bottoms[:, rows.all(axis=0)].sum() > 0.95 * bottoms.sum(), MixRate(level.field, mix, rate))
+                (lasting, MixRate(level.field, *(formula.scale * float(each.sum()) for each in effects)))
             )
     return [
         split for _, split in sorted(splits, key=lambda each: (not each[0], -round(abs(each[1].mix), 12)))
@@ -111,7 +97,7 @@ def ratio_splits(cells: Cells) -> list[MixRate]:
 
 
 def price_volume_mix(cells: Cells) -> PriceVolumeMix | None:
-    formula, bound = cells.formula, cells.sides[0].bound
+    formula = cells.formula
     quantity = _quantity(cells)
     is_money = _MONEY.search(formula.name) and not _QUANTITY.search(formula.name)
     hierarchies = [each for each in cells.lattice.hierarchies if not each[0].is_attribute]
@@ -131,7 +117,7 @@ def price_volume_mix(cells: Cells) -> PriceVolumeMix | None:
         money[side, np.searchsorted(codes, found)], units[side, np.searchsorted(codes, found)] = zeroed(
             values
         )
-    if not (units.sum(axis=1) > 0).all() or bound.fact.quantity == formula.name:
+    if not (units.sum(axis=1) > 0).all() or quantity == formula.parts[0].sql:
         return None
     prices, both = quotient(money, units), (units > 0).all(axis=0)
     price = float(((prices[1] - prices[0]) * units[1])[both].sum())

@@ -79,7 +79,7 @@ class WhyWords:
         start, end = ("nothing" if math.isnan(each) else self._figure(each) for each in (before, after))
         if start == end:
             return f"stayed at {end}"
-        if self._over_time and after and (growth := self._growth(before, after)):
+        if self._over_time and 0 < after < 4 * before and (growth := self._growth(before, after)):
             return f"{'rose' if after > before else 'fell'} {growth}"
         return f"went from {start} to {end}"
 
@@ -103,9 +103,8 @@ class WhyWords:
     def _nothing(self) -> str:
         if not self._cells.lattice.hierarchies:
             return "Nothing stands out, as there is no other dimension to search."
-        sentences = [
-            "Nothing stands out: no segment moved unlike the rest by more than chance would explain."
-        ]
+        unlike = "moved unlike" if self._over_time else "differs from"
+        sentences = [f"Nothing stands out: no segment {unlike} the rest by more than chance would explain."]
         for movers in self._findings.largest[: _MOST_TOLD - 1]:
             if named := self._named(movers):
                 sentences.append(f"Among {plural(movers.level)}, the largest differences are {named}.")
