@@ -172,6 +172,20 @@ def test_real_rows_that_mention_a_total_are_kept(read, row):
     assert (len(rows), part.skipped) == (4, 0)
 
 
+def test_a_sale_that_happens_to_equal_the_one_above_is_kept(read):
+    assert len(read(HEADER + "2024-01-01,Acme,Tea,1\n2024-01-01,Total Wine,,1\n" + BODY)[1]) == 5
+
+
+def test_a_stray_quote_in_a_title_swallows_no_row(read):
+    part, rows = read('"Sales report\n' + HEADER + BODY + '2024-01-03,"Bolt",Tea,1\n' + BODY)
+    assert (part.columns[0], len(rows), part.skipped) == ("day", 7, 1)
+
+
+def test_a_header_may_hold_a_line_break(read):
+    part, rows = read('"order\nday",customer,item,amount\n' + BODY)
+    assert (part.columns[0], rows[0][-2]) == ("order\nday", 3)
+
+
 def test_a_company_called_total_stays_in_a_list_of_customers(read):
     assert len(read("id,name,city\n1,Acme,Oslo\n2,Bolt,Rome\n3,Total,\n")[1]) == 3
     assert len(read("customer,amount\nAcme,1\nBolt,2\nTotal,7\nTotal Wine,3\n")[1]) == 4

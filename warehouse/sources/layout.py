@@ -4,7 +4,7 @@ import csv
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cubemine.warehouse.sources.cells import BLANKS
@@ -101,17 +101,27 @@ def text_layout(lines: Sequence[str], delimiter: str | None) -> Layout | None:
     return max(tables, key=_agreement, default=single)
 
 
+def _records(lines: Sequence[str], delimiter: str) -> Iterator[tuple[list[str], int]]:
+    """Each row, and the line on which it ends. From a stray quote on, each line is a row by itself."""
+    padded, end = delimiter != " ", 0
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
+    try:
+        for row in reader:
+            end = reader.line_num
+            yield row, end
+    except csv.Error:
+        for number, line in enumerate(lines[end:], end + 1):
+            yield next(csv.reader([line], delimiter=delimiter, skipinitialspace=padded)), number
+
+
 def _layout(lines: Sequence[str], delimiter: str) -> Layout | None:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
-    rows, ends = [], []
-    for row in reader:
-        rows.append([cell.strip(BLANKS) for cell in row])
-        ends.append(reader.line_num)
+    records = list(_records(lines, delimiter))
+    rows = [[cell.strip(BLANKS) for cell in row] for row, _ in records]
     at = find_header(rows)
     if at is None:
         return None
     body = [row for row in rows[at + 1 :] if any(row)]
-    return Layout(delimiter, _fitted(rows[at], body), ends[at], rows[:at], body)
+    return Layout(delimiter, _fitted(rows[at], body), records[at][1], rows[:at], body)
 
 
 def _fitted(header: Row, body: Sequence[Row]) -> tuple[str, ...]:

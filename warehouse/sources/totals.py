@@ -115,7 +115,7 @@ class Totals:
             verdict = self._is_labelled_total(position, row, *labels[0], gaps, is_broken)
         else:
             bare = bool(gaps) and gaps == self._described() and not is_broken
-            verdict = bare and self._adds_up(position, row, least_rows=2, every_amount=False)
+            verdict = bare and self._adds_up(position, row, is_suspect=True, least_rows=2)
         if verdict:
             self.found, self._last_total = True, position
         return verdict
@@ -123,31 +123,27 @@ class Totals:
     def _is_labelled_total(
         self, position: int, row: Row, at: int, label: re.Match[str], gaps: list[int], is_broken: bool
     ) -> bool:
-        leads = not any(row[:at])
-        words = [each for each, cell in enumerate(row) if cell and each != at and not _is_amount(cell)]
-        misplaced = self._kind(at) in ("date", "amount")
-        if label.re is _SURE_LABEL or (misplaced and (gaps or not words)):
+        has_words = any(cell and each != at and not _is_amount(cell) for each, cell in enumerate(row))
+        is_misplaced = self._kind(at) in ("date", "amount")
+        if label.re is _SURE_LABEL or (is_misplaced and (gaps or not has_words)):
             return True
-        has_amount = any(_is_amount(cell) for cell in row[at + 1 :])
-        ends_table = position >= len(self._columns[0]) - 3
+        leads, rows_below = not any(row[:at]), len(self._columns[0]) - 1 - position
+        only_amounts = not has_words and any(map(_is_amount, row[at + 1 :]))
         if label.re is _BARE_LABEL:
-            ends = position == len(self._columns[0]) - 1
-            evident = not words and has_amount and (len(gaps) >= 2 - leads or (leads and ends))
-            plausible = True
+            is_likely = True
+            is_evident = len(gaps) >= (1 if leads else 2) or (leads and not rows_below)
         else:
-            names_group = self._names_a_group(position, label["after"] or label["before"])
-            alone = not words and leads and has_amount and not is_broken
-            evident = alone and ((names_group and bool(gaps)) or (len(gaps) >= 2 and ends_table))
-            plausible = names_group or bool(gaps)
-        # Once one subtotal has added up, others of its shape need not: a group may be one row long.
+            is_likely = self._names_a_group(position, label["after"] or label["before"])
+            lacks_enough = bool(gaps) if is_likely else len(gaps) >= 2 and rows_below < 3
+            is_evident = leads and not is_broken and lacks_enough
+        # Once one subtotal has added up, others of its shape need not.
         shape = (at, label.re, tuple(map(bool, row)))
-        if evident or (
-            plausible and gaps and shape in self._shapes and (label.re is _BARE_LABEL or names_group)
-        ):
+        is_suspect = is_likely and bool(gaps)
+        if (only_amounts and is_evident) or (is_suspect and shape in self._shapes):
             return True
         # A number before the label is an id, which may be the sum of those above by chance.
         stated = [""] * at + list(row[at:])
-        if plausible and self._adds_up(position, stated, least_rows=1 if gaps else 2, every_amount=not gaps):
+        if (is_likely or gaps) and self._adds_up(position, stated, is_suspect=is_suspect):
             self._shapes.add(shape)
             return True
         return False
@@ -157,20 +153,24 @@ class Totals:
         columns, above = (self._columns, position - 1) if position else (self._earlier, -1)
         return any(str(column[above].as_py()).casefold().startswith(name.casefold()) for column in columns)
 
-    def _adds_up(self, position: int, row: Row, least_rows: int, every_amount: bool) -> bool:
-        """Whether amounts are the sums of those above, since the last total or since the top."""
+    def _adds_up(self, position: int, row: Row, *, is_suspect: bool, least_rows: int = 1) -> bool:
+        """Whether amounts are the sums of those above, since the last total or since the top.
+
+        For a row that is suspect already, one such amount is enough, and so is a group of one row.
+        """
         top = -len(self._earlier[0]) if self._earlier else 0
         starts = {top, max(top, top if self._last_total is None else self._last_total + 1)}
         amounts = [at for at, cell in enumerate(row) if _is_amount(cell) and self._kind(at) == "amount"]
         for start, mark in itertools.product(starts, ".,"):
             skipped = len(self._skipped) - bisect.bisect_left(self._skipped, start)
-            if position - start - skipped < least_rows:
+            rows = position - start - skipped
+            if rows < (least_rows if is_suspect else 2):
                 continue
             sums = {at for at in amounts if self._is_sum(at, mark, start, position, row[at], top)}
             repeats = {
                 at for at in amounts if position and self._columns[at][position - 1].as_py() == row[at]
             }
-            if sums and (not every_amount or sums | repeats == set(amounts)):
+            if sums and ((is_suspect and rows > 1) or sums | repeats == set(amounts)):
                 return True
         return False
 
