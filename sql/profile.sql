@@ -4,8 +4,13 @@
 SELECT {{text}}, count(*) FROM {{table}} WHERE {{text}} IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 200;
 
 -- name: text_summary
-SELECT count({{text}}), count(DISTINCT {{text}}), min({{text}}), max({{text}}), coalesce(avg(length({{text}})), 0)
-FROM {{table}};
+-- Ids that are numbers range as numbers.
+SELECT
+    count(text), count(DISTINCT text),
+    CASE WHEN count(number) = count(text) THEN arg_min(text, number) ELSE min(text) END,
+    CASE WHEN count(number) = count(text) THEN arg_max(text, number) ELSE max(text) END,
+    coalesce(avg(length(text)), 0)
+FROM (SELECT {{text}} AS text, TRY_CAST({{text}} AS DOUBLE) AS number FROM {{table}});
 
 -- name: value_summary
 SELECT min({{value}}), max({{value}}), coalesce(bool_and({{is_whole}}), false) FROM {{table}};

@@ -70,7 +70,7 @@ def describes(each: Field) -> bool:
         "invoice",
     }
     is_contact = each.has(*vocabulary.CONTACTS) and (
-        each.distinct > 10 or each.words[-1] in vocabulary.CONTACTS
+        each.distinct > 10 or each.words[-1] in {*vocabulary.CONTACTS, "line"}
     )
     return not (is_contact or each.has(*vocabulary.PERSONAL) or (each.subject and is_calendar))
 
