@@ -7,6 +7,9 @@ SELECT count(*) FROM ({{facts}});
 -- Codes are small integers, so up to a million cells can be kept in an array rather than in a hash table.
 SET SESSION perfect_ht_threshold = 20;
 
+-- name: group_by_hash
+RESET SESSION perfect_ht_threshold;
+
 -- name: side_cells
 -- Rows are grouped on each hierarchy's finest level; ancestors are joined to the far fewer cells.
 SELECT {{side}} AS side, {{codes}}, COLUMNS('^(rows|value_|squares_|highest|lowest)')

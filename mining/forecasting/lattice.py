@@ -11,6 +11,8 @@ from cubemine.mining.forecasting import facts
 
 MOST_WORK = 12_000_000
 """Cells times combinations, for one search."""
+_OVERHEAD = 40_000
+"""Starting on a combination takes as long as this many cells do."""
 _MOST_CELLS = 600_000
 _MOST_ROLLED_UP_CELLS = 120_000
 _MOST_LEVELS = 60
@@ -53,7 +55,7 @@ class Lattice:
         ]
         simplest = [levels for levels in options if len(levels) <= max(len(within), 1)]
         others = sorted(options[len(simplest) :], key=self.segments)
-        costs = accumulate(cells + 2 * min(self.segments(levels), cells) for levels in others)
+        costs = accumulate(_OVERHEAD + cells + 2 * min(self.segments(levels), cells) for levels in others)
         return simplest + [levels for levels, cost in zip(others, costs, strict=True) if cost <= 2 * work]
 
     def _count(self, finest: Sequence[Level], size: int) -> int:
