@@ -57,6 +57,14 @@ FROM {{bitmaps}} AS a
 JOIN ({{siblings}}) AS child ON child.parent = a.node
 JOIN {{bitmaps}} AS b ON b.parent = a.parent AND b.chunk = a.chunk AND b.rank = child.rank;
 
+-- name: commonest
+SELECT rank, count(*) AS count
+FROM (SELECT unnest(ranks) AS rank FROM probe)
+GROUP BY rank
+HAVING count >= {{floor}}
+ORDER BY count DESC, rank
+LIMIT {{top}};
+
 -- name: nth_count
 SELECT count FROM tree ORDER BY count DESC LIMIT 1 OFFSET {{offset}};
 

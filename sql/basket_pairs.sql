@@ -22,15 +22,15 @@ FROM (SELECT root, first_cell, unnest(ranks) AS partner FROM roots)
 WHERE partner < root;
 
 -- name: mapped_cells
-SELECT CAST(CAST(a.rank AS BIGINT) * (a.rank - 1) // 2 + b.rank AS UINTEGER) AS cell, {{shared_bits}} AS count
+SELECT CAST(CAST(a.rank AS BIGINT) * (a.rank - 1) // 2 + b.rank AS UINTEGER) AS cell, {{shared_bits}} AS shared
 FROM {{large_baskets}} AS a JOIN {{large_baskets}} AS b ON a.chunk = b.chunk AND b.rank < a.rank;
 
 -- name: common_cells
 -- Small baskets list their pairs. Large ones have too many, so they are counted on bitmaps.
-SELECT cell % CAST({{cells}} AS UINTEGER) AS cell, sum(count) AS count
-FROM (SELECT cell, CAST(1 AS SMALLINT) AS count FROM ({{listed}}) {{mapped}})
+SELECT cell % CAST({{cells}} AS UINTEGER) AS cell, {{total}} AS count
+FROM (SELECT cell, CAST(1 AS SMALLINT) AS shared FROM ({{listed}}) {{mapped}})
 GROUP BY 1
-HAVING sum(count) >= {{floor}};
+HAVING count >= {{floor}};
 
 -- name: busy_buckets
 -- Most pairs of rare items occur once or twice. Cells share counters first, and only those

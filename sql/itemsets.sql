@@ -39,11 +39,25 @@ SELECT list_sort(items || optional) AS items, count FROM generators;
 -- name: unsurpassed_sets
 -- If any superset of a set is here, then so is one with exactly one more item: that of the last sibling
 -- which the search passed over on its way to the set. Closed sets match on the count too; maximal ones do not.
-SELECT * FROM sets
-ANTI JOIN (
-    SELECT list_filter(items, lambda item: item <> dropped) AS items, count
-    FROM (SELECT items, count, unnest(items) AS dropped FROM sets WHERE len(items) > 1)
-) USING ({{matched}});
+-- Sets meet by a hash that is cheap to take an item out of, and each meeting is then checked.
+WITH signed AS MATERIALIZED (
+    SELECT rowid AS id, items, count, list_bit_xor(list_transform(items, lambda item: hash(item))) AS signature
+    FROM sets
+), meetings AS MATERIALIZED (
+    SELECT id, superset, dropped
+    FROM (
+        SELECT id AS superset, count, dropped, xor(signature, hash(dropped)) AS signature
+        FROM (SELECT id, count, signature, unnest(items) AS dropped FROM signed)
+    )
+    JOIN signed USING ({{matched}})
+)
+SELECT items, count FROM signed
+WHERE id NOT IN (
+    SELECT meetings.id
+    FROM meetings JOIN signed AS smaller USING (id) JOIN signed AS larger ON larger.id = superset
+    GROUP BY meetings.id
+    HAVING bool_or(list_filter(larger.items, lambda item: item <> dropped) = smaller.items)
+);
 
 -- name: ordered_sets
 SELECT items, CAST(count AS BIGINT) AS count, count / {{baskets}} AS support

@@ -12,15 +12,16 @@ FROM events
 GROUP BY item
 HAVING count >= {{floor}};
 
--- name: first_ends
+-- name: ends_at_all
+-- Without a window, whatever follows any end also follows the first.
+SELECT CAST(item AS BIGINT) AS node, customer, list_min(moments) AS moment FROM later;
+
+-- name: ends_in_window
 SELECT CAST(item AS BIGINT) AS node, customer, moment FROM events;
 
--- name: earliest_ends
--- Without a window, whatever follows any end also follows the first.
-SELECT node, customer, min(moment) AS moment FROM ({{ends}}) GROUP BY node, customer;
-
 -- name: later_at_all
-SELECT customer, 0 AS bucket, item, max(moment) AS moment FROM events GROUP BY customer, item;
+SELECT customer, 0 AS bucket, item, max(moment) AS moment, list(moment) AS moments
+FROM events GROUP BY customer, item;
 
 -- name: later_in_window
 -- Time is cut into buckets as wide as the window. An event can follow one in its own bucket or the one before.
@@ -32,7 +33,7 @@ FROM (SELECT customer, {{bucket}} AS bucket, count(*) AS ending FROM ends GROUP 
 JOIN (SELECT customer, bucket, count(*) AS following FROM later GROUP BY ALL) USING (customer, bucket);
 
 -- name: followers
-SELECT ends.node AS parent, later.item, ends.customer, ends.moment AS before, later.moment
+SELECT ends.node AS parent, ends.moment AS before, later.*
 FROM (SELECT *, {{bucket}} AS bucket FROM {{ends}}) AS ends
 JOIN later USING (customer, bucket)
 WHERE later.moment > ends.moment AND later.moment - ends.moment <= {{window}};
@@ -44,13 +45,39 @@ SELECT parent, item, count({{distinct}} customer) AS count FROM ({{followers}}) 
 SELECT parent AS previous, item, CAST(0 AS DOUBLE) AS evidence FROM counted WHERE count >= {{floor}};
 
 -- name: steps_standing_out
--- Regular customers buy everything after everything. If order did not matter, b would follow a as often
--- as a follows b, so this is a sign test against the reverse.
-SELECT step.parent AS previous, step.item,
-    (step.count - coalesce(reverse.count, 0)) / sqrt(step.count + coalesce(reverse.count, 0)) AS evidence
-FROM counted AS step
-LEFT JOIN counted AS reverse ON reverse.parent = step.item AND reverse.item = step.parent
-WHERE evidence >= {{critical}} AND step.count >= {{ratio}} * coalesce(reverse.count, 0);
+-- Regular customers buy everything after everything, so a step is set against its reverse, in a sign test.
+-- Everything also comes before Christmas goods, so the test expects as much lead as the items' dates give.
+WITH lopsided AS (
+    SELECT step.parent AS previous, step.item, step.count AS forth, coalesce(reverse.count, 0) AS back
+    FROM counted AS step
+    LEFT JOIN counted AS reverse ON reverse.parent = step.item AND reverse.item = step.parent
+    WHERE forth - back >= {{critical}} * sqrt(forth + back)
+), span AS (
+    SELECT min(moment) AS start, (max(moment) - min(moment)) // {{periods}} + 1 AS width FROM events
+), sold AS (
+    SELECT item, (moment - start) // width AS period, count(*) AS sold FROM events, span GROUP BY ALL
+), running AS (
+    SELECT item, period, coalesce(sold, 0) AS sold,
+        sum(coalesce(sold, 0)) OVER (PARTITION BY item ORDER BY period) AS so_far
+    FROM (SELECT DISTINCT unnest([previous, item]) AS item FROM lopsided)
+    CROSS JOIN range({{periods}}) AS periods(period)
+    LEFT JOIN sold USING (item, period)
+), calendars AS (
+    -- For each period, an item's sales in it, and its sales within the window after it.
+    SELECT here.item, list(CAST(here.sold AS DOUBLE) ORDER BY here.period) AS during,
+        list(CAST(ahead.so_far - here.so_far AS DOUBLE) + here.sold / 2 ORDER BY here.period) AS after
+    FROM running AS here CROSS JOIN span
+    JOIN running AS ahead
+        ON ahead.item = here.item AND ahead.period = least(here.period + {{window}} // width + 1, {{periods}} - 1)
+    GROUP BY here.item
+), expected AS (
+    SELECT lopsided.*,
+        greatest(1, (list_dot_product(a.during, b.after) + 1) / (list_dot_product(b.during, a.after) + 1)) AS odds
+    FROM lopsided JOIN calendars AS a ON a.item = previous JOIN calendars AS b ON b.item = lopsided.item
+)
+SELECT previous, item, (forth - odds * back) / sqrt(odds * (forth + back)) AS evidence
+FROM expected
+WHERE evidence >= {{critical}} AND forth >= {{ratio}} * odds * back;
 
 -- name: grown
 SELECT {{next_node}} - 1 + row_number() OVER () AS node, parent, counted.item,
@@ -61,20 +88,21 @@ JOIN found ON found.node = counted.parent
 JOIN steps ON steps.previous = sequence[-1] AND steps.item = counted.item
 WHERE counted.count >= {{floor}};
 
--- name: reached
--- Each time that a customer completes a grown sequence, and when they first stood one step short of it.
-SELECT node, customer, events.moment, min(before) AS before
-FROM (
-    SELECT DISTINCT grown.node, item, customer, before FROM ({{followers}}) JOIN {{grown}} AS grown USING (parent, item)
-) JOIN events USING (customer, item)
-WHERE events.moment > before AND events.moment - before <= {{window}}
-GROUP BY ALL;
+-- name: reached_at_all
+-- When each customer first completes a grown sequence, and when they stood one step short of it.
+SELECT node, customer, list_min(list_filter(moments, lambda each: each > before)) AS moment, before
+FROM ({{followers}}) JOIN {{grown}} USING (parent, item);
+
+-- name: reached_in_window
+SELECT node, customer, moment, min(before) AS before
+FROM ({{followers}}) JOIN {{grown}} USING (parent, item)
+GROUP BY node, customer, moment;
 
 -- name: timed
 SELECT node, sequence, count, confidence, days, evidence
 FROM grown JOIN (
     SELECT node, median(gap) / {{day}} AS days
-    FROM (SELECT node, arg_min(moment - before, moment) AS gap FROM reached GROUP BY node, customer)
+    FROM (SELECT node, arg_min(moment - before, moment) AS gap FROM ends GROUP BY node, customer)
     GROUP BY node
 ) USING (node);
 

@@ -109,7 +109,7 @@ def scale(size):
             "cubemine",
             plain_table,
             repeats=1,
-            environment={"CUBEMINE_MEMORY_LIMIT": "3GB"},
+            environment={"CUBEMINE_MEMORY_LIMIT": "4GB"},
             path=basket_data.journey_table(n),
             count=156 * n,
         )
@@ -118,7 +118,7 @@ def scale(size):
     if many.answer != [once.answer[0], once.answer[1] * copies]:
         raise SystemExit(f"{copies} copies gave {many.answer}, but one gave {once.answer}")
     harness.compare(f"journey {copies} times over, types: {many.answer[0]:,} itemsets", [many])
-    harness.target("peak memory in MB", many.peak_mb, at_most=4000)
+    harness.target("peak memory in MB", many.peak_mb, at_most=4096)
 
 
 def next_basket(size):

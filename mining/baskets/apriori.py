@@ -16,6 +16,7 @@ MAX_RESULTS = 5_000_000
 
 _SQL = steps("apriori")
 _COST_AT_ONCE = 600_000_000
+_SUSPICIOUS_SHARE = 0.06
 _PLACING_COST = 100
 _MARKING_COST = 40
 # The longer sets are taken to cost as much again as the triples.
@@ -53,6 +54,8 @@ class Search:
     max_length: int | None = None
     keep: int | None = None
     """Raise the floor as far as leaves this many itemsets."""
+    lists_all: bool = False
+    """Whether every subset of a frequent set will be in the answer."""
 
     def __post_init__(self) -> None:
         self._scratch = self.items.scratch
@@ -89,6 +92,20 @@ class Search:
             self._found = self._engine.value(f"SELECT count(*) FROM tree WHERE count >= {self.floor}")
         if self._found > self.max_results:
             raise too_many(self.max_results)
+        if self.lists_all and self._found - nodes <= self.max_results * _SUSPICIOUS_SHARE < self._found:
+            self._refuse_a_long_set()
+
+    def _refuse_a_long_set(self) -> None:
+        """One long frequent set has more subsets than the cap allows, and a greedy look often finds one."""
+        length = (self.max_results + 1).bit_length()
+        baskets = self._scratch.keep("probe", f"FROM baskets WHERE len(ranks) >= {length}")
+        while (
+            len(counts := self._engine.rows(_SQL["commonest"].fill(floor=self.floor, top=length))) == length
+        ):
+            missed = [rank for rank, count in counts if count < baskets]
+            if not missed:
+                raise too_many(self.max_results)
+            baskets = self._scratch.keep("probe", f"FROM probe WHERE list_contains(ranks, {missed[0]})")
 
     def _count_pairs(self, counter: PairCounter) -> None:
         def add(cells: Step) -> None:

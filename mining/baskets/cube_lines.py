@@ -122,9 +122,10 @@ class CubeLines(Lines):
     def _customers_called(self, name: str) -> list[str]:
         if not self.bound.levels.get("customer"):
             return []
+        rows = self.select({"code": "customer"}, "customer")
         named = f"SELECT code FROM ({self.members('customer')}) WHERE $name IN (name, id)"
         return self.scratch.engine.column(
-            f"SELECT DISTINCT CAST(customer AS VARCHAR) FROM ({self.select({'code': 'customer'}, 'customer')}) "
+            f"SELECT DISTINCT CAST(customer AS VARCHAR) FROM ({rows}) "
             f"WHERE code IN ({named}) AND customer IS NOT NULL ORDER BY 1",
             name=name,
         )

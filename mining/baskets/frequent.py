@@ -22,7 +22,7 @@ DEFAULT_TOP = 20
 NO_BASKETS = "The slice has no baskets."
 
 _SQL = steps("itemsets")
-_MATCHED = {"closed": "items, count", "maximal": "items"}
+_MATCHED = {"closed": "signature, count", "maximal": "signature"}
 
 
 def itemsets(
@@ -104,7 +104,8 @@ class Wanted:
         """Find the sets down to `floor`, or about the `keep` most common, and return the floor that held."""
         # Whether a set is closed or maximal depends on longer ones.
         longest = self.max_length if self.kind == "frequent" else None
-        floor = Search(self.items, floor, self.max_results, longest, keep).run()
+        lists_all = self.kind == "frequent" and len(self.items.layers) == 1 and not (longest or keep)
+        floor = Search(self.items, floor, self.max_results, longest, keep, lists_all).run()
         scratch = self.items.scratch
         scratch.report("Listing itemsets")
         if self.items.has_kin:

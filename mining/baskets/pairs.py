@@ -66,7 +66,11 @@ class PairCounter:
             last_root=ranks,
             share="true",
         )
-        return _SQL["common_cells"].fill(cells=_pairs_of(ranks), listed=listed, mapped=mapped, floor=floor)
+        # A count takes a quarter of the memory of a sum, which tells in so large an array.
+        total = "sum(shared)" if large else "count(*)"
+        return _SQL["common_cells"].fill(
+            total=total, cells=_pairs_of(ranks), listed=listed, mapped=mapped, floor=floor
+        )
 
     def _longest_to_list(self, ranks: int) -> tuple[int, int]:
         """The size above which a basket is cheaper on bitmaps, and how many baskets are larger."""

@@ -25,6 +25,7 @@ _FOREVER = 2**62
 _SHORT_LIST_COUNT = 5
 _SHORT_LIST_MEETINGS = 30_000_000
 _SHORT_LIST_RATIO = 1.5
+_PERIODS = 120
 
 
 def sequences(
@@ -83,6 +84,7 @@ class _Search:
         self._scratch = self.items.scratch
         self._engine = self.items.engine
         self._window = self.within * _DAY if self.within else _FOREVER
+        self._reach = "in_window" if self.within else "at_all"
         self._bucket = f"moment // {self._window}" if self.within else "0"
         occurrences = self.items.occurrences("customer", "day", "second")
         self._scratch.keep("events", _SQL["events"].fill(occurrences=occurrences, day=_DAY))
@@ -92,12 +94,8 @@ class _Search:
         self._next_node = self.items.count
         self._scratch.keep("found", _SQL["first_steps"].fill(floor=self.floor))
         self._scratch.keep("events", "SELECT * FROM events SEMI JOIN found ON found.node = events.item")
-        later = _SQL["later_in_window" if self.within else "later_at_all"]
-        self._scratch.keep("later", later.fill(window=self._window))
-        self._keep_ends(_SQL["first_ends"])
-
-    def _keep_ends(self, ends: Step | str) -> None:
-        self._scratch.keep("ends", ends if self.within else _SQL["earliest_ends"].fill(ends=ends))
+        self._scratch.keep("later", _SQL[f"later_{self._reach}"].fill(window=self._window))
+        self._ends = self._scratch.keep("ends", _SQL[f"ends_{self._reach}"])
 
     def _meetings(self) -> int:
         return int(self._engine.value(_SQL["meetings"].fill(bucket=self._bucket)))
@@ -126,11 +124,8 @@ class _Search:
     def _extend(self, length: int, critical: float | None = None) -> int:
         """Add a step to each of the longest sequences; given `critical`, only a step that stands out."""
         self._scratch.report(f"Counting sequences of {length}")
-        if self._meetings() > MOST_MEETINGS:
-            raise QueryError(
-                f"Sequences of {length} would take over {MOST_MEETINGS:,} steps to count. "
-                "Raise --min-support or --min-count, lower --max-length, or choose a coarser level."
-            )
+        meetings = self._meetings()
+        _refuse_too_much(meetings, length)
         followers = _SQL["followers"].fill(
             ends=self._scratch.spread("ends"), bucket=self._bucket, window=self._window
         )
@@ -138,10 +133,7 @@ class _Search:
         with self._scratch.grouping_in_arrays():
             self._scratch.keep("counted", counted)
         if length == 2:
-            allowed = _SQL["all_steps" if critical is None else "steps_standing_out"]
-            self._scratch.keep(
-                "steps", allowed.fill(floor=self.floor, critical=literal(critical), ratio=_SHORT_LIST_RATIO)
-            )
+            self._scratch.keep("steps", self._steps(critical))
         added = self._scratch.keep("grown", _SQL["grown"].fill(next_node=self._next_node, floor=self.floor))
         self._next_node += added
         if self._next_node - self.items.count > self.max_results:
@@ -149,10 +141,27 @@ class _Search:
                 f"More than {self.max_results:,} sequences are frequent. "
                 "Raise --min-support or --min-count, lower --max-length, or raise --max-results."
             )
+        if added and length < self.max_length:
+            ends = self._engine.value("SELECT sum(count) FROM grown")
+            _refuse_too_much(ends * meetings // self._ends, length + 1)
         grown = lookup("SELECT node, parent, item FROM grown")
-        self._scratch.keep(
-            "reached", _SQL["reached"].fill(followers=followers, grown=grown, window=self._window)
-        )
+        reached = _SQL[f"reached_{self._reach}"].fill(followers=followers, grown=grown)
+        self._ends = self._scratch.keep("ends", reached)
         self._scratch.append("found", _SQL["timed"].fill(day=_DAY))
-        self._keep_ends("SELECT node, customer, moment FROM reached")
         return added
+
+    def _steps(self, critical: float | None) -> Step:
+        """Which item may follow which."""
+        if critical is None:
+            return _SQL["all_steps"].fill(floor=self.floor)
+        return _SQL["steps_standing_out"].fill(
+            critical=literal(critical), ratio=_SHORT_LIST_RATIO, periods=_PERIODS, window=self._window
+        )
+
+
+def _refuse_too_much(meetings: int, length: int) -> None:
+    if meetings > MOST_MEETINGS:
+        raise QueryError(
+            f"Sequences of {length} would take over {MOST_MEETINGS:,} comparisons of purchases. "
+            "Raise --min-support or --min-count, lower --max-length, or choose a coarser level."
+        )

@@ -74,6 +74,11 @@ def test_the_short_list_has_the_planted_order_and_no_mere_habits(shop):
     assert [row[0] for row in mining.sequences(table(shop[0])).fetch().values] == [["printer", "ink"]]
 
 
+def test_coming_late_in_the_calendar_is_no_sequence(shop):
+    trees = [(f"C{customer}", 70, "tree") for customer in range(120)]
+    assert [row[0] for row in mining.sequences(table(shop[0] + trees)).fetch().values] == [["printer", "ink"]]
+
+
 def test_a_customers_next_basket_blends_habits_and_sequences(shop):
     purchases, favourites = shop
     found = mining.next_items(table(purchases), customer="C1", top=4).to_pandas().set_index("item")
