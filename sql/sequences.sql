@@ -7,7 +7,7 @@ WHERE customer IS NOT NULL AND day IS NOT NULL;
 
 -- name: first_steps
 SELECT CAST(item AS BIGINT) AS node, [item] AS sequence, count(DISTINCT customer) AS count,
-    CAST(NULL AS DOUBLE) AS confidence, CAST(NULL AS DOUBLE) AS days, CAST('inf' AS DOUBLE) AS evidence
+    CAST(NULL AS DOUBLE) AS confidence, CAST('inf' AS DOUBLE) AS evidence
 FROM events
 GROUP BY item
 HAVING count >= {{floor}};
@@ -98,17 +98,20 @@ SELECT node, customer, moment, min(before) AS before
 FROM ({{followers}}) JOIN {{grown}} USING (parent, item)
 GROUP BY node, customer, moment;
 
--- name: timed
-SELECT node, sequence, count, confidence, days, evidence
+-- name: gaps
+-- The median wait between two items, at each customer's first buying them in that order.
+SELECT parent AS previous, item, days
 FROM grown JOIN (
     SELECT node, median(gap) / {{day}} AS days
     FROM (SELECT node, arg_min(moment - before, moment) AS gap FROM ends GROUP BY node, customer)
     GROUP BY node
 ) USING (node);
 
+-- name: longer
+SELECT node, sequence, count, confidence, evidence FROM grown;
+
 -- name: ordered
 SELECT sequence, count, count / {{customers}} AS support, confidence, days
-FROM found
-WHERE len(sequence) > 1
+FROM found JOIN gaps ON gaps.previous = sequence[-2] AND gaps.item = sequence[-1]
 ORDER BY {{order}} DESC, count DESC, len(sequence), sequence
 LIMIT {{top}};

@@ -141,13 +141,17 @@ class _Search:
                 f"More than {self.max_results:,} sequences are frequent. "
                 "Raise --min-support or --min-count, lower --max-length, or raise --max-results."
             )
-        if added and length < self.max_length:
+        self._scratch.append("found", _SQL["longer"])
+        goes_on = added > 0 and length < self.max_length
+        if goes_on:
             ends = self._engine.value("SELECT sum(count) FROM grown")
             _refuse_too_much(ends * meetings // self._ends, length + 1)
-        grown = lookup("SELECT node, parent, item FROM grown")
-        reached = _SQL[f"reached_{self._reach}"].fill(followers=followers, grown=grown)
-        self._ends = self._scratch.keep("ends", reached)
-        self._scratch.append("found", _SQL["timed"].fill(day=_DAY))
+        if goes_on or length == 2:
+            grown = lookup("SELECT node, parent, item FROM grown")
+            reached = _SQL[f"reached_{self._reach}"].fill(followers=followers, grown=grown)
+            self._ends = self._scratch.keep("ends", reached)
+        if length == 2:
+            self._scratch.keep("gaps", _SQL["gaps"].fill(day=_DAY))
         return added
 
     def _steps(self, critical: float | None) -> Step:
