@@ -13,7 +13,8 @@ from sqlglot import exp
 from cubemine.cubes import trees
 from cubemine.cubes.blocks import Block, Rest
 from cubemine.cubes.filters import BoundFilter, conformed, loaded_span
-from cubemine.cubes.formulas import Formulas, Term, parse
+from cubemine.cubes.formula_text import parse
+from cubemine.cubes.formulas import Formulas, Term
 from cubemine.cubes.levels import Level, Levels, finest, with_paths
 from cubemine.cubes.navigator import Navigator
 from cubemine.cubes.scans import FACT, Scan

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from cubemine.cubes import drilling
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.filters import Filter
-from cubemine.cubes.formulas import named_formula, plain_measures
+from cubemine.cubes.formula_text import named_formula, plain_measures
 from cubemine.cubes.levels import Level, Levels
 from cubemine.cubes.lookup import remembered
 from cubemine.cubes.result import FetchedResult, Result, Rows, with_whole_numbers

@@ -3,13 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
-import sqlglot
 from sqlglot import exp
 
 from cubemine.cubes import trees
-from cubemine.cubes.levels import Levels
+from cubemine.cubes.formula_text import CHOICES, is_formula, measure_of, parse, parts_of
 from cubemine.cubes.windows import Steps
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.aggregates import parts
@@ -19,39 +17,6 @@ from cubemine.warehouse.star import Star, StoredFact
 from cubemine.warehouse.suffixes import CELL, CLOSING, PARENT, SUFFIXES, TOTAL, Step, Suffix, read_suffix
 
 _MOST_NODES = 20_000
-_CHOICES = (exp.Case, exp.If, exp.Coalesce, exp.Greatest, exp.Least)
-_TYPED_NODES = (
-    *(
-        exp.Column,
-        exp.Identifier,
-        exp.Dot,
-        exp.Literal,
-        exp.Null,
-        exp.Boolean,
-        exp.Star,
-        exp.Paren,
-        exp.Tuple,
-    ),
-    *(exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.Pow, exp.Cast, exp.DataType),
-    *(
-        exp.EQ,
-        exp.NEQ,
-        exp.GT,
-        exp.GTE,
-        exp.LT,
-        exp.LTE,
-        exp.Between,
-        exp.In,
-        exp.Is,
-        exp.And,
-        exp.Or,
-        exp.Not,
-    ),
-    *(exp.Abs, exp.Round, exp.Floor, exp.Ceil, exp.Sqrt, exp.Ln, exp.Log, exp.Exp, exp.Sign, exp.Nullif),
-    *(exp.Count, exp.Min, exp.Max, exp.Distinct, exp.Filter, exp.Where, exp.DataTypeParam),
-    *parts.OVER_NUMBERS,
-    *_CHOICES,
-)
 _DECIMAL_SCALE = re.compile(r"DECIMAL\(18, ?(\d+)\)")
 
 
@@ -75,58 +40,6 @@ class _Context:
     is_ranked: bool = False
     within: tuple[str, ...] = ()
     """The definitions being expanded."""
-
-
-@lru_cache(maxsize=1024)
-def parse(text: str) -> exp.Expr | None:
-    """The tree is shared, so copy before changing it."""
-    try:
-        statements = sqlglot.parse(text, dialect=trees.DIALECT)
-    except (sqlglot.errors.SqlglotError, RecursionError):
-        return None
-    return parts.with_plain_percentiles(statements[0]) if len(statements) == 1 and statements[0] else None
-
-
-def named_formula(text: str) -> tuple[str, str]:
-    """The name and formula of `FORMULA as NAME`. Any other text is its own name."""
-    tree = parse(text) if " as " in text.lower() else None
-    return (tree.alias, tree.this.sql(trees.DIALECT)) if isinstance(tree, exp.Alias) else (text, text)
-
-
-def plain_measures(fact: StoredFact) -> list[str]:
-    """The measures that fit any query, because they use no suffix and no other cube."""
-
-    def is_plain(name: str) -> bool:
-        tree = parse(fact.measures[name].sql)
-        assert tree
-        used = [each for each in tree.find_all(exp.Column) if not each.find_ancestor(exp.AggFunc)]
-        return not tree.find(exp.Dot) and all(not each.table and is_plain(each.name) for each in used)
-
-    return list(filter(is_plain, fact.measures)) or list(fact.measures)
-
-
-def is_condition(text: str) -> bool:
-    tree = parse(text)
-    return tree is not None and isinstance(tree.unnest(), exp.Predicate | exp.Connector | exp.Not)
-
-
-def owner_of(star: Star, texts: Sequence[str]) -> str | None:
-    """The one fact that has the first measure named in these formulas, if there is just one."""
-    for text in texts[:1]:
-        tree = parse(text)
-        names = [
-            text.split(".")[0],
-            *(each.parts[0].name for each in (tree.find_all(exp.Column, bfs=False) if tree else ())),
-        ]
-        for name in names:
-            owners = [fact.name for fact in star.facts.values() if _measure_of(fact, name)]
-            if owners or name in star.facts:
-                return owners[0] if len(owners) == 1 else name if name in star.facts else None
-    return None
-
-
-def _measure_of(fact: StoredFact, name: str) -> Measure | None:
-    return next((each for each in fact.measures.values() if each.name.lower() == name.lower()), None)
 
 
 class Formulas:
@@ -171,7 +84,7 @@ class Formulas:
         if found and all(map(read_suffix, found[2])):
             return self._dotted(words, context)
         tree = parse(text)
-        if tree is None or not all(isinstance(node, _TYPED_NODES) for node in tree.walk()):
+        if tree is None or not is_formula(tree):
             hint = suggest(text, context.fact.measures)
             raise QueryError(
                 f"{text!r} is neither a measure nor a formula such as `(revenue - cost) / units`. {hint}"
@@ -182,11 +95,11 @@ class Formulas:
         """The fact and measure that dotted words start with, and the words that are left."""
         first, *rest = words
         other = self._star.facts.get(first)
-        if other and rest and (measure := _measure_of(other, rest[0])):
+        if other and rest and (measure := measure_of(other, rest[0])):
             return other, measure, rest[1:]
-        if measure := _measure_of(context.fact, first):
+        if measure := measure_of(context.fact, first):
             return context.fact, measure, rest
-        owners = [(fact, each) for fact in self._star.facts.values() if (each := _measure_of(fact, first))]
+        owners = [(fact, each) for fact in self._star.facts.values() if (each := measure_of(fact, first))]
         if owners[1:]:
             options = " or ".join(f"{fact.name}.{first}" for fact, _ in owners)
             raise QueryError(f"Measure {first!r} is ambiguous. Write {options}.")
@@ -202,13 +115,13 @@ class Formulas:
             return self._suffixed(node.this, [node.expression.name], context)
         if isinstance(node, exp.AggFunc | exp.Filter):
             return self._aggregate(node, context)
-        if isinstance(node, _CHOICES):
+        if isinstance(node, CHOICES):
             context = replace(context, is_chosen_from=True)
         if isinstance(node, exp.Add | exp.Sub):
             return self._added(node, context)
         built = type(node)(**{key: self._expand_argument(value, context) for key, value in node.args.items()})
         if isinstance(built, exp.Div | exp.IntDiv | exp.Mod):
-            built.set("expression", _unless_zero(built.expression))
+            built.set("expression", trees.unless_zero(built.expression))
         return built
 
     def _expand_argument(self, value: object, context: _Context) -> object:
@@ -260,13 +173,15 @@ class Formulas:
         if suffix.ranks:
             return self._rank(value(is_ranked=True), suffix)
         if not suffix.step:
-            return exp.Paren(this=exp.Div(this=value(), expression=_unless_zero(value(scope=suffix.scope))))
+            return exp.Paren(
+                this=exp.Div(this=value(), expression=trees.unless_zero(value(scope=suffix.scope)))
+            )
         moved = value(steps=(*context.steps, suffix.step))
         if not suffix.compares:
             return moved
         # Dividing by the size keeps a smaller loss a rise.
         gain = exp.Paren(this=exp.Sub(this=value(), expression=moved.copy()))
-        return exp.Paren(this=exp.Div(this=gain, expression=_unless_zero(exp.Abs(this=moved))))
+        return exp.Paren(this=exp.Div(this=gain, expression=trees.unless_zero(exp.Abs(this=moved))))
 
     def _rank(self, value: exp.Expr, suffix: Suffix) -> exp.Expr:
         if self._parent is None:
@@ -293,19 +208,15 @@ class Formulas:
     def _aggregate(self, node: exp.Expr, context: _Context) -> exp.Expr:
         steps = (*context.steps, Step(CLOSING)) if context.is_balance else context.steps
         values: list[exp.Expr] = []
-        for part in _parts_of(node, self._star, context.fact):
+        for part in parts_of(node, self._star, context.fact):
             value: exp.Expr = trees.ref(self.name_of(Term(context.fact.name, part, steps, context.scope)))
             scale = _DECIMAL_SCALE.fullmatch(context.fact.columns.get(part.column or "", ""))
             if context.is_chosen_from and part.kind == parts.SUM and scale:
                 value = exp.cast(value, f"DECIMAL({min(22 + int(scale[1]), 38)}, {scale[1]})")
             values.append(value)
         if values[1:]:
-            return exp.Paren(this=exp.Div(this=values[0], expression=_unless_zero(values[1])))
+            return exp.Paren(this=exp.Div(this=values[0], expression=trees.unless_zero(values[1])))
         return values[0]
-
-
-def _unless_zero(divisor: exp.Expr) -> exp.Expr:
-    return exp.Nullif(this=divisor, expression=trees.number(0))
 
 
 def _refuse_misplaced(suffix: Suffix, word: str, context: _Context) -> None:
@@ -315,45 +226,3 @@ def _refuse_misplaced(suffix: Suffix, word: str, context: _Context) -> None:
         raise QueryError(
             f"Only .rank can follow .{word}. Put the other suffix first, as in .last_year.{word}."
         )
-
-
-def _parts_of(node: exp.Expr, star: Star, fact: StoredFact) -> tuple[Part, ...]:
-    """Inside an aggregate, a name is a column of the fact table; or, to count members, a level."""
-    aggregate = node.this if isinstance(node, exp.Filter) else node
-    if sum(1 for _ in node.find_all(exp.AggFunc)) != 1:
-        raise QueryError(f"{node.sql(trees.DIALECT)} has one aggregate inside another. Use only one.")
-    found = parts.split(aggregate)
-    first = found[0]
-    if first.kind == parts.DISTINCT and node is aggregate and isinstance(first.argument, exp.Column):
-        written = ".".join(each.name for each in first.argument.parts)
-        level = Levels.of(star, fact).get(written)
-        if level and first.argument.name not in fact.columns:
-            return (Part(parts.DISTINCT, level=level.field),)
-    if isinstance(node, exp.Filter):
-        found = tuple(_filtered(part, node.expression.this) for part in found)
-    return tuple(
-        replace(part, argument=part.argument and _over_columns(part.argument, fact)) for part in found
-    )
-
-
-def _filtered(part: Part, condition: exp.Expr) -> Part:
-    argument = trees.case(condition.copy(), part.argument.copy() if part.argument else trees.number(1))
-    return replace(part, kind=parts.COUNT if part.kind == parts.ROWS else part.kind, argument=argument)
-
-
-def _over_columns(argument: exp.Expr, fact: StoredFact) -> exp.Expr:
-    stored = {name.lower(): name for name in fact.columns}
-
-    def checked(node: exp.Expr) -> exp.Expr:
-        if isinstance(node, exp.Div | exp.IntDiv | exp.Mod):
-            node.set("expression", _unless_zero(node.expression))
-        if not isinstance(node, exp.Column):
-            return node
-        if stored and node.name.lower() not in stored:
-            raise QueryError(
-                f"Cube {fact.name!r} keeps no column {node.name!r}. {suggest(node.name, fact.columns)} "
-                "For another source column, add a measure to the model."
-            )
-        return trees.ref(stored.get(node.name.lower(), node.name))
-
-    return checked(argument) if isinstance(argument, exp.Column) else argument.transform(checked)

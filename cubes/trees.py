@@ -53,6 +53,10 @@ def coalesce(value: exp.Expr, otherwise: exp.Expr) -> exp.Expr:
     return exp.Coalesce(this=value, expressions=[otherwise])
 
 
+def unless_zero(divisor: exp.Expr) -> exp.Expr:
+    return exp.Nullif(this=divisor, expression=number(0))
+
+
 def case(condition: exp.Expr, value: exp.Expr, otherwise: exp.Expr | None = None) -> exp.Expr:
     return exp.Case(ifs=[exp.If(this=condition, true=value)], default=otherwise)
 

@@ -8,7 +8,8 @@ from sqlglot import exp
 from cubemine.cubes import trees
 from cubemine.cubes.blocks import Rest
 from cubemine.cubes.compiler import Compilation, Slice, coded
-from cubemine.cubes.formulas import Formulas, is_condition
+from cubemine.cubes.formula_text import is_condition
+from cubemine.cubes.formulas import Formulas
 from cubemine.cubes.levels import Level, Levels, finest, with_paths
 from cubemine.cubes.naming import id_name, name_name, path_order, with_names
 from cubemine.cubes.scans import Scan

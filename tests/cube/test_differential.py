@@ -13,7 +13,7 @@ import pytest
 
 import cubemine
 from cubemine.cubes import navigator
-from cubemine.warehouse.aggregates import lattice, upkeep
+from cubemine.warehouse.aggregates import greedy, upkeep
 
 oracle = runpy.run_path(str(Path(__file__).with_name("oracle.py")))
 CALENDAR, MEASURES, PATHS, UNITS = (oracle[name] for name in ("CALENDAR", "MEASURES", "PATHS", "UNITS"))
@@ -174,7 +174,7 @@ def test_random_queries_agree_with_the_oracle(project, monkeypatch, seed):
     monkeypatch.setattr(upkeep, "FEWEST_ROWS", 0)
     monkeypatch.setattr(upkeep, "_MOST_UNMERGED_ROWS", -40)
     monkeypatch.setattr(upkeep, "_ROWS_AT_A_TIME", 300)
-    monkeypatch.setattr(lattice, "_QUERY_COST", 1)
+    monkeypatch.setattr(greedy, "_QUERY_COST", 1)
     monkeypatch.setattr(navigator, "_FEWEST_ROWS_FOR_BITMAPS", 0)
     chance = random.Random(seed)
     for stage, facts in enumerate(World(project, chance).states()):

@@ -7,6 +7,7 @@ from datetime import date
 
 from cubemine.sql import Engine, quote
 from cubemine.warehouse.aggregates import ids
+from cubemine.warehouse.aggregates.lattice import Lattice
 from cubemine.warehouse.aggregates.regrouping import Regrouped
 from cubemine.warehouse.aggregates.shape import Shape, around, on_days, runs, with_ranges
 from cubemine.warehouse.aggregates.tables import Table, can_feed, with_codes
@@ -83,9 +84,10 @@ def _built(engine: Engine, derived: Star, fact: StoredFact, pins: Sequence[tuple
     ]
     wanted = [replace(each, rows=fact.rows) for each in wanted]
     if fact.rows >= FEWEST_ROWS:
-        from cubemine.warehouse.aggregates.lattice import Lattice
+        # NumPy is imported only by a load that chooses.
+        from cubemine.warehouse.aggregates.greedy import choose
 
-        wanted += sorted(Lattice(shape, periods, spreads).choose(), key=lambda each: -each.rows)
+        wanted += choose(Lattice(shape, periods, spreads))
     counted = {each.counted_id for each in wanted}
     fact = replace(fact, determined={name: roles for name, roles in determined.items() if name in counted})
     filler = _Filler(engine, Shape(derived, fact))

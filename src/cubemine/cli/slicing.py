@@ -10,7 +10,7 @@ import cubemine
 from cubemine.cli.options import add_warehouse, positive_int, warehouse_path
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.files import FORMATS, TEXT_FORMATS, as_text, format_of
-from cubemine.cubes.formulas import owner_of
+from cubemine.cubes.formula_text import owner_of
 from cubemine.cubes.levels import Levels
 from cubemine.cubes.result import Result
 from cubemine.warehouse.access import Warehouse

@@ -1,0 +1,149 @@
+"""The text of a formula: what it may hold, and what its names refer to."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import sqlglot
+from sqlglot import exp
+
+from cubemine.cubes import trees
+from cubemine.cubes.levels import Levels
+from cubemine.sql.errors import QueryError, suggest
+from cubemine.warehouse.aggregates import parts
+from cubemine.warehouse.aggregates.parts import Part
+from cubemine.warehouse.model import Measure
+from cubemine.warehouse.star import Star, StoredFact
+
+CHOICES = (exp.Case, exp.If, exp.Coalesce, exp.Greatest, exp.Least)
+_TYPED_NODES = (
+    *(
+        exp.Column,
+        exp.Identifier,
+        exp.Dot,
+        exp.Literal,
+        exp.Null,
+        exp.Boolean,
+        exp.Star,
+        exp.Paren,
+        exp.Tuple,
+    ),
+    *(exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.Pow, exp.Cast, exp.DataType),
+    *(
+        exp.EQ,
+        exp.NEQ,
+        exp.GT,
+        exp.GTE,
+        exp.LT,
+        exp.LTE,
+        exp.Between,
+        exp.In,
+        exp.Is,
+        exp.And,
+        exp.Or,
+        exp.Not,
+    ),
+    *(exp.Abs, exp.Round, exp.Floor, exp.Ceil, exp.Sqrt, exp.Ln, exp.Log, exp.Exp, exp.Sign, exp.Nullif),
+    *(exp.Count, exp.Min, exp.Max, exp.Distinct, exp.Filter, exp.Where, exp.DataTypeParam),
+    *parts.OVER_NUMBERS,
+    *CHOICES,
+)
+
+
+@lru_cache(maxsize=1024)
+def parse(text: str) -> exp.Expr | None:
+    """The tree is shared, so copy before changing it."""
+    try:
+        statements = sqlglot.parse(text, dialect=trees.DIALECT)
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return None
+    return parts.with_plain_percentiles(statements[0]) if len(statements) == 1 and statements[0] else None
+
+
+def named_formula(text: str) -> tuple[str, str]:
+    """The name and formula of `FORMULA as NAME`. Any other text is its own name."""
+    tree = parse(text) if " as " in text.lower() else None
+    return (tree.alias, tree.this.sql(trees.DIALECT)) if isinstance(tree, exp.Alias) else (text, text)
+
+
+def plain_measures(fact: StoredFact) -> list[str]:
+    """The measures that fit any query, because they use no suffix and no other cube."""
+
+    def is_plain(name: str) -> bool:
+        tree = parse(fact.measures[name].sql)
+        assert tree
+        used = [each for each in tree.find_all(exp.Column) if not each.find_ancestor(exp.AggFunc)]
+        return not tree.find(exp.Dot) and all(not each.table and is_plain(each.name) for each in used)
+
+    return list(filter(is_plain, fact.measures)) or list(fact.measures)
+
+
+def is_condition(text: str) -> bool:
+    tree = parse(text)
+    return tree is not None and isinstance(tree.unnest(), exp.Predicate | exp.Connector | exp.Not)
+
+
+def owner_of(star: Star, texts: Sequence[str]) -> str | None:
+    """The one fact that has the first measure named in these formulas, if there is just one."""
+    for text in texts[:1]:
+        tree = parse(text)
+        names = [
+            text.split(".")[0],
+            *(each.parts[0].name for each in (tree.find_all(exp.Column, bfs=False) if tree else ())),
+        ]
+        for name in names:
+            owners = [fact.name for fact in star.facts.values() if measure_of(fact, name)]
+            if owners or name in star.facts:
+                return owners[0] if len(owners) == 1 else name if name in star.facts else None
+    return None
+
+
+def measure_of(fact: StoredFact, name: str) -> Measure | None:
+    return next((each for each in fact.measures.values() if each.name.lower() == name.lower()), None)
+
+
+def is_formula(tree: exp.Expr) -> bool:
+    """A typed formula is arithmetic, so it can reach no table, file or setting."""
+    return all(isinstance(node, _TYPED_NODES) for node in tree.walk())
+
+
+def parts_of(node: exp.Expr, star: Star, fact: StoredFact) -> tuple[Part, ...]:
+    """Inside an aggregate, a name is a column of the fact table; or, to count members, a level."""
+    aggregate = node.this if isinstance(node, exp.Filter) else node
+    if sum(1 for _ in node.find_all(exp.AggFunc)) != 1:
+        raise QueryError(f"{node.sql(trees.DIALECT)} has one aggregate inside another. Use only one.")
+    found = parts.split(aggregate)
+    first = found[0]
+    if first.kind == parts.DISTINCT and node is aggregate and isinstance(first.argument, exp.Column):
+        written = ".".join(each.name for each in first.argument.parts)
+        level = Levels.of(star, fact).get(written)
+        if level and first.argument.name not in fact.columns:
+            return (Part(parts.DISTINCT, level=level.field),)
+    if isinstance(node, exp.Filter):
+        found = tuple(_filtered(part, node.expression.this) for part in found)
+    return tuple(
+        replace(part, argument=part.argument and _over_columns(part.argument, fact)) for part in found
+    )
+
+
+def _filtered(part: Part, condition: exp.Expr) -> Part:
+    argument = trees.case(condition.copy(), part.argument.copy() if part.argument else trees.number(1))
+    return replace(part, kind=parts.COUNT if part.kind == parts.ROWS else part.kind, argument=argument)
+
+
+def _over_columns(argument: exp.Expr, fact: StoredFact) -> exp.Expr:
+    stored = {name.lower(): name for name in fact.columns}
+
+    def checked(node: exp.Expr) -> exp.Expr:
+        if isinstance(node, exp.Div | exp.IntDiv | exp.Mod):
+            node.set("expression", trees.unless_zero(node.expression))
+        if not isinstance(node, exp.Column):
+            return node
+        if stored and node.name.lower() not in stored:
+            raise QueryError(
+                f"Cube {fact.name!r} keeps no column {node.name!r}. {suggest(node.name, fact.columns)} "
+                "For another source column, add a measure to the model."
+            )
+        return trees.ref(stored.get(node.name.lower(), node.name))
+
+    return checked(argument) if isinstance(argument, exp.Column) else argument.transform(checked)

@@ -1,0 +1,220 @@
+"""Slicing, drilling, ranking and pivots, on the eight sales of conftest.py."""
+
+from datetime import date
+from decimal import Decimal
+
+import pytest
+
+from cubemine import QueryError
+
+
+def rows(view):
+    return view.fetch().values
+
+
+@pytest.mark.parametrize(
+    ("where", "revenue"),
+    [
+        ({"region": "West"}, 74.5),
+        ({"year": 2023, "category": ["Food", "Tools"]}, 30),
+        ({"month": "2023-02..2024-01"}, 95.5),
+        ({"quarter": "2024-Q1.."}, 170),
+        ({"day": date(2024, 3, 31)}, 49.5),
+        ({"time": "2024-W07"}, 45),
+        ({"time": "last 2 months"}, 94.5),
+        ({"year": "last"}, 170),
+        ({"state": "Maine..Ohio"}, 125.5),
+        ({"channel": None}, 5),
+        ({"city": "O'Neil..x > y"}, 4),
+        ({"city": "Utah > O'Neil..x > y"}, 4),
+        ({"market__city": "Bath"}, 40),
+        ({"weekday": "Sat..Mon"}, 109.5),
+        ({"hour": "23..1"}, 45),
+        ({"month_of_year": [1, "feb"], "year": 2024}, 120.5),
+        ({"shipping.month": ["", "2023-03"]}, 95.5),
+    ],
+)
+def test_a_filter_and_its_exclusion(sales, where, revenue):
+    assert rows(sales.select("revenue").dice(**where)) == [(revenue,)]
+    if len(where) == 1:
+        assert rows(sales.select("revenue").exclude(**where)) == [(200 - revenue,)]
+
+
+def test_an_empty_slice(sales):
+    nothing = sales.slice(region="East").slice(region="West").select("revenue", "buyers")
+    assert rows(nothing) == [(None, 0)]
+    assert (
+        rows(nothing.by("state"))
+        == rows(nothing.by("state").top(1))
+        == rows(nothing.by("state").pivot())
+        == []
+    )
+    assert rows(sales.select("revenue").dice(state=[])) == [(None,)]
+
+
+def test_drilling_down_and_rolling_up(sales):
+    by_state = sales.select("units").by("year").drill_down("market").drill_down("market")
+    assert by_state.levels == ("year", "state")
+    assert by_state.drill_down("time").levels == ("quarter", "state")
+    assert by_state.roll_up("market").roll_up("market") == sales.select("units").by("year")
+    assert sales.drill_down("fiscal").drill_down("time").levels == ("fiscal_quarter",)
+    east = sales.select("units").by("region").drill_into(region="East")
+    assert rows(east) == [("East", "Maine", 10), ("East", "Ohio", 5)]
+
+
+def test_conditions_and_sorting(sales):
+    view = sales.select("revenue").by("product")
+    assert [row[1] for row in rows(view.having("units > 1", "revenue.share > 0.1").sort("-units"))] == [
+        "Cheese",
+        "Bread",
+    ]
+    assert [row[1] for row in rows(view.sort("price"))] == ["Milk", "=1+1", "Cheese", "Bread", "Saw", "Axe"]
+    assert [row[0] for row in rows(sales.select("units").by("month").sort("-month"))][:2] == [
+        "2024-03",
+        "2024-02",
+    ]
+
+
+def test_the_top_and_the_rest(sales):
+    view = sales.select("revenue", "buyers", "revenue.share", "revenue.rank").by("product")
+    assert rows(view.top(2)) == [
+        ("Food", "Cheese", 60, 1, 0.3, 1),
+        ("Tools", "Axe", 45.5, 1, 0.2275, 2),
+        ("Other", "Other", 94.5, 3, 0.4725, None),
+    ]
+    assert [row[:4] for row in rows(view.top(1, "units", within="category"))] == [
+        ("Food", "Cheese", 60, 1),
+        ("Food", "Other", 45, 2),
+        ("Tools", "=1+1", 4, 1),
+        ("Tools", "Other", 91, 2),
+    ]
+    assert [row[1] for row in rows(view.bottom(2, other=False))] == ["=1+1", "Milk"]
+    assert len(rows(view.top(6))) == 6
+
+
+def test_the_rest_under_a_time_calculation(sales):
+    view = sales.select("revenue", "revenue.last_year", "buyers.ytd").by("year", "product").slice(year=2024)
+    assert rows(view.top(1, within="year")) == [
+        ("2024", "Tools", "Axe", 45.5, None, 1),
+        ("2024", "Other", "Other", 124.5, 30, 3),
+    ]
+
+
+def test_shares_and_ranks_among_siblings(sales):
+    view = sales.select("units.share_of_parent", "buyers.share_of_parent", "units.rank_in_parent").by("state")
+    assert rows(view) == [
+        ("East", "Maine", 2 / 3, 0.5, 1),
+        ("East", "Ohio", 1 / 3, 0.5, 2),
+        ("West", "Utah", 1, 1, 1),
+    ]
+
+
+def test_formulas(sales):
+    view = sales.select("revenue / units AS each", "each.rank", large="count(*) filter (where amount > 40)")
+    found = view.by("product").slice(category="Tools").fetch()
+    assert found.columns == ("category", "product", "each", "each.rank", "large")
+    assert [row[2:] for row in found.values] == [(4, 2, 0), (None, None, 1), (45.5, 1, 1)]
+    assert rows(sales.select("(revenue - units).last_year", "median(amount)").slice(year=2024)) == [(27, 35)]
+
+
+def test_suffixes_follow_a_second_date_that_is_shown(sales):
+    view = sales.select("revenue.yoy").by("shipping.month").dice(**{"shipping.month": "2024-03"})
+    assert rows(view) == [("2024-03", 1)]
+
+
+def test_months_of_the_year_against_years(sales):
+    view = sales.select("revenue.ytd").slice(year=2024, month_of_year="February").by("year", "month_of_year")
+    assert rows(view) == [("2024", "February", 120.5)]
+
+
+def test_a_budget_by_month_and_category_against_sales_by_day(sales):
+    view = sales.select("revenue", "target", "attainment").by("month", "category").slice(year=2024)
+    assert [row for row in rows(view) if row[3]] == [
+        ("2024-01", "Food", 30, 60, 0.5),
+        ("2024-02", "Food", 45, 45, 1),
+        ("2024-04", "Toys", None, 7, None),
+    ]
+
+
+def test_a_pivot_with_levels_on_both_axes(sales):
+    pivot = sales.select("buyers").pivot("state", ["year", "category"]).fetch()
+    assert pivot.columns == (
+        *("region", "state", "2023 / Food", "2023 / Total"),
+        *("2024 / Food", "2024 / Tools", "2024 / Total", "Total"),
+    )
+    assert pivot.values == [
+        ("East", "Maine", None, None, 1, None, 1, 1),
+        ("East", "Ohio", 1, 1, 1, 1, 1, 1),
+        ("East", "Total", 1, 1, 2, 1, 2, 2),
+        ("West", "Utah", 1, 1, 1, 1, 2, 2),
+        ("West", "Total", 1, 1, 1, 1, 2, 2),
+        ("Total", None, 2, 2, 3, 2, 3, 3),
+    ]
+
+
+def test_a_pivot_ranks_its_rows_by_their_totals(sales):
+    assert rows(sales.select("revenue").by("product").top(1).pivot(columns="year")) == [
+        ("Food", "Cheese", 20, 40, 60),
+        ("Food", "Total", 30, 75, 105),
+        ("Other", "Other", 10, 130, 140),
+        ("Total", None, 30, 170, 200),
+    ]
+    by_size = sales.select("units").by("state").sort("units").pivot()
+    assert [row[:2] for row in rows(by_size)][:3] == [("West", "Utah"), ("West", "Total"), ("East", "Ohio")]
+
+
+def test_members(sales):
+    assert rows(sales.members("city", "AKR")) == [("East", "Ohio", "Akron")]
+    assert rows(sales.slice(region="West").members("state")) == [("West", "Utah")]
+    assert rows(sales.slice(category="Tools").members("month")) == [("2024-01",), ("2024-03",)]
+    assert sales.members("city", limit=2).fetch().count == 5
+
+
+def test_drilling_through(sales):
+    bath = sales.slice(city="Bath")
+    [fact] = bath.facts().to_arrow().to_pylist()
+    assert (fact["product"], fact["amount"], fact["file"], fact["line"]) == (
+        "Cheese",
+        Decimal(40),
+        "sales.csv",
+        6,
+    )
+    assert str(fact["time"]) == "2024-02-12 23:00:00"
+    assert bath.facts(source=True).to_arrow()["order"].to_pylist() == ["4"]
+
+
+def test_whole_numbers_stay_whole_in_pandas(sales):
+    frame = sales.by("region").to_pandas()
+    assert list(frame) == ["region", "revenue", "units", "buyers", "price"]
+    assert [str(kind) for kind in frame.dtypes[1:]] == ["float64", "int64", "int64", "float64"]
+
+
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda sales: sales.select("revenu"), "Did you mean 'revenue'"),
+        (lambda sales: sales.select("revenue.ytdd"), "Did you mean 'ytd'"),
+        (lambda sales: sales.select("revenue.yoy"), "needs a period"),
+        (lambda sales: sales.select("revenue.rank.yoy").by("year"), "last suffix"),
+        (lambda sales: sales.select("sum(nothing)"), "keeps no column"),
+        (lambda sales: sales.select("(select 1)"), "neither a measure nor a formula"),
+        (lambda sales: sales.select("version()"), "neither a measure nor a formula"),
+        (lambda sales: sales.select("units as region").by("region"), "two columns"),
+        (lambda sales: sales.select("target").by("day"), "kept by month"),
+        (lambda sales: sales.select("target").slice(week="2024-W01"), "kept by month"),
+        (lambda sales: sales.select("target").by("product"), "has no level 'product'"),
+        (lambda sales: sales.select("target").slice(region="East"), "has no level 'region'"),
+        (lambda sales: sales.by("market"), "levels region, state, city"),
+        (lambda sales: sales.slice(month="2024-13"), "Write one as 2024-03"),
+        (lambda sales: sales.slice(year="2024..2023"), "backwards"),
+        (lambda sales: sales.having("revenue"), "not a condition"),
+        (lambda sales: sales.top(3), "no members to rank"),
+        (lambda sales: sales.by("state").top(0), "above zero"),
+        (lambda sales: sales.sort("state"), "not among the levels"),
+        (lambda sales: sales.by("city").drill_down("market"), "finest level"),
+        (lambda sales: sales.roll_up("product"), "rolled up fully"),
+    ],
+)
+def test_refusals_name_the_cause(sales, ask, message):
+    with pytest.raises(QueryError, match=message):
+        ask(sales).fetch()
