@@ -183,7 +183,10 @@ class _Cells:
         bundles: dict[object, list[Term]] = defaultdict(list)
         for term in (term for term in terms if term.scope == scope):
             kind = term.part if term.part.kind == parts.DISTINCT else term.part.kind in parts.ADDITIVE
-            bundles[term.fact, self._role(term), bool(_closing(term)), kind].append(term)
+            role = self._role(term)
+            # Facts that lack a second date are in no window of it, yet have a row of their own.
+            stays_apart = bool(_closing(term) if role == TIME else term.steps)
+            bundles[term.fact, role, stays_apart, kind].append(term)
         passes: dict[object, list[Block]] = defaultdict(list)
         for bundle in bundles.values():
             block = self._block(bundle)

@@ -74,14 +74,19 @@ class _Layout:
             raise QueryError(
                 "The rows already show the levels of the columns. Choose others for the columns."
             )
+        # Rows that are ranked against each other are not gathered under subtotals.
+        within = view.top and with_paths(map(bound.levels.find, view.top.within))
+        self._row_depths = self._depths(self._down, len(self._down) if within is None else len(within) + 1)
+        self._column_depths = self._depths(self._across, len(self._across))
         self.statements = {
             (rows, columns): self._statement(rows, columns)
-            for rows in self._depths(self._down)
-            for columns in dict.fromkeys([0, *self._depths(self._across)])
+            for rows in self._row_depths
+            for columns in dict.fromkeys([0, *self._column_depths])
         }
 
-    def _depths(self, axis: list[Level]) -> list[int]:
-        depths = [0] * self._pivot.totals + list(range(1, len(axis))) * self._pivot.subtotals
+    def _depths(self, axis: list[Level], stop: int) -> list[int]:
+        """How many levels each kind of row or column names: all, and then fewer for each kind of total."""
+        depths = [0] * self._pivot.totals + list(range(1, stop)) * self._pivot.subtotals
         return list(dict.fromkeys([len(axis), *depths]))
 
     def _compile(self, view: View, across: Sequence[Level]) -> Statement:
@@ -101,8 +106,8 @@ class _Layout:
         cells: Cells = {}
         for (depth, _), statement in self.statements.items():
             cells |= self._read(statement, depth)
-        rows = list(self._outlined(self._row_keys(cells), self._down, self._row_places(cells)))
-        columns = list(self._outlined(self._column_keys(cells), self._across, {}))
+        rows = list(_outlined(self._row_keys(cells), self._row_depths, self._row_places(cells)))
+        columns = list(_outlined(self._column_keys(cells), self._column_depths, {}))
         measures = list(self._view.measures)
         width = len(columns) * len(measures)
         if width > MOST_COLUMNS or width * len(rows) > MOST_CELLS:
@@ -146,24 +151,6 @@ class _Layout:
             keys.sort(key=lambda key: _sort_key(level, key[depth]), reverse=level in descending)
         return keys
 
-    def _outlined(
-        self, keys: list[Key], axis: list[Level], places: dict[Key, int], above: Key = ()
-    ) -> Iterator[Key]:
-        """The keys, gathered under their parents, with each total after what it totals."""
-        depth = len(above)
-        if depth == len(axis) or not (self._pivot.subtotals or depth):
-            yield from keys
-        else:
-            groups: dict[Key, list[Key]] = {}
-            for key in keys:
-                groups.setdefault(key[: depth + 1], []).append(key)
-            for parent in sorted(groups, key=lambda each: places.get(each, len(places))):
-                yield from self._outlined(groups[parent], axis, places, parent)
-        # "Other" has no subtotal of its own.
-        is_wanted = (above[-1][1] is not None or not above[-1][0]) if above else self._pivot.totals
-        if depth < len(axis) and keys and is_wanted:
-            yield above
-
     def _headings(self, columns: list[Key], measures: list[str]) -> tuple[tuple[str, ...], ...]:
         labels = _labels(columns, len(self._across))
         tops = [tuple("(empty)" if name == "" else name or "" for name in label) for label in labels]
@@ -172,6 +159,21 @@ class _Layout:
         height = len(self._across) + bool(measures[1:] or not self._across)
         sides = [(*[""] * (height - 1), level.field) for level in self._down]
         return tuple(zip(*sides, *tops, strict=True))
+
+
+def _outlined(keys: list[Key], depths: list[int], places: dict[Key, int], above: Key = ()) -> Iterator[Key]:
+    """The keys, gathered under their parents, with each total after what it totals."""
+    depth, (full, *totalled) = len(above), depths
+    if depth + 1 in totalled:
+        groups: dict[Key, list[Key]] = {}
+        for key in keys:
+            groups.setdefault(key[: depth + 1], []).append(key)
+        for parent in sorted(groups, key=lambda each: places.get(each, 0)):
+            yield from _outlined(groups[parent], depths, places, parent)
+    else:
+        yield from keys
+    if keys and depth < full and depth in totalled:
+        yield above
 
 
 def _sort_key(level: Level, member: Member) -> tuple[Any, ...]:

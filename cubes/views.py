@@ -75,8 +75,7 @@ class _ViewCompiler:
         aliases = {name: text for name, text in view.measures.items() if name != text}
         self._compilation = Compilation(slice, aliases)
         self._within = [self._levels.find(name) for name in view.top.within] if view.top else []
-        unshown = [level for level in self._within if level not in with_paths(view.levels)]
-        self._rows = with_paths([*unshown, *view.levels])
+        self._rows = with_paths([*self._within, *view.levels])
         self._shown = with_paths([*self._rows, *across])
         self._values = {f"value__{number}": text for number, text in enumerate(view.measures.values(), 1)}
         self._sorters = {

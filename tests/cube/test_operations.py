@@ -120,6 +120,7 @@ def test_formulas(sales):
 def test_suffixes_follow_a_second_date_that_is_shown(sales):
     view = sales.select("revenue.yoy").by("shipping.month").dice(**{"shipping.month": "2024-03"})
     assert rows(view) == [("2024-03", 1)]
+    assert rows(sales.select("revenue", "revenue.yoy").by("shipping.year"))[0] == ("", 75.5, None)
 
 
 def test_months_of_the_year_against_years(sales):
@@ -155,10 +156,11 @@ def test_a_pivot_with_levels_on_both_axes(sales):
 def test_a_pivot_ranks_its_rows_by_their_totals(sales):
     assert rows(sales.select("revenue").by("product").top(1).pivot(columns="year")) == [
         ("Food", "Cheese", 20, 40, 60),
-        ("Food", "Total", 30, 75, 105),
         ("Other", "Other", 10, 130, 140),
         ("Total", None, 30, 170, 200),
     ]
+    within = sales.select("units").by("product").top(1, within="category").pivot(totals=False)
+    assert rows(within)[:3] == [("Food", "Cheese", 12), ("Food", "Other", 6), ("Food", "Total", 18)]
     by_size = sales.select("units").by("state").sort("units").pivot()
     assert [row[:2] for row in rows(by_size)][:3] == [("West", "Utah"), ("West", "Total"), ("East", "Ohio")]
 

@@ -4,7 +4,7 @@ Each round takes the table that most lowers the geometric mean cost of the likel
 the space and the time that aggregates may use.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import numpy.typing as npt
@@ -13,18 +13,20 @@ from cubemine.warehouse.aggregates.lattice import Lattice, Node
 from cubemine.warehouse.star import StoredAggregate
 
 MOST_TABLES = 24
-_LEAST_GAIN = 0.01
+_LEAST_GAIN = 0.02
 
-# Costs are in the time it takes to read one row of an aggregate.
-_QUERY_COST = 150_000
-_TABLE_COST_IN_QUERIES = 20
-_WRITE_COST = 30
-_FEED_COST = 3
-_BUILD_COST_PER_FACT = 150
-"""What may be spent on aggregates: about a third of what loading a fact costs."""
+_QUERY_COST = 800_000
+"""What any query costs, in rows of an aggregate that could be read meanwhile."""
+
+# What building costs, in nanoseconds of one core. Only the proportions matter.
+_TABLE_COST = 30_000_000
+_READ_COST, _COUNT_COST, _FEED_COST, _WRITE_COST = 60, 130, 150, 900
+_BUILD_COST_PER_FACT_COLUMN = 165
+"""What may be spent: about a quarter of what loading a value costs. Joining the facts comes on top."""
 _SPACE_PER_FACT_COLUMN = 0.6
 """What may be stored, in values. The file holds each source column too, and as text."""
 
+_Flags = npt.NDArray[np.bool_]
 _Floats = npt.NDArray[np.float64]
 
 
@@ -37,19 +39,26 @@ class _Nodes:
         self._levels = np.array([node.levels for node in nodes], np.int64)
         self._ids = np.array([node.id for node in nodes])
         self.is_counted = np.array(lattice.is_counted)[self._ids]
-        periods = np.array([node.period for node in nodes])
-        self._within = [
-            np.array([not (inner and outer) or calendar.nests(inner, outer) for outer in names])[periods]
-            for inner in names
-        ]
+        self._periods = np.array([node.period for node in nodes])
+        self._nests = np.array(
+            [[not (inner and outer) or calendar.nests(inner, outer) for outer in names] for inner in names]
+        )
 
-    def served_by(self, table: Node) -> npt.NDArray[np.bool_]:
+    def served_by(self, table: Node) -> _Flags:
         """Which of the nodes a table can answer exactly."""
-        covered = self._within[table.period] & (self._levels & ~table.levels == 0)
+        covered = self._nests[table.period, self._periods] & (self._levels & ~table.levels == 0)
         summed_over = table.levels & ~self._settled[table.id] & ~self._levels
         counts = (self._ids == table.id) & (~self.is_counted | (summed_over == 0))
-        served: npt.NDArray[np.bool_] = covered & ((self._ids == 0) | counts)
+        served: _Flags = covered & ((self._ids == 0) | counts)
         return served
+
+    def serving(self, query: Node) -> _Flags:
+        """Which of the nodes, as tables, can answer a query exactly."""
+        covering = self._nests[self._periods, query.period] & (query.levels & ~self._levels == 0)
+        summed_over = self._levels & ~self._settled[query.id] & ~query.levels
+        counts = (self._ids == query.id) & (~self.is_counted | (summed_over == 0))
+        serving: _Flags = covering & ((query.id == 0) | counts)
+        return serving
 
 
 class _Workload:
@@ -60,7 +69,9 @@ class _Workload:
         self._queries = _Nodes(lattice, list(weights))
         self._weights = np.array(list(weights.values())) / sum(weights.values())
         self._per_row = np.array([lattice.cost_per_row(query) for query in weights])
-        self._costs = np.log(np.array([lattice.cost_from_facts(query) for query in weights]) + _QUERY_COST)
+        self._from_facts = self._costs = np.log(
+            np.array([lattice.cost_from_facts(query) for query in weights]) + _QUERY_COST
+        )
 
     def _savings(self, table: Node, rows: float) -> _Floats:
         saved: _Floats = np.maximum(self._costs - np.log(rows * self._per_row + _QUERY_COST), 0)
@@ -69,8 +80,10 @@ class _Workload:
     def gain(self, table: Node, rows: float) -> float:
         return float(self._weights @ self._savings(table, rows))
 
-    def add(self, table: Node, rows: float) -> None:
-        self._costs -= self._savings(table, rows)
+    def use(self, tables: Iterable[tuple[Node, float]]) -> None:
+        self._costs = self._from_facts
+        for table, rows in tables:
+            self._costs = self._costs - self._savings(table, rows)
 
 
 class _Budget:
@@ -78,29 +91,74 @@ class _Budget:
 
     def __init__(self, lattice: Lattice, candidates: Sequence[Node], sizes: _Floats) -> None:
         fact, self._sizes = lattice.shape.fact, sizes
+        self._candidates = candidates
         self._tables = _Nodes(lattice, candidates)
-        self._allowed = _BUILD_COST_PER_FACT * fact.rows
+        values = fact.rows * max(len(fact.roles) + len(fact.columns), 1)
+        self._allowed = _BUILD_COST_PER_FACT_COLUMN * values
         # A sorted code takes about a third of the space of a sum.
         widths = np.array([node.levels.bit_count() / 3 + len(lattice.shape.parts) + 1 for node in candidates])
-        values_allowed = _SPACE_PER_FACT_COLUMN * fact.rows * max(len(fact.roles) + len(fact.columns), 1)
-        self._space = sizes * widths / values_allowed
-        # A distinct count costs more to build than to ask for, since every cell has its own.
-        self._reading = np.array([lattice.cost_from_facts(node) for node in candidates]) * (
-            1 + self._tables.is_counted
-        )
+        self._space = sizes * widths / (_SPACE_PER_FACT_COLUMN * values)
+        self._reading = float(fact.rows) * (_READ_COST + _COUNT_COST * self._tables.is_counted)
 
     def prices(self, chosen: list[int]) -> _Floats:
         """Infinite for a table that no longer fits."""
-        writing = _WRITE_COST * self._sizes + _TABLE_COST_IN_QUERIES * _QUERY_COST
+        writing = _WRITE_COST * self._sizes + _TABLE_COST
         time, space = (self._reading + writing) / self._allowed, self._space
-        fits = (space + space[chosen].sum() <= 1) & (time + time[chosen].sum() <= 1)
-        return np.where(fits, space + time + 0.5 / MOST_TABLES, np.inf)
+        time_left = 1 - time[chosen].sum()
+        # A table also saves time where those already chosen could be summed from it.
+        for place in chosen:
+            saved = np.maximum(self._reading[place] - _FEED_COST * self._sizes, 0) / self._allowed
+            time = time - saved * self._tables.serving(self._candidates[place])
+        fits = (space + space[chosen].sum() <= 1) & (time <= time_left)
+        fits[chosen] = False
+        return np.where(fits, np.maximum(space + time, 0) + 1 / MOST_TABLES, np.inf)
 
-    def add(self, place: int, table: Node) -> None:
+    def add(self, place: int) -> None:
         """Tables that a chosen one can feed need not read the facts."""
-        fed = self._tables.served_by(table)
+        fed = self._tables.served_by(self._candidates[place])
         fed[place] = False
         self._reading[fed] = np.minimum(self._reading[fed], _FEED_COST * self._sizes[place])
+
+
+class _Choice:
+    def __init__(self, lattice: Lattice, candidates: list[Node]) -> None:
+        self.chosen: list[int] = []
+        self.sizes = np.array([lattice.size(node) for node in candidates])
+        self._lattice = lattice
+        self._candidates = candidates
+        self._workload = _Workload(lattice)
+
+    def _use(self, places: Iterable[int]) -> None:
+        self._workload.use((self._candidates[place], self.sizes[place]) for place in places)
+
+    def _gain(self, place: int) -> float:
+        return self._workload.gain(self._candidates[place], self.sizes[place])
+
+    def extend(self) -> None:
+        budget = _Budget(self._lattice, self._candidates, self.sizes)
+        for place in self.chosen:
+            budget.add(place)
+        self._use(self.chosen)
+        gains = np.array([self._gain(place) for place in range(len(self.sizes))])
+        while len(self.chosen) < MOST_TABLES:
+            prices = budget.prices(self.chosen)
+            # A gain only ever shrinks, so an old figure is a bound: only the leader is worked out again.
+            fresh: set[int] = set()
+            while (best := int(np.argmax((gains >= _LEAST_GAIN) * gains / prices))) not in fresh:
+                gains[best] = self._gain(best)
+                fresh.add(best)
+            if gains[best] < _LEAST_GAIN or prices[best] == np.inf:
+                return
+            self.chosen.append(best)
+            budget.add(best)
+            self._use(self.chosen)
+
+    def prune(self) -> None:
+        """Drop the tables that later choices have left with little to do."""
+        for place in list(self.chosen):
+            self._use(other for other in self.chosen if other != place)
+            if self._gain(place) < _LEAST_GAIN:
+                self.chosen.remove(place)
 
 
 def choose(lattice: Lattice) -> list[StoredAggregate]:
@@ -108,20 +166,9 @@ def choose(lattice: Lattice) -> list[StoredAggregate]:
     candidates = lattice.candidates()
     if not candidates:
         return []
-    sizes = np.array([lattice.size(node) for node in candidates])
-    workload, budget = _Workload(lattice), _Budget(lattice, candidates, sizes)
-    gains = np.array([workload.gain(node, rows) for node, rows in zip(candidates, sizes, strict=True)])
-    chosen: list[int] = []
-    while len(chosen) < MOST_TABLES:
-        prices = budget.prices(chosen)
-        # A gain only ever shrinks, so an old figure is a bound: only the leader is worked out again.
-        fresh: set[int] = set()
-        while (best := int(np.argmax((gains >= _LEAST_GAIN) * gains / prices))) not in fresh:
-            gains[best] = workload.gain(candidates[best], sizes[best])
-            fresh.add(best)
-        if gains[best] < _LEAST_GAIN or prices[best] == np.inf:
-            break
-        workload.add(candidates[best], sizes[best])
-        budget.add(best, candidates[best])
-        chosen.append(best)
-    return [lattice.aggregate(candidates[place]) for place in sorted(chosen, key=lambda place: -sizes[place])]
+    choice = _Choice(lattice, candidates)
+    for _ in range(2):
+        choice.extend()
+        choice.prune()
+    largest_first = sorted(choice.chosen, key=lambda place: -choice.sizes[place])
+    return [lattice.aggregate(candidates[place]) for place in largest_first]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from cubemine.warehouse.aggregates.ids import Spread
 from cubemine.warehouse.aggregates.shape import LARGE_LEVEL, Coded, Shape
+from cubemine.warehouse.periods import unit_of
 from cubemine.warehouse.star import StoredAggregate
 
 _MOST_LEVELS = 60
@@ -17,6 +18,7 @@ _WEIGHT_OF_GROUPING_SIZE = (0.05, 0.3, 0.3, 0.22, 0.13)
 """How often a query groups or filters by no hierarchy other than time, by one, and so on."""
 _WEIGHT_OF_UNIT = {"year": 0.6, "quarter": 0.12, "month": 0.2, "day": 0.08, None: 1.0}
 _WEIGHT_OF_DISTINCT_COUNTS = 0.3
+_ODDS_OF_OWN_LEVELS = 4
 
 # Costs are in the time it takes to read one row of an aggregate.
 _JOIN_COST = 1.5
@@ -71,9 +73,10 @@ class Lattice:
                 for levels in self._combinations_of(size)
                 if len({paths[level][0] for level in levels}) == size
             ]
-            # People ask for few members far more often than for thousands.
+            # People ask for few members more often than for thousands.
             odds = [
-                math.prod(1 / math.log2(self.shape.size(level) + 4) for level in each) for each in groupings
+                math.prod(math.log2(self.shape.size(level) + 4) ** -0.5 for level in each)
+                for each in groupings
             ]
             total = sum(odds)
             yield from (
@@ -137,15 +140,18 @@ class Lattice:
 
     def workload(self) -> dict[Node, float]:
         """Queries with their weights. Coarse ones weigh most."""
-        distinct = _WEIGHT_OF_DISTINCT_COUNTS / max(len(self._spreads), 1)
-        return {
-            Node(place, bits, id): weight
-            * _WEIGHT_OF_UNIT[period and period.removeprefix("fiscal_")]
-            * (distinct if id else 1 - _WEIGHT_OF_DISTINCT_COUNTS)
-            for bits, weight in self._groupings.items()
-            for place, period in enumerate(self.periods)
-            for id in range(len(self._ids))
-        }
+        weights = {}
+        for id, settled in enumerate(self.settled):
+            # Customers are counted by where they live far more often than by who supplied their goods.
+            odds = {
+                bits: weight * (1 if bits & ~settled or not id else _ODDS_OF_OWN_LEVELS)
+                for bits, weight in self._groupings.items()
+            }
+            share = _WEIGHT_OF_DISTINCT_COUNTS / len(self._spreads) if id else 1 - _WEIGHT_OF_DISTINCT_COUNTS
+            share /= sum(odds.values())
+            for (bits, odd), (place, period) in itertools.product(odds.items(), enumerate(self.periods)):
+                weights[Node(place, bits, id)] = share * odd * _WEIGHT_OF_UNIT[period and unit_of(period)]
+        return weights
 
     def cost_from_facts(self, node: Node) -> float:
         joins = len({role for role, _ in self._levels_in(node.levels)})

@@ -1,6 +1,6 @@
 """The SQL that fills an aggregate table, from the facts or from a finer aggregate."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from sqlglot import exp
 
@@ -96,16 +96,27 @@ class Table:
         return f"SELECT * EXCLUDE (__period) FROM ({cells}) JOIN ({starts}) USING (__period)"
 
 
-def with_codes(shape: Shape, levels: Iterable[Coded], rows: str) -> str:
-    """A subquery that adds to some facts the codes of these levels, named as in an aggregate."""
-    wanted: Sequence[Coded] = list(levels)
-    codes = [f"{quote(role, star.code_column(level))} AS {_code((role, level))}" for role, level in wanted]
+def with_codes(shape: Shape, aggregates: Sequence[StoredAggregate], rows: str) -> str:
+    """A query for what these tables need of some facts, with the codes named as in the tables."""
+    wanted = sorted({level for each in aggregates for level in each.levels})
+    ids = [name for each in aggregates for name in (each.kept_id, each.counted_id)]
+    own = [
+        star.key_column(TIME) if shape.fact.has_time else star.LINE,
+        *(part.column for part in shape.parts.values()),
+        *ids,
+    ]
+    columns = [quote("__fact", name) for name in dict.fromkeys(own) if name]
+    for level in wanted:
+        code = quote(level[0], star.code_column(level[1]))
+        columns.append(
+            f"CAST({code} AS {'UTINYINT' if shape.size(level) < 256 else 'INTEGER'}) AS {_code(level)}"
+        )
     joins = [
         f"JOIN {quote(star.dimension_table(shape.fact.roles[role]))} AS {quote(role)} "
         f"ON __fact.{quote(star.key_column(role))} = {quote(role, star.key_column(shape.fact.roles[role]))}"
         for role in dict.fromkeys(role for role, _ in wanted)
     ]
-    return f"(SELECT {', '.join(['__fact.*', *codes])} FROM {rows} AS __fact {' '.join(joins)})"
+    return f"SELECT {', '.join(columns)} FROM {rows} AS __fact {' '.join(joins)}"
 
 
 def _of_facts(part: Part) -> str:
