@@ -106,7 +106,9 @@ class Receipt:
             "already loaded under another name": files.copies,
             "held back since an undo": files.held,
         }
-        pieces = [f"{len(paths):,} {kind} ({_some(paths)})" for kind, paths in kinds.items() if paths]
+        # One workbook may serve several sources.
+        distinct = {kind: list(dict.fromkeys(paths)) for kind, paths in kinds.items() if paths}
+        pieces = [f"{len(paths):,} {kind} ({_some(paths)})" for kind, paths in distinct.items()]
         if files.unchanged:
             pieces.append(f"{files.unchanged:,} unchanged")
         return ["files: " + "; ".join(pieces)] if pieces else []
