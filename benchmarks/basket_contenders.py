@@ -99,11 +99,11 @@ def mlxtend(path, level, count, method):
     from mlxtend import frequent_patterns
 
     rows = _Rows(path, level)
-    options = {"low_memory": True} if method == "apriori" else {}
+    options, order = ({"low_memory": True}, "F") if method == "apriori" else ({}, "C")
 
     def work():
         matrix = rows.matrix(count)
-        frame, baskets = pd.DataFrame(matrix.toarray()), matrix.shape[0]
+        frame, baskets = pd.DataFrame(matrix.toarray(order), copy=False), matrix.shape[0]
         return getattr(frequent_patterns, method)(frame, (count - 0.5) / baskets, **options), baskets
 
     return work, _frame_digest

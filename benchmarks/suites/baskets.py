@@ -8,7 +8,7 @@ from benchmarks import basket_data, harness
 
 
 class Case(NamedTuple):
-    """Each peer is given the method that is fastest on the case. None marks one too slow to run."""
+    """Each peer is given the method that is fastest on the case. None leaves out a peer that is slow on it."""
 
     data: str
     level: str
@@ -24,10 +24,10 @@ _RETAIL = [
     Case("groceries", "product", 10, "fpgrowth", "fpgrowth", "fpgrowth", "apriori"),
     Case("retail", "product", 882, "eclat", "fpgrowth", "apriori", "apriori"),
     Case("retail", "product", 20, "eclat", "fpgrowth", None, None),
-    Case("T10I4D100K", "product", 1000, "eclat", "fpgrowth", "fpgrowth", "apriori"),
+    Case("T10I4D100K", "product", 1000, "eclat", "fpgrowth", "apriori", "apriori"),
     Case("T10I4D100K", "product", 100, "eclat", "fpgrowth", "fpgrowth", None),
     Case("online_retail", "product", 415, "eclat", "eclat", "apriori", "apriori"),
-    Case("online_retail", "product", 150, "eclat", "fpgrowth", "apriori", None),
+    Case("online_retail", "product", 150, "eclat", "fpgrowth", "fpgrowth", None),
     Case("journey", "product", 156, "eclat", "fpgrowth", None, None),
     Case("journey", "product", 20, "eclat", None, None, None),
     Case("journey", "type", 1560, "eclat", "eclat", "apriori", "apriori"),

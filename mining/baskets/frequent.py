@@ -94,7 +94,7 @@ class Wanted:
 
     def find(self, floor: int) -> None:
         # How far down the top sets reach is not known, so the search goes wider until it has enough.
-        keep = self.top * 2**self.min_length if self.top and self.kind != "maximal" else None
+        keep = self.top * 2 ** min(self.min_length, 10) if self.top and self.kind != "maximal" else None
         while self.search(floor, keep) > floor and keep and self.top:
             if self.items.engine.value(f"SELECT count(*) FROM sets WHERE {self.condition}") >= self.top:
                 return
