@@ -30,6 +30,21 @@ def ours(folder: str, amount: str):
     return work, lambda _: _totals(Path(folder, "warehouse.duckdb"), "fact_sales", amount)
 
 
+def ours_without_aggregates(folder: str, amount: str):
+    """Just the star, as the peer builds it."""
+    model = Path(folder, "star.yaml")
+    model.write_text(
+        Path(folder, "cubemine.yaml").read_text() + "    aggregates: off\nwarehouse: star.duckdb\n"
+    )
+
+    def work():
+        import cubemine
+
+        cubemine.load(model)
+
+    return work, lambda _: _totals(Path(folder, "star.duckdb"), "fact_sales", amount)
+
+
 def bare_copy(folder: str, amount: str):
     path = Path(folder, "bare.duckdb")
 
@@ -62,7 +77,8 @@ def _first_load(case: str, folder: Path, amount: str, peer_target: float) -> Non
     exports.reset(folder)
     shared = {"folder": folder, "amount": amount, "repeats": 1}
     timings = [
-        measure("cubemine", ours, **shared),
+        measure("cubemine, the star alone", ours_without_aggregates, **shared),
+        measure("cubemine, with aggregates", ours, **shared),
         measure("dlt + dbt", dlt_and_dbt, peers="dlt_dbt", **shared),
         measure("bare read_csv", bare_copy, **shared),
     ]
