@@ -4,8 +4,8 @@
 SELECT count(*) FROM ({{facts}});
 
 -- name: group_by_position
--- Codes are small integers, so up to a million cells can be kept in an array rather than in a hash table.
-SET SESSION perfect_ht_threshold = 20;
+-- Codes are small integers, so this many bits of them can be kept in an array rather than in a hash table.
+SET SESSION perfect_ht_threshold = 17;
 
 -- name: group_by_hash
 RESET SESSION perfect_ht_threshold;

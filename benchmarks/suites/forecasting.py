@@ -231,6 +231,7 @@ def _many_series(count, months):
     folder = cache_folder(f"many-series-{count}")
     if not (folder / "many.csv").exists():
         duckdb.execute(f"""
+            SET enable_progress_bar = false;
             COPY (
                 SELECT 'c' || p % 50 AS category, 'p' || p AS product,
                     (DATE '2015-01-01' + to_months(m::INT))::DATE AS day,

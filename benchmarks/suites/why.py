@@ -81,7 +81,7 @@ def large_warehouse(rows):
     }
     for name, query in tables.items():
         if not (path := folder / f"{name}.parquet").exists():
-            duckdb.execute(f"COPY ({query}) TO '{path}'")
+            duckdb.execute(f"SET enable_progress_bar = false; COPY ({query}) TO '{path}'")
     (folder / "cubemine.yaml").write_text(_MODEL)
     cubemine.load(folder / "cubemine.yaml")
     return folder / "sales.duckdb"

@@ -14,7 +14,7 @@ MOST_WORK = 12_000_000
 _OVERHEAD = 40_000
 """Starting on a combination takes as long as this many cells do."""
 _MOST_CELLS = 600_000
-_MOST_ROLLED_UP_CELLS = 120_000
+_MOST_ROLLED_UP_CELLS = 50_000
 _MOST_LEVELS = 60
 _FEW_MEMBERS = 60
 

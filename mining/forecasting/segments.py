@@ -27,6 +27,8 @@ _LEAST_DIFFERENCE = 0.01
 _LARGE_SHARE = 0.05
 _LEAST_EXCESS = 0.05
 """Of the largest excess found so far."""
+_FEW_ROWS = 3_000_000
+"""Below this, even a weak suspect is worth another pass over the facts."""
 _SHORTLIST = 300
 _MOST_TRIES = 8
 _MEDIAN_SCORE = 0.455
@@ -174,7 +176,8 @@ class _Search:
     def _closer(self, candidate: Candidate) -> Candidate:
         """Look inside a segment, at levels or combinations that were too many to search everywhere."""
         finest = self._cells.finest
-        if candidate.merit > 0 or not self._found:
+        is_cheap = not self._found and self._cells.pairs.rows.sum() < _FEW_ROWS
+        if candidate.merit > 0 or is_cheap:
             finest = list(self._cells.refine(candidate.segment))
         if finest != self._cells.finest:
             self._refit()
