@@ -11,8 +11,8 @@ import numpy as np
 import sqlglot
 from sqlglot import exp
 
-from cubemine.cubes import formulas
 from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.formula_text import parse
 from cubemine.cubes.trees import DIALECT
 from cubemine.mining.forecasting.arrays import Floats, quotient
 from cubemine.mining.forecasting.words import Unit
@@ -129,7 +129,7 @@ class Formula:
         return self.is_plain and self.parts[0].kind is Kind.BALANCE
 
     def _typed(self, text: str) -> Measure:
-        tree = formulas.parse(text)
+        tree = parse(text)
         if tree is None or (isinstance(tree, exp.Column) and not tree.table):
             raise QueryError(
                 f"Cube {self._fact.name!r} has no measure {text!r}. {suggest(text, self._fact.measures)}"
