@@ -73,7 +73,8 @@ FROM prefixes AS child LEFT JOIN prefixes AS parent ON parent.items = child.item
 -- name: holdings
 SELECT basket, item, {{value}} AS value
 FROM ({{occurrences}}) SEMI JOIN branches USING (item)
-GROUP BY basket, item;
+GROUP BY basket, item
+HAVING {{held}};
 
 -- name: holders
 -- The baskets that hold each wanted set, found by following the sets' shared prefixes.

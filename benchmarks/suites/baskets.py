@@ -29,7 +29,7 @@ _RETAIL = [
     Case("online_retail", "product", 415, "eclat", "eclat", "apriori", "apriori"),
     Case("online_retail", "product", 150, "eclat", "fpgrowth", "fpgrowth", None),
     Case("journey", "product", 156, "eclat", "fpgrowth", None, None),
-    Case("journey", "product", 20, "eclat", None, None, None),
+    Case("journey", "product", 20, "eclat", "fpgrowth", None, None),
     Case("journey", "type", 1560, "eclat", "eclat", "apriori", "apriori"),
     Case("journey", "type", 156, "eclat", "fpgrowth", "fpgrowth", "apriori"),
     Case("journey", "category", 3120, "eclat", "eclat", "apriori", "apriori"),

@@ -77,5 +77,6 @@ def _make_known(items: Items, *, counts_missing: bool) -> None:
     if counts_missing:
         items.scratch.keep("missing", _SQL["missing_sides"])
         counted = _SQL["counted_sides"].fill(holders=holders(items, "FROM missing", items.occurrences()))
-        known += f" UNION ALL {counted}"
-    items.engine.run(f"CREATE OR REPLACE TEMP {'TABLE' if counts_missing else 'VIEW'} known AS {known}")
+        items.scratch.keep("counted_sides", counted)
+        known += " UNION ALL SELECT * FROM counted_sides"
+    items.engine.run(f"CREATE OR REPLACE TEMP VIEW known AS {known}")

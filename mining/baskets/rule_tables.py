@@ -78,6 +78,10 @@ def add_revenue(items: Items) -> None:
     items.scratch.report("Adding up revenue")
     attributes = items.attribute_items()
     value = f"coalesce(sum(revenue) FILTER (NOT list_contains({attributes}, item)), 0)"
-    step = holders(items, "SELECT DISTINCT items FROM rules", items.occurrences("revenue"), value)
+    wanted = "SELECT DISTINCT items FROM rules"
+    if items.lines.has("quantity"):
+        step = holders(items, wanted, items.occurrences("revenue", "quantity"), value, "max(quantity) > 0")
+    else:
+        step = holders(items, wanted, items.occurrences("revenue"), value)
     revenues = _SQL["revenues"].fill(holders=step)
     items.scratch.keep("rules", f"SELECT * FROM rules JOIN ({revenues}) USING (items)")

@@ -126,7 +126,7 @@ def test_revenue_is_that_of_the_rules_items_net_of_returns():
         (2, "a", 1, 7),
         (2, "b", 1, 2),
     ]
-    rows += [(3, "a", 1, 50), (3, "b", 1, 9), (3, "b", -1, -9)]
+    rows += [(3, "a", 1, 50), (3, "b", 1, 9), (3, "b", -1, -9), (4, "a", 1, 70), (4, "b", -1, -3)]
     lines = pd.DataFrame(rows, columns=["basket", "item", "quantity", "revenue"])
     found = mining.rules(lines, min_count=1, sort="revenue").to_pandas()
     revenues = {("".join(row.antecedent), "".join(row.consequent)): row.revenue for row in found.itertuples()}
@@ -184,6 +184,24 @@ def test_compared_counts_match_brute_force(markets):
         part = counts[row["region"]]
         assert row["count"] == part[tuple(sorted(row["antecedent"] + row["consequent"]))]
         assert row["confidence"] == pytest.approx(row["count"] / part[tuple(row["antecedent"])])
+
+
+def test_the_short_list_gives_a_link_at_the_level_where_it_lies():
+    """Any tea goes with any lemon, but only one kind of chips with one kind of dip."""
+    rng, rows = random.Random(5), []
+    for number, basket in enumerate(noise(5, 4000)):
+        basket += [f"tea {rng.randrange(3)}", f"lemon {rng.randrange(3)}"] * (rng.random() < 0.1)
+        basket += ["chips 0", "dip 0"] * (rng.random() < 0.05)
+        basket += [f"{kind} {rng.randrange(3)}" for kind in ("tea", "chips", "dip") if rng.random() < 0.1]
+        rows += [(number, item, item.split()[0] if " " in item else "other") for item in basket]
+    lines = pd.DataFrame(rows, columns=["basket", "item", "kind"])
+
+    found = found_rules(mining.rules(lines, ["item", "kind"]))
+
+    assert {frozenset(left + right) for left, right in found} == {
+        frozenset({"tea", "lemon"}),
+        frozenset({"chips 0", "dip 0"}),
+    }
 
 
 def test_rules_have_a_plot():
