@@ -8,7 +8,7 @@ from benchmarks import basket_data, harness
 
 
 class Case(NamedTuple):
-    """Each peer is given the method that is fastest on the case. None leaves out a peer that is slow on it."""
+    """Each peer is given the method that is fastest on the case. None leaves out one that is too slow."""
 
     data: str
     level: str
