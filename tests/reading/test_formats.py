@@ -15,10 +15,12 @@ import pyarrow.parquet
 import pytest
 from support import public_data
 
-from cubemine import LoadError
+from cubemine import CubemineError, LoadError
 from cubemine.warehouse.sources import limits
 
 HEADER = ["Day", "Store", "Amount"]
+DAY = date(2024, 1, 15)
+TOP = "Day,Store,Amount\n"
 ROWS = [[date(2024, 1, 2), "012", 1.234], [date(2024, 2, 1), "NA", 20], [date(2024, 2, 3), "12", 0.1 + 0.2]]
 TEXT = b"Day,Store,Amount\n2024-01-02,012,1.234\n2024-02-01,NA,20\n2024-02-03,12,0.3\n"
 
@@ -200,3 +202,54 @@ def test_an_old_workbook(project):
     project.model(f"facts: {{sales: {{source: {path}, time: Order Date, measures: {{total: sum(Sales)}}}}}}")
     project.load()
     assert float(project.total("total")) == pytest.approx(2297200.8603, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("text", "amounts"),
+    [
+        (TOP + ",,EUR\n2024-01-15,A,1\n2024-01-16,A,2\n2024-01-17,A,4\n", {"A": 7}),
+        ("```csv\n" + TOP + "2024-01-15,A,1\n```\n", {"A": 1}),
+        ("Day;Store;Amount\n2024-01-15;A;12,-\n2024-01-15;B;3,50-\n", {"A": 12, "B": -3.5}),
+        (TOP + "2024-01-15,A,Fr. 12.-\n2024-01-15,B,Fr.-3.50\n", {"A": 12, "B": -3.5}),
+        (TOP + "2024-01-15,Total,10\n2024-01-16,Total,10\n2024-01-17,Total,20\n", {"Total": 40}),
+        (
+            TOP + "2024-01-14,A,1\n2024-01-14,Total,1\n2024-01-15,A,10\n2024-01-15,B,5\n"
+            "2024-01-15,Total,15\n2024-01-16,B,2\n2024-01-16,Total,2\n",
+            {"A": 11, "B": 7},
+        ),
+    ],
+)
+def test_units_fences_dashes_and_subtotals(project, text, amounts):
+    assert load(project, "a.csv", text.encode()) == amounts
+
+
+@pytest.mark.parametrize(
+    ("cells", "total"),
+    [
+        (["1,5", "2,25"], 3.75),
+        ([2.125, "1,5"], 3.625),
+        ([1.5, "1.234,50"], 1236),
+        ([5, 1.234, "1.000", "2,5"], 1008.734),
+        ([5, 1.234], 6.234),
+    ],
+)
+def test_numbers_beside_text_in_a_workbook(project, cells, total):
+    content = workbook(Sales=[HEADER, *([DAY, "A", cell] for cell in cells)])
+    assert load(project, "a.xlsx", content) == {"A": total}
+
+
+@pytest.mark.parametrize("cover", [[["Sales report"], ["Draft"]], [["Report", "Sales"], ["By", "Finance"]]])
+def test_a_cover_sheet_is_left_out(project, cover):
+    assert load(project, "a.xlsx", workbook(Cover=cover, Sales=[HEADER, [DAY, "A", 3]])) == {"A": 3}
+
+
+@pytest.mark.parametrize(("name", "header"), [("Budget", HEADER), ("Feb", ["Day", "Shop", "Amount"])])
+def test_a_sheet_that_may_or_may_not_belong_is_refused(project, name, header):
+    content = workbook(Jan=[HEADER, [DAY, "A", 1], [DAY, "B", 1]], **{name: [header, [DAY, "A", 2]]})
+    with pytest.raises(CubemineError, match="`sheet`"):
+        load(project, "a.xlsx", content)
+
+
+def test_an_empty_first_file_is_called_empty(project):
+    with pytest.raises(CubemineError, match=r"a\.csv is empty"):
+        load(project, "a.csv", b"")

@@ -82,6 +82,8 @@ class InputColumns:
             return (
                 f"Column {name!r} is under `ignore`, but the model uses it. Take it out of one or the other."
             )
+        if self.files and not any(file.columns for file in self.files):
+            return f"{self.label} is empty, so it has no column {name!r}. Export it again, with its header."
         return f"{self.label} has no column {name!r}. {suggest(name, [*self.names, *others])}"
 
     def cell(self, column: str) -> str:

@@ -10,6 +10,8 @@ from cubemine.sql.errors import LoadError, suggest
 from cubemine.warehouse.sources.parts import folded
 
 _SUMMARY = re.compile(r"(grand )?totals?|summary|all|combined|gesamt", re.IGNORECASE)
+_NOT_SALES = re.compile(r"budget|target|forecast|(?<![a-z])plan(?![a-z])", re.IGNORECASE)
+_COVER_ROWS = 30
 _log = logging.getLogger("cubemine")
 
 
@@ -44,16 +46,17 @@ def main_table(candidates: Sequence[Candidate], shown: str) -> tuple[list[str], 
     visible = [each for each in tables if not each.hidden]
     if not visible:
         return [each.name for each in tables[:1]], [each.name for each in tables[1:]]
-    # A sheet of one column, beside wider ones, is a cover or a note.
-    visible = [each for each in visible if len(each.header) > 1] or visible
+    largest = max(visible, key=lambda each: (len(each.header) > 2, each.size))
+    visible = [each for each in visible if not _is_cover(each, largest)] or visible
     chosen = [each for each in visible if each.header == visible[0].header]
     others = [each for each in tables if each not in chosen]
     size, header = sum(each.size for each in chosen), chosen[0].header
     rivals = [each for each in others if each in visible]
     if (
         sum(each.size for each in rivals) >= size
-        or any(2 * len(each.header & header) > len(each.header | header) for each in rivals)
+        or any(2 * len(each.header & header) >= len(each.header | header) for each in rivals)
         or (len(chosen) > 1 and any(_SUMMARY.fullmatch(each.name.strip()) for each in chosen))
+        or len({_NOT_SALES.search(each.name) is None for each in chosen}) > 1
     ):
         names = ", ".join(repr(each.name) for each in visible[:20])
         raise LoadError(
@@ -61,6 +64,12 @@ def main_table(candidates: Sequence[Candidate], shown: str) -> tuple[list[str], 
             "or to a glob such as '2024-*' for several."
         )
     return [each.name for each in chosen], [each.name for each in others]
+
+
+def _is_cover(sheet: Candidate, largest: Candidate) -> bool:
+    """Notes in one column, or a few labels with their values beside a wider table."""
+    is_short = sheet.size <= _COVER_ROWS and len(sheet.header) == 2 < len(largest.header)
+    return len(sheet.header) == 1 or (is_short and sheet.header.isdisjoint(largest.header))
 
 
 def default_names(candidates: Sequence[Candidate], shown: str) -> list[str]:

@@ -21,7 +21,7 @@ _STEM = re.compile("|".join(_STEMS), re.IGNORECASE)
 _TOTAL = r"totals?|totale[ns]?|totaal|totalt|totaux|sum|summe|summa|suma|somme|gesamt|insgesamt|ergebnis"
 _SURELY = (
     r"(?:grand|sub|sous|overall|report|page)[- ]?(?:totals?|totale|totaal)|total g[eé]n[eé]ral|total geral"
-    r"|(?:gesamt|zwischen|end)(?:summe|ergebnis)|eindtotaal|totale complessivo"
+    r"|(?:gesamt|zwischen|end)(?:summe|ergebnis)|gesamtbetrag|eindtotaal|totale complessivo"
 )
 _SURE_LABEL = re.compile(rf"\W*(?:{_SURELY})\W*", re.IGNORECASE)
 _BARE_LABEL = re.compile(rf"\W*(?:{_TOTAL})\W*", re.IGNORECASE)
@@ -63,6 +63,8 @@ class Totals:
         self._running: dict[tuple[int, str], list[Decimal]] = {}
         self._shapes: set[tuple[object, ...]] = set()
         self._kinds: list[str] = []
+        self._names: set[tuple[int, str]] = set()
+        """Labels that real rows have had, by column."""
 
     def begin(self, columns: Sequence[pa.Array]) -> None:
         shift = len(self._columns[0]) if self._columns else 0
@@ -127,6 +129,8 @@ class Totals:
         is_misplaced = self._kind(at) in ("date", "amount")
         if label.re is _SURE_LABEL or (is_misplaced and (gaps or not has_words)):
             return True
+        if not gaps and (at, row[at]) in self._names:
+            return False
         leads, rows_below = not any(row[:at]), len(self._columns[0]) - 1 - position
         only_amounts = not has_words and any(map(_is_amount, row[at + 1 :]))
         if label.re is _BARE_LABEL:
@@ -143,10 +147,20 @@ class Totals:
             return True
         # A number before the label is an id, which may be the sum of those above by chance.
         stated = [""] * at + list(row[at:])
-        if (is_likely or gaps) and self._adds_up(position, stated, is_suspect=is_suspect):
+        is_echo = label.re is _BARE_LABEL and self._echoes_a_lone_row(position, row, at)
+        if is_echo or ((is_likely or gaps) and self._adds_up(position, stated, is_suspect=is_suspect)):
             self._shapes.add(shape)
             return True
+        if not self.found:
+            self._names.add((at, row[at]))
         return False
+
+    def _echoes_a_lone_row(self, position: int, row: Row, at: int) -> bool:
+        """The subtotal of a group of one row repeats that row, but for its label."""
+        if position < 1 or not (self._last_total == position - 2 or (position == 1 and not self._earlier)):
+            return False
+        above = [column[position - 1].as_py() for column in self._columns]
+        return [each for each, cell in enumerate(row) if cell and cell != above[each]] == [at]
 
     def _names_a_group(self, position: int, name: str) -> bool:
         """Whether the row above belongs to the group in a label such as `West Total`."""

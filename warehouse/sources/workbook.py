@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 # fastexcel writes a number with nine decimals, which is too few for small ones and noise for large ones.
 _INEXACT = r"^-?(?:\d+\.\d{9}|0\.0{3}\d+|\d{7,}\.\d{6,})$"
+_DECIMAL_COMMA = r"^\D{0,4}(?:[\d. ]*,(?:\d\d?|\d{4,})|[\d.]*\.\d{3},\d+)\D{0,4}$"
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 _ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A"}
 
@@ -73,7 +74,7 @@ class _Sheet:
         self._book = book
         self._name = name
         self._shown = f"{shown} [{name}]"
-        self._as_numbers = cache(self._load_numbers)
+        self._loaded_as = cache(self._load_as)
         loaded = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         self._texts, self._errors = loaded.to_arrow_with_errors()
         head = zip(*(column[: 2 * HEAD_ROWS].to_pylist() for column in self._texts.columns), strict=True)
@@ -100,14 +101,22 @@ class _Sheet:
         )
         return without_non_rows(part, self._head[: self._header_row])
 
-    def _load_numbers(self) -> pa.RecordBatch:
-        return self._book.load_sheet(self._name, header_row=None, skip_rows=0, dtypes="float").to_arrow()
+    def _load_as(self, dtype: fastexcel.DType) -> pa.RecordBatch:
+        return self._book.load_sheet(self._name, header_row=None, skip_rows=0, dtypes=dtype).to_arrow()
+
+    def _are_numbers(self, at: int) -> pa.Array:
+        """A cell that holds a number has a truth value, and one with text that looks like it has none."""
+        return self._loaded_as("boolean").column(at).is_valid()
 
     def _column(self, at: int) -> pa.Array:
         column = cells.trimmed(self._texts.column(at))
         inexact = pc.match_substring_regex(column, _INEXACT)
         if inexact.true_count:
-            column = pc.if_else(inexact, as_text(self._as_numbers().column(at)), column)
+            column = pc.if_else(inexact, as_text(self._loaded_as("float").column(at)), column)
+        if pc.match_substring_regex(column, _DECIMAL_COMMA).true_count:
+            # Beside a typed 1,5 the number 2.125 would pass for thousands. As 2,1250 it never can.
+            padded = pc.replace_substring_regex(column, r"\.(\d{3})$", r".\10")
+            column = pc.if_else(self._are_numbers(at), pc.replace_substring(padded, ".", ","), column)
         if errors := _error_texts(self._errors, at):
             # An error such as #REF! must not pass for an empty cell.
             marks = cells.flags(bytes(row in errors for row in range(len(column))))
@@ -122,8 +131,7 @@ class _Sheet:
         if pc.match_substring_regex(column, r"^-?[1-9]\d{0,2}\.\d{3}$").true_count < pointed:
             return True
         # Only the cells' own type tells the number 1.234 from a text that may mean a thousand.
-        guessed = self._book.load_sheet(self._name, header_row=None, skip_rows=start, schema_sample_rows=1)
-        return bool(guessed.available_columns()[at].dtype != "string")
+        return bool(pc.and_(self._are_numbers(at)[start:], pc.match_substring(column, ".")).true_count)
 
 
 def _error_texts(errors: "CellErrors | None", column: int) -> dict[int, str]:

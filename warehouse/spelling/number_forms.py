@@ -82,7 +82,8 @@ def number_reading(spelling: Spelling, text: str, sql_type: str) -> str:
         return cast
     extras = spelling.pattern.split()
     size = unsigned(text, mark, exponent="exponent" in extras, percent="percent" in extras)
-    negative = literal(rf"(?:^|[^eE])[({_MINUS}]")
+    # The dash in 12,- stands for no cents.
+    negative = literal(rf"(?:^|[^eE.,]|\D\.)[({_MINUS}]")
     signed = f"CASE WHEN regexp_matches({text}, {negative}) THEN '-' ELSE '' END || {size}"
     return (
         f"CASE WHEN {matches(text, bare(mark))} THEN {cast} "
