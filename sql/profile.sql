@@ -52,6 +52,24 @@ FROM children;
 SELECT count(*) >= 3 AND avg((abs({{left}} * {{right}} - {{whole}}) <= 0.011 + 0.001 * abs({{whole}}))::INT) > 0.9
 FROM {{table}} WHERE {{left}} NOT IN (0, 1) AND {{right}} NOT IN (0, 1) AND {{whole}} IS NOT NULL;
 
+-- name: is_line_price
+-- Whether dividing by the quantity does away with most of the differences between one product's prices.
+SELECT prices > products AND 2 * (unit_prices - products) <= prices - products
+FROM (
+    SELECT
+        count(DISTINCT {{product}}) AS products,
+        count(DISTINCT ({{product}}, {{price}})) AS prices,
+        count(DISTINCT ({{product}}, round({{price}} / {{quantity}}, 4))) AS unit_prices
+    FROM {{table}} WHERE {{product}} IS NOT NULL AND {{price}} > 0 AND {{quantity}} > 0
+);
+
+-- name: sqlite_references
+-- The foreign keys of one column that a table declares. One that names no column means the primary key.
+SELECT
+    declared."from" AS ours, declared."table" AS target,
+    coalesce(declared."to", (SELECT name FROM pragma_table_info(declared."table") WHERE pk = 1), '') AS theirs
+FROM pragma_foreign_key_list({{table}}) AS declared GROUP BY declared.id HAVING count(*) = 1;
+
 -- name: growth_with_quantity
 -- Near 1 for an amount per line, and near 0 for an amount per unit.
 SELECT regr_slope(ln(amount / unit_price), ln(quantity))

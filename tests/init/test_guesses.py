@@ -328,3 +328,37 @@ def test_bad_input_writes_nothing(project, content, words, complaint):
     project.write("a.csv", content)
     run = project.cli("init", *words)
     assert (run.code, complaint in run.err, project.model_path.exists()) == (1, True, False)
+
+
+def test_an_order_total_is_not_summed_in_a_short_export(project):
+    rows = "1,2024-01-15,A,2,3.5,12\n1,2024-01-15,B,1,5,12\n2,2024-01-16,A,1,3.5,3.5\n"
+    project.write("a.csv", "order_id,date,product,qty,unit_price,order_total\n" + rows)
+    proposed(project, "a.csv")
+    assert total(project, "revenue") == 15.5
+
+
+def test_a_price_that_rises_with_the_quantity_is_the_amount(project):
+    headers = {"order": "shop-order-id", "day": "date", "sku": "sku", "quantity": "quantity"}
+    project.write("a.csv", export(**headers, amount="item-price"))
+    proposed(project, "a.csv")
+    assert (total(project, "revenue"), total(project, "orders")) == (REVENUE, 150)
+
+
+@pytest.mark.parametrize("header", ["Sales Rep", "Cost Center", "Pos", "MwSt-Satz", "Taux TVA", "KUNNR"])
+def test_codes_and_rates_are_not_summed(project, header):
+    project.write("a.csv", export(day="Date", amount="Amount", zip=header))
+    assert list(proposed(project, "a.csv")["facts"]["sales"]["measures"]) == ["revenue"]
+
+
+def test_declared_foreign_keys_and_a_line_id(project):
+    database = sqlite3.connect("shop.db")
+    database.executescript("""
+        CREATE TABLE products (code INTEGER PRIMARY KEY, name TEXT);
+        CREATE TABLE sold_items (id INTEGER, day DATE, what INTEGER REFERENCES products, amount REAL);
+        INSERT INTO products VALUES (1, 'Tea'), (2, 'Jam');
+        INSERT INTO sold_items
+        VALUES (1, '2024-01-15', 1, 2), (2, '2024-01-16', 2, 3), (3, '2024-01-17', 1, 4);
+    """)
+    database.close()
+    assert list(proposed(project, "shop.db")["dimensions"]) == ["product"]
+    assert dict(project.query("revenue", by="product")) == {"Tea": 6, "Jam": 3}

@@ -101,7 +101,12 @@ class Draft:
             view, [each for each in spare if each.table is table], prices, self._field_names, is_main
         )
         owners = [each for family, each in by_family.items() if family]
-        measures.choose(order, [*owners, *(time.fields[-1:] if time else ())], has_time=time is not None)
+        measures.choose(
+            order,
+            by_family.get("product"),
+            [*owners, *(time.fields[-1:] if time else ())],
+            has_time=time is not None,
+        )
         if order:
             measures.count("orders", order)
         if customer:
@@ -198,6 +203,7 @@ def _is_alike(draft: DimensionDraft, view: View, hierarchy: Hierarchy) -> bool:
 
 def _is_describing(each: Field) -> bool:
     is_row_number = each.has("row", "line", "sequence", "index") and (each.is_id or each.kind == "number")
+    is_row_number |= each.words == ("id",) and each.distinct == each.table.rows
     is_order = each.is_id and each.has(*vocabulary.ORDERS) and not each.has("status", "type")
     return (
         meaning_of(each) is Meaning.LABEL and hierarchies.describes(each) and not (is_row_number or is_order)
@@ -213,7 +219,8 @@ def _order_column(fields: Sequence[Field]) -> Field | None:
         is_order = is_numbered or (len(subject) > 0 and set(subject) <= vocabulary.ORDERS)
         return is_order and each.kind != "date" and meaning_of(each) is Meaning.LABEL and each.filled > 0
 
-    return next(filter(names_an_order, fields), None)
+    qualified = (each for each in fields if each.is_id and each.filled and each.subject[-1:] == ("order",))
+    return next(filter(names_an_order, fields), None) or next(qualified, None)
 
 
 def _listed_prices(table: Table, links: Sequence[Link]) -> tuple[Link | None, list[Field]]:

@@ -15,6 +15,7 @@ _MOST_ATTRIBUTE_VALUES = 200
 _LONGEST_MEMBER = 80
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[AP]M)?$")
 _FAMILIES = {"product": vocabulary.PRODUCTS, "customer": vocabulary.CUSTOMERS, "store": vocabulary.STORES}
+_ADDRESSES = ("billing", "shipping")
 _ONLY_FOR_PRODUCTS = ("category", "subcategory", "brand", "aisle", "family")
 
 Ranks = Mapping[str, float]
@@ -38,7 +39,7 @@ class Thing:
     def word_in(self, ranks: Ranks) -> str | None:
         """`Country/Region` is a country, but a `Category Group` is a group."""
         found = [word for word in self.subject if word in ranks]
-        if not found or self.subject[-1] not in ranks:
+        if not found or [word for word in self.subject if word not in _ADDRESSES][-1] not in ranks:
             return None
         return found[0] if "/" in self.key.name or found[-1] == "province" else found[-1]
 

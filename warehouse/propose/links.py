@@ -7,6 +7,7 @@ from cubemine.sql import Engine
 from cubemine.warehouse.propose import vocabulary
 from cubemine.warehouse.propose.profile import SQL, Field, Table
 from cubemine.warehouse.sources.layout import is_value
+from cubemine.warehouse.sources.parts import folded
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ def _strength(link: Link) -> tuple[bool, bool, float, int]:
 
 
 def _is_named_alike(ours: Field, key: Field) -> bool:
+    if ours.refers_to:
+        return ours.refers_to == (folded(key.table.title), folded(key.name))
     mine, theirs = _general(ours.subject), _general(subject_of(key))
     if not (mine and theirs):
         return False

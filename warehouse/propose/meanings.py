@@ -32,7 +32,7 @@ def meaning_of(each: Field) -> Meaning:
         Meaning.PRICE: not is_total
         and (
             each.has(*vocabulary.PRICES)
-            or each.words == ("rate",)
+            or each.words in (("rate",), ("each",))
             or (has_money and each.has(*vocabulary.PER_UNIT))
         ),
         Meaning.READING: each.has(*vocabulary.READINGS, "time"),
@@ -50,6 +50,8 @@ def meaning_of(each: Field) -> Meaning:
 
 def _is_label(each: Field) -> bool:
     if each.is_id or each.has(*vocabulary.POSTAL, *vocabulary.CONTACTS):
+        return True
+    if each.is_whole and not _is_plural(each) and _only_qualifies_a_thing(each.words):
         return True
     amounts = (*vocabulary.REVENUES, *vocabulary.QUANTITIES, *vocabulary.PRICES, *vocabulary.COSTS, "profit")
     if each.has(*amounts, *vocabulary.CHARGES, *vocabulary.BALANCES, *vocabulary.READINGS, "count", "of"):
@@ -69,7 +71,7 @@ def _is_label(each: Field) -> bool:
         *vocabulary.PLACES,
         *vocabulary.KINDS_OF_PRODUCT,
     }
-    is_plural = each.name.lower().endswith("s") and not each.name.lower().endswith(("ss", "us"))
+    is_plural = _is_plural(each)
     if (each.words[-1:] and each.words[-1] in named and not is_plural) or each.has(
         "index", "unnamed", "line"
     ):
@@ -78,4 +80,24 @@ def _is_label(each: Field) -> bool:
     is_serial = each.distinct == rows > 5 and each.most - each.least == rows - 1
     is_long_code = each.least >= 10**7 and len(str(int(each.least))) == len(str(int(each.most)))
     is_flag = (each.least, each.most) == (0, 1) and not is_plural
-    return bool(is_serial or is_long_code or is_flag)
+    others = [other for other in each.table.fields if other.kind == "number" and other.least is not None]
+    is_code = _is_narrow(each) and not all(map(_is_narrow, others)) and not is_plural
+    is_planned = each.has("budget", "target", "plan", "forecast")
+    return bool(is_serial or is_long_code or is_flag or (is_code and not is_planned))
+
+
+def _is_plural(each: Field) -> bool:
+    return each.name.lower().endswith("s") and not each.name.lower().endswith(("ss", "us", "pos"))
+
+
+def _only_qualifies_a_thing(words: tuple[str, ...]) -> bool:
+    """`Sales Rep` and `Cost Center` are neither sales nor costs."""
+    things = {*vocabulary.LABELS, *vocabulary.OTHER_THINGS, *vocabulary.PLACES, *vocabulary.STORES}
+    things = (things | {"order", "invoice", "year", "group", "category"}) - {"line"}
+    qualifiers = ("sales", "cost", "profit", "tax", "price", "discount", "shipping")
+    return len(words) == 2 and words[0] in qualifiers and words[1] in things
+
+
+def _is_narrow(each: Field) -> bool:
+    """Years, and ids that count up from a round number, lie close together and far from zero."""
+    return bool(each.is_whole and each.least >= 100 and each.most <= 1.1 * each.least)

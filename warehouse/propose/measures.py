@@ -38,15 +38,20 @@ class Measures:
         self.warnings: list[str] = []
         self.quantity: Field | None = None
         self._unsummed: dict[Field, str] = {}
+        self._product: Field | None = None
 
     def _with(self, *meanings: Meaning) -> list[Field]:
         return [
             each for each, meaning in self.meanings.items() if meaning in meanings and each not in self.used
         ]
 
-    def choose(self, order: Field | None, owners: Sequence[Field], *, has_time: bool) -> None:
+    def choose(
+        self, order: Field | None, product: Field | None, owners: Sequence[Field], *, has_time: bool
+    ) -> None:
+        self._product = product
         self._find_products()
         self._drop_repeated(order, owners)
+        self._find_line_price()
         self._choose_money()
         for each in self._with(
             Meaning.QUANTITY, Meaning.REVENUE, Meaning.COST, Meaning.PROFIT, Meaning.OTHER
@@ -110,11 +115,42 @@ class Measures:
             keys = [*filter(None, [order]), *(owners if is_about_owner else ())]
             if key := next((key for key in keys if view.dependence(key, each).is_evident(0.995)), None):
                 self._unsummed[each] = f"the same on every row of one {key.name}"
+            elif order and self._is_named_for_order(each, order):
+                self._unsummed[each] = f"the same on every row of one {order.name}"
             elif order and self._is_once_an_order(each, order):
                 self._unsummed[each] = f"on only one row of each {order.name}"
             else:
                 continue
             del self.meanings[each]
+
+    def _is_named_for_order(self, amount: Field, order: Field) -> bool:
+        """In a short export, too few orders have several lines for the data alone to show it."""
+        found = self._view.dependence(order, amount)
+        if not found.repeats or found.strength < 1 or amount.has("line", "item"):
+            return False
+        if self.meanings[amount] is not Meaning.REVENUE:
+            return amount.has("order", "invoice", "shipping", "freight", "postage", "delivery")
+        varying = [
+            each
+            for each in self._with(Meaning.REVENUE, Meaning.PRICE, Meaning.COST)
+            if self._view.dependence(order, each).strength < 1
+        ]
+        return amount.has("order", "invoice", "total", "subtotal") and bool(varying)
+
+    def _find_line_price(self) -> None:
+        """A `price` that rises in step with the quantity of one product is the amount of the whole line."""
+        quantities = self._with(Meaning.QUANTITY)
+        if not (self._product and quantities) or self._with(Meaning.REVENUE):
+            return
+        for price in self._with(Meaning.PRICE):
+            step = SQL["is_line_price"].fill(
+                product=self._product.text,
+                price=price.value,
+                quantity=quantities[0].value,
+                table=self._view.sample,
+            )
+            if not price.has(*vocabulary.PER_UNIT, *vocabulary.COSTS) and self._view.engine.value(step):
+                self.meanings[price] = Meaning.OTHER if price.has(*vocabulary.CHARGES) else Meaning.REVENUE
 
     def _is_once_an_order(self, amount: Field, order: Field) -> bool:
         """Such a total is right for the order, but would all go to its first product."""
@@ -190,8 +226,10 @@ class Measures:
         return ""
 
     def _is_per_unit(self, cost: Field, amount: Field | None, price: Field | None) -> bool:
-        if not self.quantity or not (amount or price) or cost.has(*vocabulary.WHOLE_LINE):
+        if not self.quantity or cost.has(*vocabulary.WHOLE_LINE):
             return False
+        if not (amount or price):
+            return self._product is not None and self._view.dependence(self._product, cost).is_evident()
         unit_price = price.value if price else f"{amount and amount.value} / nullif({self.quantity.value}, 0)"
         growth = self._view.engine.value(
             SQL["growth_with_quantity"].fill(

@@ -73,8 +73,14 @@ class Field:
         return not set(self.words).isdisjoint(words)
 
     @property
+    def refers_to(self) -> tuple[str, str] | None:
+        return self.table.pieces[0].references.get(folded(self.name))
+
+    @property
     def is_id(self) -> bool:
-        """By its name: `Order ID` and `id_client`, but not `number of items`."""
+        """A foreign key, or by its name: `Order ID` and `id_client`, but not `number of items`."""
+        if self.refers_to and not self.has(*vocabulary.DATES):
+            return True
         ends = self.words[-1:] + (
             self.words[:1] if not self.has("of") and self.words[:1] != ("number",) else ()
         )

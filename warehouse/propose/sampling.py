@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 
 import pyarrow as pa
 
+from cubemine.sql import literal, steps
 from cubemine.sql.errors import LoadError
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.propose import vocabulary
@@ -43,6 +44,8 @@ class Piece:
     """Every table in its file, itself included."""
     unopened: list[str] = field(default_factory=list)
     """Files that are named like its own, and taken to be like it."""
+    references: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """The table and the column that each declared foreign key refers to, all by their folded names."""
 
     @property
     def shown(self) -> str:
@@ -129,7 +132,19 @@ def _database_pieces(url: str, folder: Path, settings: Source) -> Iterator[Piece
     for name in table_names(url, folder):
         source = Source(url=url, table=name, date_format=settings.date_format, decimal=settings.decimal)
         with read_table(source, folder, limit=SAMPLE_ROWS + 1) as part:
-            yield _piece(source, part, SAMPLE_ROWS)
+            piece = _piece(source, part, SAMPLE_ROWS)
+        yield replace(piece, references=_references(url, name, folder)) if url.startswith("sqlite") else piece
+
+
+def _references(url: str, table: str, folder: Path) -> dict[str, tuple[str, str]]:
+    query = steps("profile")["sqlite_references"].fill(table=literal(table))
+    with read_table(Source(url=url, query=query.text), folder) as part:
+        rows = [
+            row
+            for batch in part.batches
+            for row in zip(*(each.to_pylist() for each in batch[:3]), strict=True)
+        ]
+    return {folded(ours): (folded(target), folded(theirs or "")) for ours, target, theirs in rows}
 
 
 def _file_pieces(path: Path, source: Source, size: int) -> list[Piece]:

@@ -9,13 +9,15 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-IDS = _set("id key code number sku upc ean gtin isbn barcode uuid guid ref reference")
+IDS = _set("id key code number sku upc ean gtin isbn barcode plu uuid guid ref reference")
 NAMES = _set("name title description label detail")
 PRODUCTS = _set("product item article sku goods material track book")
 CUSTOMERS = _set("customer client buyer user member household shopper subscriber guest account patient")
 STORES = _set("store shop branch outlet site location restaurant")
 ORDERS = _set("order invoice transaction receipt basket ticket bill booking cart sale purchase checkout")
-OTHER_THINGS = _set("employee supplier vendor warehouse promotion campaign shipper rep person manager seller")
+OTHER_THINGS = _set(
+    "employee supplier vendor warehouse promotion campaign shipper rep person manager seller cashier clerk"
+)
 
 # Coarse to fine. A whole rank always nests; the data decides where one with a fraction belongs.
 PLACES = {
@@ -48,7 +50,10 @@ RATIOS = _set("percent ratio rate share average mean median index factor probabi
 READINGS = _set(
     "age rating score temperature satisfaction humidity speed tenure duration cpi unemployment fx"
 )
-LABELS = _set("rank row line sequence version level tier status type class grade priority flag floor size")
+LABELS = _set(
+    "rank row line sequence version level tier status type class grade priority flag floor size "
+    "center centre org office channel voucher register till terminal"
+)
 POSTAL = _set("postal zip")
 CONTACTS = _set(
     "phone fax mobile email address street url website photo picture image password contact "
@@ -65,7 +70,7 @@ OTHER_DATES = _set(
 _SYNONYMS = {
     "number": "no nr num nbr nummer numero",
     "quantity": "qty qnty menge anzahl stuck stuckzahl quantite qte cantidad unidades aantal quantita "
-    "quantidade",
+    "quantidade pcs",
     "amount": "amt betrag montant importe monto bedrag importo valor",
     "revenue": "umsatz erlos ventes ventas omzet ingresos receita vendas fatturato",
     "total": "gesamt summe totaal totale",
@@ -76,12 +81,12 @@ _SYNONYMS = {
     "discount": "disc rabatt remise descuento korting sconto desconto",
     "tax": "mwst steuer tva iva btw",
     "date": "dt datum fecha datetime",
-    "year": "yr jahr annee ano jaar",
+    "year": "yr fy jahr annee ano jaar",
     "quarter": "qtr quartal trimestre",
     "month": "monat mois mes maand",
-    "customer": "cust kunde kunden cliente klant",
+    "customer": "cust kd kunde kunden cliente klant",
     "product": "prod produkt produit producto prodotto produto",
-    "article": "artikel articulo articolo",
+    "article": "art artikel articulo articolo",
     "order": "bestellung bestell auftrag auftrags commande pedido ordine bestelling",
     "invoice": "rechnung rechnungs beleg facture factura factuur fattura",
     "transaction": "txn trans tx",
@@ -96,12 +101,14 @@ _SYNONYMS = {
     "state": "bundesland estado",
     "province": "provincia provincie",
     "city": "stadt ort ville ciudad stad citta cidade",
-    "postal": "plz postcode postleitzahl pincode",
+    "postal": "plz cp cep postcode postleitzahl pincode",
     "name": "nom nombre naam nome",
     "first": "fname vorname prenom",
     "last": "lname nachname",
     "description": "desc bezeichnung beschreibung libelle designation descripcion omschrijving",
     "percent": "pct perc percentage prozent",
+    "rate": "satz taux tasa aliquota",
+    "family": "famille familia famiglia",
     "average": "avg",
     "phone": "tel telephone telefon",
     "latitude": "lat",
@@ -125,7 +132,7 @@ def snake(text: str) -> str:
 @cache
 def written_words(header: str) -> tuple[str, ...]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", header)
-    spaced = spaced.lower().replace("%", " percent ").replace("#", " number ")
+    spaced = spaced.lower().replace("%", " percent ").replace("#", " number ").replace("n°", " number ")
     spaced = re.sub(r"(?<![^\W_])(sub|e)[\W_]+(?=category|total|mail)", r"\1", spaced)
     pieces = re.findall(r"[^\W_]+", spaced)
     return tuple(word for piece in pieces for word in (header.isupper() and _split(piece)) or (piece,))
