@@ -190,8 +190,8 @@ class _Cells:
         passes: dict[object, list[Block]] = defaultdict(list)
         for bundle in bundles.values():
             block = self._block(bundle)
-            role = block.timeline and block.timeline.role
-            passes[block.scans[0].table, role, frozenset(block.windows)].append(block)
+            moved = block.timeline and block.timeline.role
+            passes[block.scans[0].table, moved, frozenset(block.windows)].append(block)
         return [
             self._block([term for block in same for term in block.terms]) if same[1:] else same[0]
             for same in passes.values()

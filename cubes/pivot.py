@@ -75,7 +75,7 @@ class _Layout:
                 "The rows already show the levels of the columns. Choose others for the columns."
             )
         # Rows that are ranked against each other are not gathered under subtotals.
-        within = view.top and with_paths(map(bound.levels.find, view.top.within))
+        within = with_paths(map(bound.levels.find, view.top.within)) if view.top else None
         self._row_depths = self._depths(self._down, len(self._down) if within is None else len(within) + 1)
         self._column_depths = self._depths(self._across, len(self._across))
         self.statements = {
