@@ -13,14 +13,12 @@ from sqlglot import exp
 from cubemine.cubes import trees
 from cubemine.cubes.blocks import Block, Rest
 from cubemine.cubes.filters import BoundFilter, conformed, loaded_span
-from cubemine.cubes.formula_text import parse
 from cubemine.cubes.formulas import Formulas, Term
 from cubemine.cubes.levels import Level, Levels, finest, with_paths
 from cubemine.cubes.navigator import Navigator
-from cubemine.cubes.scans import FACT, Scan
-from cubemine.cubes.trees import DIALECT as DIALECT
+from cubemine.cubes.scans import Scan
 from cubemine.cubes.windows import Steps, Timeline, Windows
-from cubemine.sql.errors import QueryError, suggest
+from cubemine.sql.errors import QueryError
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.aggregates.parts import Part
 from cubemine.warehouse.model import TIME
@@ -283,27 +281,3 @@ class _Cells:
 def _closing(term: Term) -> Steps:
     """The steps that give a term's measure for the cell itself: none, or for a balance its closing."""
     return tuple(step for step in term.steps if step.kind == CLOSING)
-
-
-def measure_tree(fact: StoredFact, name: str) -> exp.Expr:
-    """A measure as aggregates over the fact table, with the measures that it refers to put in."""
-    if name not in fact.measures:
-        raise QueryError(f"Cube {fact.name!r} has no measure {name!r}. {suggest(name, fact.measures)}")
-
-    def expand(node: exp.Expr) -> exp.Expr:
-        if not isinstance(node, exp.Column):
-            return node
-        if node.find_ancestor(exp.AggFunc):
-            return trees.column(FACT, node.name)
-        if node.table:
-            raise QueryError(
-                f"Measure {name!r} uses a suffix or another cube, so it is more than aggregates."
-            )
-        return exp.paren(measure_tree(fact, node.name))
-
-    parsed = parse(fact.measures[name].sql)
-    assert parsed
-    tree = parsed.copy()
-    for division in tree.find_all(exp.Div):
-        division.set("expression", exp.Nullif(this=division.expression, expression=trees.number(0)))
-    return tree.transform(expand)

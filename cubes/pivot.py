@@ -132,7 +132,7 @@ class _Layout:
         levels, width = len(statement.levels), len(statement.columns)
         cells = {}
         for row in self._bound.engine.rows(statement.sql):
-            key = tuple(zip(row[:levels], row[width:-1], strict=True))
+            key = tuple(zip(row[:levels], row[width:], strict=True))
             cells[key[:depth], key[depth:]] = row[levels:width]
         return cells
 

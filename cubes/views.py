@@ -61,7 +61,7 @@ def compile_view(
     """The rows of a view: each shown level's name, then each measure.
 
     `across` divides each row by further levels without changing which rows there are. `with_keys` adds
-    each level's id, and whether the row is "Other".
+    each level's id.
     """
     return _ViewCompiler(slice, view, across).statement(with_keys)
 
@@ -93,7 +93,6 @@ class _ViewCompiler:
         columns |= {name: trees.ref(value) for name, value in zip(view.measures, self._values, strict=True)}
         if with_keys:
             columns |= trees.refs(map(id_name, self._shown))
-            columns[_IS_OTHER] = trees.ref(_IS_OTHER) if self._has_other else exp.false()
         tree = self._compilation.steps.before(trees.select(columns, trees.table(rows), order=self._order()))
         formulas = Formulas(self._slice.star, self._slice.fact, {}, None)
         formats = (*[None] * len(fields), *map(formulas.format_of, view.measures.values()))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks import harness, tpch
 
-PASSES = 2
+PASSES = {"small": 3, "large": 1}
 
 
 def loading(folder, aggregates):
@@ -37,6 +37,12 @@ def built(folder):
             record.write_text(json.dumps([timing.seconds, timing.answer]))
         figures.append(json.loads(record.read_text()))
     return figures
+
+
+def _warm(rows_of):
+    """Read every table once, so that no query waits for the disk."""
+    for (table,) in rows_of("SHOW TABLES"):
+        rows_of(f'SELECT sum(hash(COLUMNS(*))) FROM "{table}"')
 
 
 def _sequence(ask, passes, begin=lambda: None):
@@ -75,6 +81,8 @@ def ours(folder, passes, aggregates):
 
     sales = cubemine.cube(Path(folder, "warehouse.duckdb"))
     sales = sales if aggregates else sales.without_aggregates()
+    with sales.open() as bound:
+        _warm(bound.engine.rows)
 
     def ask(query):
         view = sales.select(*query.measures).by(*query.by).dice(**dict(query.where))
@@ -92,6 +100,7 @@ def by_hand(folder, passes):
 
     database = duckdb.connect(Path(folder, "ordinary.duckdb"), read_only=True)
     database.execute("SET enable_progress_bar = false")
+    _warm(lambda sql: database.execute(sql).fetchall())
     return _sequence(lambda query: database.execute(tpch.hand_written(query)).fetchall(), passes)
 
 
@@ -100,6 +109,8 @@ def sidemantic(folder, passes):
 
     layer = SemanticLayer(f"duckdb:///{Path(folder, 'ordinary.duckdb')}", auto_register=False)
     keys = {"calendar": "order_date", **{name: f"{name}_id" for name in tpch.LEAVES}}
+
+    _warm(lambda sql: layer.adapter.execute(sql).fetchall())
 
     def dimensions(table):
         names = [level for level, owner in tpch.TABLE_OF.items() if owner == table]
@@ -253,6 +264,6 @@ def run(size):
     loads = built(folder)
     timings = [
         harness.measure(name, contender, **arguments)
-        for name, contender, arguments in contenders(folder, PASSES)
+        for name, contender, arguments in contenders(folder, PASSES[size])
     ]
     report(timings, loads)
