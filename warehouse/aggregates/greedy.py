@@ -22,7 +22,7 @@ _QUERY_COST = 800_000
 _TABLE_COST = 30_000_000
 _READ_COST, _COUNT_COST, _FEED_COST, _WRITE_COST = 60, 130, 150, 900
 _BUILD_COST_PER_FACT_COLUMN = 165
-"""What may be spent: about a quarter of what loading a value costs. Joining the facts comes on top."""
+"""What may be spent: about a third of what loading a value costs. Joining the facts comes on top."""
 _SPACE_PER_FACT_COLUMN = 0.6
 """What may be stored, in values. The file holds each source column too, and as text."""
 
