@@ -41,8 +41,10 @@ class Noise:
         self.is_steady = bool(
             telling.any() and np.median(quotient(np.abs(residuals), self.size, 2)[telling]) < _STEADY_MOVE
         )
-        # Where most cells come and go, their own sizes are noise too, and would be poor weights.
-        weights = quotient(self.size, variance) if self.is_steady else 1.0 * (squares > 0)
+        # Where cells come and go, their own sizes are noise too, and would be poor weights.
+        lumpy = (variance > (_STEADY_MOVE * self.size) ** 2) | (not self.is_steady)
+        alike = quotient(self.size[lumpy].sum(), variance[lumpy].sum()) * (squares > 0)
+        weights = np.where(lumpy, alike, quotient(self.size, variance))
         self.pull, self.weight, self.noise = weights * self.move, weights * self.size, weights**2 * variance
 
     def contrast(self, inside: Flags, rest: Flags) -> tuple[float, float]:

@@ -76,8 +76,11 @@ class _Search:
         """A segment that stands out, with how far it took the measure from where the rest would have."""
         leaders = self._leaders(self._candidates((), self._cells.finest))
         for tries, candidate in enumerate(islice(leaders, _MOST_TRIES)):
-            segment = (candidate if tries else self._closer(candidate)).segment
-            if (excess := self._excess(segment)) > max(least_excess, self._signal.least_effect):
+            excess, segment = self._excess(candidate.segment), candidate.segment
+            closer = candidate if tries else self._closer(candidate)
+            if closer.merit > candidate.merit and (inner := self._excess(closer.segment)):
+                excess, segment = inner, closer.segment
+            if excess > max(least_excess, self._signal.least_effect):
                 return excess, segment
         return None
 

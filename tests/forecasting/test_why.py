@@ -254,3 +254,16 @@ def test_effects_add_up_to_the_last_decimal_on_superstore(public):
     assert sum(effect for _, effect in rows) == store.total("profit", region="Central") - store.total(
         "profit", region="West"
     )
+
+
+def test_looking_closer_at_sparse_rows_does_not_lose_a_cause(cube_of, monkeypatch):
+    monkeypatch.setattr(lattice, "_MOST_CELLS", 1000)
+    monkeypatch.setattr(lattice, "_MOST_ROLLED_UP_CELLS", 150)
+    random = np.random.default_rng(0)
+    item, store = random.integers(0, 400, (2, 20_000))
+    rows = pd.DataFrame({"product": item, "category": item % 8, "city": store, "region": store % 5})
+    rows = rows.assign(day=random.choice(["2023-06-01", "2024-06-01"], len(rows)), units=100)
+    rows = planted(rows, {"category": 3, "region": 2}, units=0.4)
+    cube = cube_of(rows, dimensions={name: SHAPE[name] for name in ("goods", "market")})
+
+    assert mining.why(cube, "units", 2023, 2024).fetch().values[0][0] == {"category": "3", "region": "2"}
