@@ -178,9 +178,10 @@ class Engine:
         except duckdb.Error as error:
             raise _explained(error, name) from error
         except RuntimeError as error:
-            if isinstance(error.__cause__, KeyboardInterrupt):
+            # This is how DuckDB reports Ctrl-C. Its other threads go on until they are told to stop.
+            if str(error) == "Query interrupted":
                 self.interrupt()
-                raise error.__cause__ from None
+                raise KeyboardInterrupt from None
             raise
         finally:
             elapsed = 1000 * (time.perf_counter() - started)

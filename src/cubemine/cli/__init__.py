@@ -1,12 +1,14 @@
 """The command line. Each command is a module with `add_arguments(parser)` and `run(arguments)`."""
 
 import argparse
+import gc
 import io
 import logging
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 COMMANDS = {
     "demo": "Write a sample retail data set, load it and walk through it",
@@ -55,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     chosen = named[0]
     words.remove(chosen)
-    command = import_module(f"cubemine.cli.{chosen}")
+    command = _import_command(chosen)
     command.add_arguments(parsers[chosen])
     arguments = parsers[chosen].parse_intermixed_args(words)
     arguments.usage_error = parsers[chosen].error
@@ -77,6 +79,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     return code or 0
+
+
+def _import_command(name: str) -> ModuleType:
+    """Modules live as long as the process, so searching them for garbage only slows a short command."""
+    module = f"cubemine.cli.{name}"
+    if module not in sys.modules:
+        gc.disable()
+        try:
+            import_module(module)
+            gc.freeze()
+        finally:
+            gc.enable()
+    return sys.modules[module]
 
 
 def _prepare_streams(*, trace: bool) -> None:
