@@ -8,8 +8,9 @@ from cubemine.warehouse.etl.expressions import Use
 from cubemine.warehouse.etl.ledger import in_files
 from cubemine.warehouse.etl.members import Members, seen_column
 from cubemine.warehouse.etl.refusals import refuse_bad_rows, refuse_repeats
-from cubemine.warehouse.etl.scope import Problem, Scope
+from cubemine.warehouse.etl.scope import Scope
 from cubemine.warehouse.etl.staging import PROBLEM
+from cubemine.warehouse.etl.values import Problem
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.star import FILE, LINE, NATURAL_KEY
 

@@ -12,8 +12,9 @@ from cubemine.warehouse.etl.ledger import StoredFile, in_files, raw_table
 from cubemine.warehouse.etl.measures import FactLayout
 from cubemine.warehouse.etl.members import Members
 from cubemine.warehouse.etl.roles import RoleKeys
-from cubemine.warehouse.etl.scope import Expression, Problem, Scope
+from cubemine.warehouse.etl.scope import Scope
 from cubemine.warehouse.etl.staging import PROBLEM
+from cubemine.warehouse.etl.values import Expression, Problem
 from cubemine.warehouse.model import TIME, Fact, model_error
 from cubemine.warehouse.star import FILE, LINE
 

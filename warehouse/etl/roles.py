@@ -8,7 +8,8 @@ from cubemine.sql import quote, steps
 from cubemine.warehouse import star
 from cubemine.warehouse.etl import dimensions
 from cubemine.warehouse.etl.members import Members, seen_column
-from cubemine.warehouse.etl.scope import Problem, Scope
+from cubemine.warehouse.etl.scope import Scope
+from cubemine.warehouse.etl.values import Problem
 from cubemine.warehouse.model import TIME, Role
 from cubemine.warehouse.spelling import as_id
 from cubemine.warehouse.star import NATURAL_KEY, StoredFact

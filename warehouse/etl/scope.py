@@ -7,19 +7,18 @@ once. The expressions that a scope returns are written over that layer.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 
 from sqlglot import exp
 
-from cubemine.sql import Engine, literal, quote
-from cubemine.sql.errors import EngineError
+from cubemine.sql import Engine, quote
 from cubemine.warehouse.etl import expressions
+from cubemine.warehouse.etl.arithmetic import Arithmetic
 from cubemine.warehouse.etl.columns import InputColumns, mapped
-from cubemine.warehouse.etl.exact import FAST_WIDTH, FULL_WIDTH, Size
-from cubemine.warehouse.etl.expressions import DIALECT, Use
+from cubemine.warehouse.etl.expressions import Use
 from cubemine.warehouse.etl.ledger import Ledger, StoredFile, raw_table
 from cubemine.warehouse.etl.lookups import Lookup
 from cubemine.warehouse.etl.staging import PROBLEM
+from cubemine.warehouse.etl.values import Cell, Expression, Problem, described
 from cubemine.warehouse.model import Feed, Join, model_error
 from cubemine.warehouse.sources.parts import folded
 from cubemine.warehouse.spelling import Kind, as_id
@@ -33,59 +32,6 @@ _KINDS: dict[Use, tuple[Kind, ...]] = {
     Use.NUMBER_OR_DATE: ("date", "number"),
     Use.ANY: ("number", "date", "text"),
 }
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A reason for a row to be bad: a condition, and SQL for the message."""
-
-    condition: str
-    message: str
-
-
-@dataclass(frozen=True)
-class Cell:
-    """A column of the inner layer, and the source column that it is read from."""
-
-    sql: str
-    origin: InputColumns
-    column: str
-    sql_type: str
-    size: Size | None = None
-    problem: Problem | None = None
-
-
-@dataclass(frozen=True)
-class Expression:
-    tree: exp.Expr
-    sql_type: str
-    cells: tuple[Cell, ...]
-
-    @property
-    def sql(self) -> str:
-        return self.tree.sql(DIALECT)
-
-    @property
-    def is_number(self) -> bool:
-        return self.sql_type in ("DOUBLE", "FLOAT") or Size.of_type(self.sql_type) is not None
-
-    def cast(self, sql_type: str) -> Expression:
-        return Expression(_cast(self.tree, sql_type), sql_type, self.cells)
-
-    @property
-    def problems(self) -> list[Problem]:
-        return [cell.problem for cell in self.cells if cell.problem]
-
-
-def _cast(node: exp.Expr, sql_type: str) -> exp.Cast:
-    """Unlike `exp.cast`, this does not take a cast to one decimal type as good for another."""
-    return exp.Cast(this=node.copy(), to=exp.DataType.build(sql_type, dialect=DIALECT))
-
-
-def described(column: str, value: str, complaint: str) -> str:
-    """SQL for a message about one cell."""
-    before, after = f"column {column!r}: '", f"'{complaint}"
-    return f"concat({literal(before)}, left({value}, 80), {literal(after)})"
 
 
 class Scope:
@@ -108,6 +54,7 @@ class Scope:
         self._frozen_joins = frozen_joins
         self._computed = {folded(name): sql for name, sql in feed.columns.items()}
         self._cells: dict[str, Cell] = {}
+        self._arithmetic = Arithmetic(engine, self._cells)
         self._lookups: list[Lookup] = []
         self._mappings: dict[tuple[str, str], dict[str, str]] = {}
         for join in feed.joins:
@@ -211,11 +158,8 @@ class Scope:
             if needed in (Use.WORD, Use.MATCHED):
                 reference = exp.Coalesce(this=reference, expressions=[exp.Literal.string("")])
             tree = expressions.swap(tree, column, reference)
-        for difference in list(tree.find_all(exp.Sub)):
-            tree = expressions.swap(tree, difference, self._in_days(difference))
-        for product in list(tree.find_all(exp.Mul))[::-1]:
-            tree = expressions.swap(tree, product, self._widened(product, written))
-        return Expression(tree, self._type_of(tree, written), tuple(cells))
+        tree = self._arithmetic.exact(tree, written)
+        return Expression(tree, self._arithmetic.type_of(tree, written), tuple(cells))
 
     def as_date_if_known(self, value: Expression) -> Expression:
         """A column that the model reads as a date is one in a key too, however each file spells it."""
@@ -241,7 +185,7 @@ class Scope:
         return as_id(self._text_of(origin, ours)), as_id(self._text_of(joined, theirs))
 
     def cell_of(self, node: exp.Expr) -> Cell | None:
-        return self._cells.get(node.name) if isinstance(node, exp.Column) else None
+        return self._arithmetic.cell_of(node)
 
     def unmatched(self, cell: Cell) -> Problem | None:
         """The problem of a row that needs this cell when its join found nothing."""
@@ -304,46 +248,3 @@ class Scope:
         problem = Problem(unread, described(cell.column, written, complaint))
         self._cells[key] = Cell(cell.sql, cell.origin, cell.column, cell.sql_type, cell.size, problem)
         return key
-
-    def _in_days(self, difference: exp.Sub) -> exp.Expr:
-        """One date less another is a number of days, though dates are read as timestamps."""
-        sides = [difference.this, difference.expression]
-        if not all((cell := self.cell_of(side)) and cell.sql_type == "TIMESTAMP" for side in sides):
-            return difference
-        return exp.Sub(this=_cast(sides[0], "DATE"), expression=_cast(sides[1], "DATE"))
-
-    def _widened(self, product: exp.Expr, written: str) -> exp.Expr:
-        """DuckDB multiplies narrow decimals and integers in 64 bits or fewer, and fails on overflow."""
-        left, right = (self._size_of(side, written) for side in (product.this, product.expression))
-        if left is None or right is None:
-            return product
-        size = Size(left.digits + right.digits, left.scale + right.scale)
-        width = FAST_WIDTH if size.width <= FAST_WIDTH else FULL_WIDTH
-        first = "DOUBLE" if size.width > FULL_WIDTH else f"DECIMAL({width},{left.scale})"
-        widened = exp.Mul(this=_cast(product.this, first), expression=product.expression.copy())
-        result = _cast(widened, size.tight_type())
-        result.meta["size"] = size if size.width <= FULL_WIDTH else None
-        return result
-
-    def _size_of(self, node: exp.Expr, written: str) -> Size | None:
-        node = node.unnest()
-        if cell := self.cell_of(node):
-            return cell.size if cell.sql_type != "DOUBLE" else None
-        if isinstance(node, exp.Literal) and node.is_int:
-            return Size(len(node.name), 0)
-        if isinstance(node, exp.Add | exp.Sub):
-            left, right = (self._size_of(side, written) for side in (node.this, node.expression))
-            if left and right:
-                return Size(max(left.digits, right.digits) + 1, max(left.scale, right.scale))
-        size: Size | None = node.meta.get("size")
-        return size or Size.of_type(self._type_of(node, written))
-
-    def _type_of(self, tree: exp.Expr, written: str) -> str:
-        if cell := self.cell_of(tree):
-            return cell.sql_type
-        columns = [f"CAST(NULL AS {cell.sql_type}) AS {quote(key)}" for key, cell in self._cells.items()]
-        try:
-            types = self.engine.types(f"SELECT {tree.sql(DIALECT)} FROM (SELECT {', '.join(columns) or 1})")
-        except EngineError as error:
-            raise model_error(written, f"Cannot compute {written!r}: {error}") from None
-        return next(iter(types.values()))
