@@ -9,6 +9,7 @@ import sys
 from collections import Counter
 from contextlib import redirect_stdout
 from datetime import date
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -213,3 +214,8 @@ class TestOtherPeoplesFiles:
 
         with pytest.raises(CubemineError, match="Cannot write the demo to taken"):
             demo.write("taken")
+
+
+def test_the_readme_shows_what_the_demo_prints(shown):
+    readme = (Path(__file__).parents[2] / "README.md").read_text()
+    assert readme.split("```console\n")[1].split("```")[0] in shown[1]
