@@ -43,7 +43,7 @@ class Compilation:
 
     slice: Slice
     aliases: Mapping[str, str] = field(default_factory=dict)
-    """Formulas that others may refer to by name."""
+    """The formula of each column that is shown. Others may refer to it by the column's name."""
     steps: trees.Steps = field(default_factory=trees.Steps)
     notes: dict[str, None] = field(default_factory=dict)
     scans: list[Scan] = field(default_factory=list)

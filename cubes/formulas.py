@@ -38,6 +38,8 @@ class _Context:
     is_chosen_from: bool = False
     """Inside CASE or COALESCE, where DuckDB rounds full-width decimals to the smallest scale among them."""
     is_ranked: bool = False
+    judges_rows: bool = False
+    """In a condition or a sort key, which is about the columns that are shown."""
     within: tuple[str, ...] = ()
     """The definitions being expanded."""
 
@@ -59,7 +61,7 @@ class Formulas:
 
     def tree(self, text: str) -> exp.Expr:
         try:
-            return self._typed(text, _Context(self._fact))
+            return self._typed(text, _Context(self._fact, judges_rows=text not in self._aliases.values()))
         except RecursionError:
             raise QueryError(f"{text[:60]!r} is nested too deeply. Write it more simply.") from None
 
@@ -146,8 +148,20 @@ class Formulas:
         first, second = (trees.coalesce(side, trees.number(0)) for side in sides)
         return trees.case(either, type(node)(this=first, expression=second))
 
+    def _means_alias(self, words: list[str], context: _Context) -> bool:
+        """As in SQL, a column that takes a measure's name hides it only from conditions and sort keys."""
+        first, *rest = words
+        if first not in self._aliases or first in context.within:
+            return False
+        facts = self._star.facts
+        if first in facts and rest and measure_of(facts[first], rest[0]):
+            return False
+        if context.judges_rows and not context.within:
+            return True
+        return not any(measure_of(fact, first) for fact in facts.values())
+
     def _dotted(self, words: list[str], context: _Context) -> exp.Expr:
-        if words[0] in self._aliases and words[0] not in context.within:
+        if self._means_alias(words, context):
             inner = replace(context, within=(*context.within, words[0]))
             return self._suffixed(self._aliases[words[0]], words[1:], inner)
         found = self._reference(words, context)

@@ -59,14 +59,18 @@ def json_rows(rows: Rows) -> str:
     return "[" + ",\n ".join(objects) + "]"
 
 
+def _csv_value(value: object) -> object:
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return json_value(value) if isinstance(value, Decimal | list | dict) else value
+
+
 def csv_rows(rows: Rows) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(rows.columns)
     for row in rows.values:
-        writer.writerow(
-            json_value(value) if isinstance(value, Decimal | list | dict) else value for value in row
-        )
+        writer.writerow(map(_csv_value, row))
     return text.getvalue().removesuffix("\n")
 
 

@@ -67,7 +67,8 @@ class _Layout:
         self._view = replace(
             self._view, order=[each for each in view.order if each not in self._column_order]
         )
-        self._main = self._compile(self._view, ())
+        # Without its columns a row is a total, where a time calculation may lack its period.
+        self._main = self._compile(replace(self._view, is_total=bool(across)), ())
         self._down = list(self._main.levels)
         self._across = [level for level in with_paths(across) if level not in self._down]
         if across and not self._across:

@@ -72,14 +72,13 @@ class _ViewCompiler:
         self._slice = slice
         self._across = across
         self._levels = Levels.of(slice.star, slice.fact)
-        aliases = {name: text for name, text in view.measures.items() if name != text}
-        self._compilation = Compilation(slice, aliases)
+        self._compilation = Compilation(slice, view.measures)
         self._within = [self._levels.find(name) for name in view.top.within] if view.top else []
         self._rows = with_paths([*self._within, *view.levels])
         self._shown = with_paths([*self._rows, *across])
         self._values = {f"value__{number}": text for number, text in enumerate(view.measures.values(), 1)}
         self._sorters = {
-            f"sorter__{number}": key
+            f"sorter__{number}": view.measures.get(key, key)
             for number, (key, _) in enumerate(view.order)
             if not self._sorts_by_level(key)
         }
@@ -161,7 +160,8 @@ class _ViewCompiler:
         return self._compilation.steps.add("kept and other", trees.union(marked))
 
     def _ranked_by(self, top: Top) -> str:
-        return top.by or next(iter(self._view.measures.values()))
+        measures = self._view.measures
+        return measures.get(top.by, top.by) if top.by else next(iter(measures.values()))
 
     def _kept(self, measures: Mapping[str, str]) -> str:
         """A step with the rows that meet the conditions and are among the top."""

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from cubemine import QueryError
+from cubemine import CubemineError, QueryError
 
 MODEL = """
 dimensions:
@@ -155,3 +155,21 @@ def test_facts_side_by_side_are_not_multiplied(project):
     ]
     run = project.cli("query", "sold", "returned", "--by", "region", "--where", "region=", "--format", "json")
     assert run.json == [{"region": "", "sold": 5, "returned": 2.005}]
+
+
+def test_a_models_formula_names_another_facts_measure_alone(project):
+    project.write("rows.csv", "date,sold,back\n2023-12-31,10,1\n2024-12-31,20,5\n")
+    model = """
+        facts:
+          sales: {source: rows.csv, time: date, measures: {revenue: sum(sold)}}
+          returns:
+            source: rows.csv
+            time: date
+            measures: {refund: sum(back), rate: refund / revenue, growth: Revenue.ytd.yoy}
+    """
+    project.model(model)
+    project.load()
+    assert project.query("rate", "growth", cube="returns", year=2024) == [(0.25, 1)]
+    project.model(model + "      plan: {source: rows.csv, measures: {revenue: sum(back)}}")
+    with pytest.raises(CubemineError, match=r"Write sales\.revenue or plan\.revenue"):
+        project.load()

@@ -220,3 +220,36 @@ def test_whole_numbers_stay_whole_in_pandas(sales):
 def test_refusals_name_the_cause(sales, ask, message):
     with pytest.raises(QueryError, match=message):
         ask(sales).fetch()
+
+
+def test_a_column_that_takes_a_measures_name_changes_no_formula(sales):
+    view = sales.slice(year=2023).select(
+        "revenue / 10 as revenue", "price", "revenue * 2", half="revenue / 2"
+    )
+    assert rows(view) == [(3, 10, 60, 15)]
+    assert rows(sales.slice(month="2024-02").select("target as budget", "attainment")) == [(45, 1)]
+
+
+def test_a_column_that_takes_a_measures_name_is_what_rows_are_judged_by(sales):
+    view = sales.by("region").select("-revenue as revenue", "revenue as units")
+    east, west = ("East", -125.5, 125.5), ("West", -74.5, 74.5)
+    assert rows(view.sort("-revenue")) == [west, east]
+    assert rows(view.having("revenue > -100")) == [west]
+    assert rows(view.top(1, other=False)) == rows(view.top(1, "revenue", other=False)) == [west]
+
+
+def test_time_calculations_with_the_periods_across_a_pivot(sales):
+    view = sales.slice(category="Food").select("revenue.last_year", "revenue.change")
+    assert rows(view.pivot("region", "year", totals=False)) == [
+        ("East", None, None, 10, 6),
+        ("West", None, None, 20, -0.75),
+    ]
+    assert rows(view.pivot("region", "year"))[-1] == ("Total", None, None, 30, 1.5, None, None)
+    rolling = sales.select("units.rolling_2").pivot(columns="year", totals=False)
+    assert rows(rolling) == [(3, 20)]
+
+
+def test_what_is_no_number_is_empty_as_data(run):
+    words = ("query", "units", "sqrt(-units) as root", "--format")
+    assert run(*words, "csv").out.splitlines() == ["units,root", "20,"]
+    assert run(*words, "json").json == [{"units": 20, "root": None}]

@@ -34,7 +34,7 @@ class FactLayout:
     """The columns that a fact's table needs, and its measures rewritten over them."""
 
     def __init__(self, fact: Fact, others: Mapping[str, Fact] | None = None) -> None:
-        """`others` are the model's facts, whose measures a formula may use as `fact.measure`."""
+        """`others` are the model's facts, whose measures a formula may use too."""
         self._others = others or {}
         self.values: dict[str, RowValue] = {}
         self.summed: dict[str, str] = {}
@@ -81,13 +81,12 @@ class FactLayout:
     def _rewritten(self, measure: Measure) -> Measure:
         tree = _parsed(measure.sql)
         self._refers_to[measure.name] = set()
-        for column in tree.find_all(exp.Column):
-            if not column.find_ancestor(exp.AggFunc, exp.Filter):
-                for part, name in zip(column.parts, self._referred(measure, column), strict=True):
-                    part.replace(exp.to_identifier(name, quoted=True))
         for dot in tree.find_all(exp.Dot):
             if not dot.find_ancestor(exp.AggFunc, exp.Filter):
                 _check_suffixes(measure, [dot.name])
+        for column in list(tree.find_all(exp.Column)):
+            if not column.find_ancestor(exp.AggFunc, exp.Filter):
+                tree = expressions.swap(tree, column, _dotted(self._referred(measure, column)))
         for aggregate in list(tree.find_all(exp.AggFunc)):
             if aggregate.find_ancestor(exp.AggFunc):
                 raise model_error(
@@ -106,21 +105,33 @@ class FactLayout:
     def _referred(self, measure: Measure, column: exp.Column) -> list[str]:
         """The words of a reference to a measure, with the measure's name as the model spells it."""
         name, *rest = (part.name for part in column.parts)
-        theirs = (
-            {each.name.lower() for each in self._others[name].measures} if name in self._others else set()
-        )
-        if rest and rest[0].lower() in theirs:
+        if rest and name in self._owners(rest[0]):
             _check_suffixes(measure, rest[1:])
             return [name, *rest]
-        if name.lower() not in self._names:
+        if name.lower() in self._names:
+            self._refers_to[measure.name].add(self._names[name.lower()])
+            _check_suffixes(measure, rest)
+            return [self._names[name.lower()], *rest]
+        owners = self._owners(name)
+        if not owners:
             raise model_error(
                 measure.sql,
                 f"Outside an aggregate, {name!r} must be another measure. For a column, write "
                 f"sum({column.sql(DIALECT)}). {suggest(name, self._names.values())}",
             )
-        self._refers_to[measure.name].add(self._names[name.lower()])
+        if owners[1:]:
+            options = " or ".join(f"{owner}.{name}" for owner in owners)
+            raise model_error(measure.sql, f"Measure {name!r} is ambiguous. Write {options}.")
         _check_suffixes(measure, rest)
-        return [self._names[name.lower()], *rest]
+        return [owners[0], name, *rest]
+
+    def _owners(self, name: str) -> list[str]:
+        """The facts that have a measure of this name."""
+        return [
+            owner
+            for owner, fact in self._others.items()
+            if any(each.name.lower() == name.lower() for each in fact.measures)
+        ]
 
     def _over_stored(self, measure: Measure, aggregate: exp.Expr, where: exp.Expr | None) -> exp.Expr:
         def stored(tree: exp.Expr, use: Use) -> exp.Column:
@@ -163,6 +174,14 @@ def _parsed(sql: str) -> exp.Expr:
     # Alone, sqlglot does not count `... WITHIN GROUP (...)` as an expression.
     tree = expressions.parse(f"({sql})").this if "within group" in sql.lower() else expressions.parse(sql)
     return with_plain_percentiles(tree)
+
+
+def _dotted(words: list[str]) -> exp.Expr:
+    first, *rest = (exp.to_identifier(word, quoted=True) for word in words)
+    if not rest:
+        return exp.Column(this=first)
+    column = exp.Column(this=rest[0], table=first)
+    return exp.Dot.build([column, *rest[1:]]) if rest[1:] else column
 
 
 def _counted(count: exp.Expr) -> exp.Expr | None:
