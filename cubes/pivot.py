@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -138,7 +138,25 @@ class _Layout:
         return cells
 
     def _row_keys(self, cells: Cells) -> list[Key]:
-        return [row for row, column in cells if len(row) == len(self._down) and not column]
+        full = [(row, column) for row, column in cells if len(row) == len(self._down)]
+        totalled = [row for row, column in full if not column]
+        # A row may have cells and yet no total, as a product whose stock ran out before the last period.
+        others = {row for row, _ in full}.difference(totalled)
+        if not others:
+            return totalled
+        if self._view.top or not all(self._bound.levels.get(key) for key, _ in self._view.order):
+            return [*totalled, *self._sorted_rows(others)]
+        return self._sorted_rows(others.union(totalled))
+
+    def _sorted_rows(self, rows: Iterable[Key]) -> list[Key]:
+        """By the levels that are sorted on, and then by path."""
+        asked = [(self._bound.levels.get(key), descends) for key, descends in self._view.order]
+        order = [(each, descends) for level, descends in asked if level for each in level.path]
+        keys = list(rows)
+        for level, descends in reversed([*order, *((level, False) for level in self._down)]):
+            depth = self._down.index(level)
+            keys.sort(key=lambda key: _sort_key(level, key[depth]), reverse=descends)
+        return keys
 
     def _row_places(self, cells: Cells) -> dict[Key, int]:
         """When rows are sorted by a measure, so are the subtotals that hold them."""
@@ -169,7 +187,7 @@ def _outlined(keys: list[Key], depths: list[int], places: dict[Key, int], above:
         groups: dict[Key, list[Key]] = {}
         for key in keys:
             groups.setdefault(key[: depth + 1], []).append(key)
-        for parent in sorted(groups, key=lambda each: places.get(each, 0)):
+        for parent in sorted(groups, key=lambda each: places.get(each, len(places))):
             yield from _outlined(groups[parent], depths, places, parent)
     else:
         yield from keys
@@ -179,7 +197,7 @@ def _outlined(keys: list[Key], depths: list[int], places: dict[Key, int], above:
 
 def _sort_key(level: Level, member: Member) -> tuple[Any, ...]:
     name, key = member
-    return (key is not None, key) if level.is_time else (name, key)
+    return (key is not None, key) if level.is_time else (name, key is None, key)
 
 
 def _labels(keys: list[Key], length: int) -> list[tuple[str | None, ...]]:

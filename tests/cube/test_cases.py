@@ -173,3 +173,12 @@ def test_a_models_formula_names_another_facts_measure_alone(project):
     project.model(model + "      plan: {source: rows.csv, measures: {revenue: sum(back)}}")
     with pytest.raises(CubemineError, match=r"Write sales\.revenue or plan\.revenue"):
         project.load()
+
+
+def test_a_pivot_keeps_a_member_whose_balance_was_gone_by_the_end(project):
+    sales = load(project, ("2024-01-31", 8, "a", "CA"), ("2024-01-31", 3), ("2024-02-29", 7))
+    stock = sales.select("stock")
+    gone, left = ("CA", 8, None, None), ("US", 3, 7, 7)
+    assert stock.pivot("country", "month").fetch().values == [gone, left, ("Total", 11, 7, 7)]
+    for order in ("-country", "stock"):
+        assert stock.sort(order).pivot("country", "month").fetch().values[:2] == [left, gone]
