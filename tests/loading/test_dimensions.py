@@ -272,7 +272,7 @@ def test_a_dated_price_list_can_go_back_to_earlier_prices(project):
 
 @pytest.mark.parametrize("key", ["", "    key: item\n"])
 def test_a_rejected_row_loads_when_its_match_arrives(project, key):
-    project.model(JOINED + "    allow_bad_rows: 1\n" + key)
+    project.model(JOINED + "    allow_bad_rows: 1\n    aggregates: [[month]]\n" + key)
     project.write("sales.csv", "day,item,units\n2024-01-01,x,1\n2024-01-01,y,1\n")
     for prices, total in (("x,1\n", 1), ("x,5\ny,20\n", 21), ("x,7\ny,70\n", 21)):
         project.write("prices.csv", "id,price\n" + prices)
