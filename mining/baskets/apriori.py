@@ -36,8 +36,12 @@ class Family(NamedTuple):
         return _DEPTH_FACTOR * math.comb(self.children, 2)
 
 
-def too_many(max_results: int) -> QueryError:
-    return QueryError(
+class TooManyError(QueryError):
+    """The search would pass `max_results`."""
+
+
+def too_many(max_results: int) -> TooManyError:
+    return TooManyError(
         f"More than {max_results:,} itemsets are frequent. Raise --min-support or --min-count; "
         "keep fewer with --max-length, or for itemsets --top, --closed or --maximal; or raise --max-results."
     )
@@ -66,6 +70,8 @@ class Search:
     def run(self) -> int:
         """Search, and return the floor that held in the end."""
         list_baskets(self.items)
+        if self.lists_all and self.floor == 1:
+            self._refuse_a_long_set()
         self._count(self._scratch.keep("tree", _SQL["roots"].fill(baskets=self._scratch.spread("baskets"))))
         if self.max_length != 1 and (ranks := self._ranks()) > 1:
             counter = PairCounter(self._scratch, ranks, trim=ranks < 0.8 * self.items.count)

@@ -66,6 +66,7 @@ def rules(
         max_length,
         top,
         max_results,
+        ranked_by=None if by else sort or "leverage",
     )
     with open_lines(data, progress) as lines:
         lines.use_revenue(revenue)

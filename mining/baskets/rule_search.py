@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass, replace
 
+from cubemine.mining.baskets.apriori import TooManyError
 from cubemine.mining.baskets.frequent import DEFAULT_TOP, NO_BASKETS, Wanted
 from cubemine.mining.baskets.holders import holders
 from cubemine.mining.baskets.items import Items
-from cubemine.mining.baskets.rule_tables import SIGNIFICANCE, Sides, make_rules
+from cubemine.mining.baskets.rule_tables import Sides, make_rules
 from cubemine.mining.baskets.thresholds import Strength, Support
 from cubemine.sql import steps
 
 _SQL = steps("rules")
 _SHORT_LIST_COUNT = 5
 _SHORT_LIST_LENGTH = 3
-_ITEMSETS_WITHOUT_SUPPORT = 20_000
+_FIRST_ITEMSETS = 20_000
+# The baskets that any rule needs to rank as high as this one, so top rules can be found without the rare.
+_BASKETS_AT_LEAST = {"count": "count", "leverage": "leverage * {baskets}"}
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class RuleRequest:
     max_length: int | None
     top: int | None
     max_results: int
+    ranked_by: str | None
+    """The field by which the `top` rules are chosen, if it is one of their own."""
 
     @property
     def has_thresholds(self) -> bool:
@@ -37,19 +42,40 @@ class RuleRequest:
     def _all_rules(self, items: Items) -> str | None:
         needs = items.needs(self.support)
         items.number(needs)
-        wanted = Wanted(items, min_length=2, max_length=self.max_length, max_results=self.max_results)
-        floor = wanted.search(min(needs), None if self.support.given else _ITEMSETS_WITHOUT_SUPPORT)
-        _make_known(items, counts_missing=len(set(needs)) > 1)
-        if not make_rules(items, wanted.condition, self.strength, self.sides, self.max_results):
-            among = "" if self.support.given or floor == 1 else f" on {floor:,} baskets or more"
-            return f"No rule meets the thresholds{among}, of {items.baskets:,} baskets."
+        found = (
+            self._rules_from(items, needs)[1] if self.support.given else self._without_support(items, needs)
+        )
+        if not found:
+            return f"No rule meets the thresholds, of {items.baskets:,} baskets."
         if self.support.given:
             return None
-        significant = items.engine.value(f"SELECT count(*) FROM rules WHERE p_value <= {SIGNIFICANCE}")
         return (
-            f"No support was given, so a rule may rest on as few as {floor:,} of {items.baskets:,} baskets; "
-            f"--min-count sets that. Significant rules: {significant:,}."
+            f"No support was given, so a rule may rest on one of the {items.baskets:,} baskets. "
+            "--min-support or --min-count leaves out the rare ones."
         )
+
+    def _rules_from(self, items: Items, needs: list[int], keep: int | None = None) -> tuple[int, int]:
+        """Make the rules of all frequent sets, or of the `keep` most common. Gives their floor and number."""
+        wanted = Wanted(items, min_length=2, max_length=self.max_length, max_results=self.max_results)
+        floor = wanted.search(min(needs), keep)
+        _make_known(items, counts_missing=len(set(needs)) > 1)
+        return floor, make_rules(items, wanted.condition, self.strength, self.sides, self.max_results)
+
+    def _without_support(self, items: Items, needs: list[int]) -> int:
+        try:
+            if self.top and self.ranked_by in _BASKETS_AT_LEAST:
+                floor, found = self._rules_from(items, needs, _FIRST_ITEMSETS)
+                baskets = _BASKETS_AT_LEAST[self.ranked_by].format(baskets=items.baskets)
+                unbeaten = items.engine.value(f"SELECT count(*) FROM rules WHERE {baskets} >= {floor}")
+                if floor == 1 or unbeaten >= self.top:
+                    return found
+            return self._rules_from(items, needs)[1]
+        except TooManyError:
+            raise TooManyError(
+                f"With no support given, a rule may rest on a single basket, and that makes more than "
+                f"{self.max_results:,} itemsets or rules. Add --min-support or --min-count; "
+                "or keep fewer with --top or --max-length; or raise --max-results."
+            ) from None
 
     def _short_list(self, items: Items) -> str:
         from cubemine.mining.baskets.shortlist import keep_short_list
@@ -57,7 +83,7 @@ class RuleRequest:
         items.number([_SHORT_LIST_COUNT] * len(items.layers))
         longest = min(self.max_length or _SHORT_LIST_LENGTH, _SHORT_LIST_LENGTH)
         wanted = Wanted(items, min_length=2, max_length=longest, max_results=self.max_results)
-        floor = wanted.search(_SHORT_LIST_COUNT, _ITEMSETS_WITHOUT_SUPPORT)
+        floor = wanted.search(_SHORT_LIST_COUNT, _FIRST_ITEMSETS)
         _make_known(items, counts_missing=False)
         sides = replace(self.sides, max_consequent=1)
         make_rules(items, wanted.condition, Strength(min_lift=1), sides, self.max_results)

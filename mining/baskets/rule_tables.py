@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
+from cubemine.mining.baskets.apriori import TooManyError
 from cubemine.mining.baskets.holders import holders
 from cubemine.mining.baskets.items import Items, sql_list
 from cubemine.mining.baskets.thresholds import Strength
 from cubemine.sql import steps
-from cubemine.sql.errors import QueryError
 
 SIGNIFICANCE = 0.05
 
@@ -56,7 +56,7 @@ def make_rules(items: Items, wanted: str, strength: Strength, sides: Sides, max_
         found = scratch.keep(previous, step)
         room -= found
         if room < 0:
-            raise QueryError(
+            raise TooManyError(
                 f"More than {max_results:,} rules meet the support and confidence. Raise --min-support, "
                 "--min-count or --min-confidence; set --max-length or --max-consequent; "
                 "or raise --max-results."

@@ -77,6 +77,30 @@ def test_a_confidence_alone_gives_every_rule():
     )
 
 
+def test_a_confidence_alone_reaches_a_single_basket_among_many_itemsets():
+    baskets = [[f"n{n}" for n in range(210)]] * 2 + [["x", "y"]]
+    found = mining.rules(baskets, min_confidence=0.5, max_length=2).to_pandas()
+    assert found["count"].value_counts().to_dict() == {2: 210 * 209, 1: 2}
+
+
+def test_a_confidence_alone_is_refused_where_every_rule_is_too_many():
+    baskets = [[f"n{n}" for n in range(30)]] + [["x", "y"]] * 3
+    with pytest.raises(QueryError, match=r"no support given.*--min-support"):
+        mining.rules(baskets, min_confidence=0.5)
+
+
+@pytest.mark.parametrize("sort", ["leverage", "count", "lift"])
+def test_the_top_rules_without_a_support_are_the_first_of_all(monkeypatch, sort):
+    monkeypatch.setattr("cubemine.mining.baskets.rule_search._FIRST_ITEMSETS", 60)
+    baskets = noise(6, 300, items=15) + [["x", "y"]] * 30 + [["rare", "rarer"]] * 3
+    every = mining.rules(baskets, min_confidence=0.3, min_count=1, sort=sort).to_arrow().to_pylist()
+    for top in 2, 12:
+        assert (
+            mining.rules(baskets, min_confidence=0.3, sort=sort, top=top).to_arrow().to_pylist()
+            == every[:top]
+        )
+
+
 def test_too_many_rules_are_refused():
     with pytest.raises(QueryError, match=r"More than 1,000 rules.*--max-consequent"):
         mining.rules([list("abcdefgh")] * 2, min_count=2, max_results=1000)
