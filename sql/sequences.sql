@@ -1,9 +1,15 @@
 -- Sequences of purchases. `ends` holds the moments at which a customer completes each longest sequence.
 
 -- name: events
-SELECT DISTINCT customer, item, CAST(day - DATE '0001-01-01' AS BIGINT) * {{day}} + second AS moment
-FROM ({{occurrences}})
-WHERE customer IS NOT NULL AND day IS NOT NULL;
+-- A basket is one visit, at its first line's moment, even where the clock moved on while it was rung up.
+WITH visits AS (
+    SELECT customer, basket, min(CAST(day - DATE '0001-01-01' AS BIGINT) * {{day}} + second) AS moment
+    FROM ({{held}})
+    GROUP BY customer, basket
+)
+SELECT DISTINCT customer, item, moment
+FROM ({{occurrences}}) JOIN visits USING (customer, basket)
+WHERE day IS NOT NULL;
 
 -- name: first_steps
 SELECT CAST(item AS BIGINT) AS node, [item] AS sequence, count(DISTINCT customer) AS count,

@@ -86,8 +86,9 @@ class _Search:
         self._window = self.within * _DAY if self.within else _FOREVER
         self._reach = "in_window" if self.within else "at_all"
         self._bucket = f"moment // {self._window}" if self.within else "0"
-        occurrences = self.items.occurrences("customer", "day", "second")
-        self._scratch.keep("events", _SQL["events"].fill(occurrences=occurrences, day=_DAY))
+        held = self.items.held(0, "customer", "day", "second")
+        occurrences = self.items.occurrences("customer", "day")
+        self._scratch.keep("events", _SQL["events"].fill(held=held, occurrences=occurrences, day=_DAY))
         self._begin()
 
     def _begin(self) -> None:

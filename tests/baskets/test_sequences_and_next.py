@@ -137,3 +137,10 @@ def test_what_to_add_to_a_basket():
     assert list(suggested("pasta", "truffle").index[:1]) == ["sauce"]
     assert suggested("wine", "pasta")["reason"].iloc[0].startswith("in 30 of 30 baskets with pasta and wine")
     assert suggested("bread")["reason"].iloc[0].startswith("popular")
+
+
+def test_a_basket_rung_up_over_two_minutes_is_one_visit():
+    rows = [(1, "a", "2024-01-01 10:00"), (1, "b", "2024-01-01 10:01"), (2, "c", "2024-01-01 15:00")]
+    lines = pd.DataFrame(rows, columns=["basket", "item", "time"]).assign(customer="C1")
+    found = mining.sequences(lines, min_count=1).to_arrow()["sequence"].to_pylist()
+    assert found == [["a", "c"], ["b", "c"]]
