@@ -32,18 +32,6 @@ _SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons"}
 
 @contextmanager
 def open_lines(data: Data, progress: Progress | None) -> Iterator[Lines]:
-    try:
-        with _opened(data, progress) as lines:
-            yield lines
-    except RuntimeError as error:
-        # This is how DuckDB reports Ctrl-C.
-        if str(error) == "Query interrupted":
-            raise KeyboardInterrupt from None
-        raise
-
-
-@contextmanager
-def _opened(data: Data, progress: Progress | None) -> Iterator[Lines]:
     if isinstance(data, Cube):
         with data.open() as bound:
             yield CubeLines(Scratch(bound.engine, progress), bound)
