@@ -84,7 +84,8 @@ class _Members(Population):
                 members=self._members,
             ),
         )
-        self.rows = "(SELECT * FROM described WHERE NOT is_empty)"
+        # Empty is a member like any other, but sales without a customer are not one customer's.
+        self.rows = "(FROM described WHERE NOT is_empty)" if self._level.name == "customer" else "described"
         self.size = self.engine.value(f"SELECT count(*) FROM {self.rows}")
         if not self.size:
             raise QueryError(f"No fact in this slice has a {self.member}. Widen the slice.")
@@ -102,7 +103,7 @@ class _Members(Population):
         if self.engine.value(
             f"SELECT bool_or(name_{leaf} IS DISTINCT FROM id_{leaf}) FROM ({self._members})"
         ):
-            shown.append(f"id_{leaf} AS {quote(f'{self.member}_key')}")
+            shown.append(f"coalesce(id_{leaf}, '') AS {quote(f'{self.member}_key')}")
         by_name = ", ".join(f"members.name_{depth}, members.id_{depth}" for depth in range(leaf + 1))
         table = self.engine.arrow(
             _SQL["labelled_members"].fill(

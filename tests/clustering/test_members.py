@@ -58,6 +58,18 @@ def test_as_data_there_is_one_row_per_member_of_the_slice(shop):
     assert shop.cli(*words, "--format", "csv").out == "customer,cluster\na,2\nb,1\nc,2\nd,1\n"
 
 
+def test_empty_is_a_member_at_other_levels(project):
+    project.model(MODEL)
+    project.write(
+        "sales.csv", HEADER + "2024-01-01,,Paris,a,90\n2024-01-01,Ohio,,a,1\n2024-01-01,Utah,Provo,a,2"
+    )
+    project.load()
+
+    run = project.cli("cluster", "state", "--on", "revenue", "-k", 2, "--format", "csv")
+
+    assert (run.out, run.err) == ("state,cluster\n,1\nOhio,2\nUtah,2\n", "")
+
+
 def test_the_table_is_a_summary_in_original_units(shop):
     run = shop.cli("cluster", "customer", "--on", "revenue", "-k", 2, "--where", "year=2024")
 
