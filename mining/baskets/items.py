@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import permutations
 from typing import TYPE_CHECKING
 
-from cubemine.mining.baskets.lines import Lines
+from cubemine.mining.baskets.lines import Lines, without_zero_fraction
 from cubemine.mining.baskets.thresholds import Support
 from cubemine.sql import Step, literal, steps
 from cubemine.sql.errors import QueryError, suggest
@@ -182,6 +182,8 @@ class Items:
             "FROM unnest([members.id, ancestors, lineage]) AS qualifiers(qualifier)) ORDER BY label",
             name=name,
         )
+        if not rows and (whole := without_zero_fraction(name)):
+            return self.find(whole)
         if not rows:
             known = self.engine.column("SELECT label FROM items ORDER BY lines DESC, item LIMIT 20000")
             raise QueryError(f"There is no {' or '.join(self.layers)} {name!r}. {suggest(name, known)}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -76,6 +77,8 @@ class Lines(ABC):
         """The customer of that id, or else of that unique name, as text."""
         with_id = f"FROM ({self.select({}, 'customer')}) WHERE CAST(customer AS VARCHAR) = $given LIMIT 1"
         found = [given] if self.scratch.engine.rows(with_id, given=given) else self._customers_called(given)
+        if not found and (whole := without_zero_fraction(given)):
+            return self.customer_id(whole)
         if len(found) > 1:
             raise QueryError(
                 f"{len(found)} customers are called {given!r}: {', '.join(found[:10])}. Give the id."
@@ -86,6 +89,12 @@ class Lines(ABC):
 
     def _columns(self, fields: Sequence[str]) -> list[str]:
         return [f"{_joined(self._parts[name])} AS {name}" for name in fields]
+
+
+def without_zero_fraction(key: str) -> str | None:
+    """An export's `18287.0` is loaded as the key `18287`."""
+    match = re.fullmatch(r"(-?\d+)(?:\.0+|,00?)", key)
+    return match[1] if match else None
 
 
 def _joined(parts: Sequence[str]) -> str:

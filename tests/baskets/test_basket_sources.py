@@ -247,3 +247,16 @@ def test_superstore_matches_brute_force_and_has_no_findings(public):
         count_itemsets(baskets, 5)
     )
     assert not len(mining.rules(cube, "subcategory"))
+
+
+def test_an_id_may_be_typed_as_the_export_spells_it(project):
+    project.model(MODEL)
+    lines = [f"1,2024-01-01,East,18287.0,H,K,{sku}.0,{name},1,1\n" for sku, name in ((7, "tea"), (8, "jam"))]
+    project.write("sales.csv", HEADER + "".join(lines))
+    project.load()
+
+    def suggested(*words):
+        return sorted(row["item"] for row in project.cli("next", *words, "--format", "json").json)
+
+    assert suggested("--customer", "18287.0") == suggested("--customer", "18287") == ["jam", "tea"]
+    assert suggested("--basket", "7.0") == ["jam"]
