@@ -104,7 +104,10 @@ class _Search:
     def find_all(self) -> None:
         for length in range(2, self.max_length + 1):
             if not self._extend(length):
-                break
+                return
+        self.items.lines.notes.append(
+            f"The search stopped at {self.max_length} steps; --max-length sets that."
+        )
 
     def find_short_list(self, customers: int) -> str:
         while self._meetings() > _SHORT_LIST_MEETINGS:

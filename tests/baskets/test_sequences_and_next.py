@@ -144,3 +144,9 @@ def test_a_basket_rung_up_over_two_minutes_is_one_visit():
     lines = pd.DataFrame(rows, columns=["basket", "item", "time"]).assign(customer="C1")
     found = mining.sequences(lines, min_count=1).to_arrow()["sequence"].to_pylist()
     assert found == [["a", "c"], ["b", "c"]]
+
+
+def test_a_note_says_when_longer_sequences_may_be_missing():
+    lines = pd.DataFrame({"customer": "C1", "item": list("abcd"), "time": pd.date_range("2024", periods=4)})
+    assert "stopped at 3 steps" in mining.sequences(lines, min_count=1).notes[-1]
+    assert not mining.sequences(lines, min_count=1, max_length=5).notes
