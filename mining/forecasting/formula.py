@@ -15,6 +15,7 @@ from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.formula_text import parse
 from cubemine.cubes.trees import DIALECT
 from cubemine.mining.forecasting.arrays import Floats, quotient
+from cubemine.mining.forecasting.losses import differences
 from cubemine.mining.forecasting.words import Unit
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.model import Measure
@@ -59,7 +60,7 @@ class Formula:
 
     def __init__(self, bound: BoundCube, measure: str) -> None:
         """`measure` is a measure's name, or arithmetic over measures."""
-        self._fact = bound.fact
+        self._fact, self._differences = bound.fact, differences(bound)
         self._measures = {name.lower(): each for name, each in bound.fact.measures.items()}
         if measure.lower() not in self._measures:
             self._measures[measure.lower()] = self._typed(measure)
@@ -209,11 +210,18 @@ class Formula:
             return None
         return left and right and type(node)(this=left, expression=right)
 
+    def _subtracts(self, node: exp.Expr) -> bool:
+        if isinstance(node, exp.Count):
+            return False
+        if isinstance(node, exp.AggFunc):
+            return any(column.name in self._differences for column in node.find_all(exp.Column))
+        if isinstance(node, exp.Column):
+            return self._subtracts(self._definition(node))
+        return isinstance(node, exp.Sub | exp.Neg) or any(map(self._subtracts, node.iter_expressions()))
+
     def _part(self, tree: exp.Expr, name: str, kind: Kind) -> _Evaluate:
-        signed = None
-        if tree.find(exp.Sub, exp.Neg) or (_MAY_BE_A_LOSS.search(name) and kind is not Kind.DISTINCT):
-            signed = True
-        part = Part(name, tree.sql(DIALECT), kind, signed)
+        signed = kind is not Kind.DISTINCT and (self._subtracts(tree) or _MAY_BE_A_LOSS.search(name))
+        part = Part(name, tree.sql(DIALECT), kind, True if signed else None)
         known = [each.sql for each in self.parts]
         if part.sql not in known:
             self.parts.append(part)

@@ -42,6 +42,19 @@ def test_units_stop_at_zero_but_a_profit_may_become_a_loss(cube_of, monthly):
     assert profit.forecast.iloc[-1] < 0
 
 
+def test_a_subtraction_within_a_sum_may_go_negative_under_any_name(cube_of, monthly):
+    differences = {"net": "sum(units - cost)", "spread": "sum(gap * 2)", "each": "avg(units - cost)"}
+    amounts = {"paid": "sum(units * (1 - cost / 100))", "off": "sum(abs(units - cost))"}
+    rows = monthly(a=[55, 45, 35, 25, 15]).assign(cost=5)
+    cube = cube_of(rows, differences | amounts, columns={"gap": "units - cost"})
+    last = {
+        name: mining.forecast(cube, name, horizon=6).fetch().values[-1][1] for name in differences | amounts
+    }
+
+    assert [name for name, value in last.items() if value < 0] == list(differences)
+    assert (last["paid"], last["off"]) == (0, 0)
+
+
 def test_a_member_that_is_always_negative_stays_so(cube_of, monthly):
     rows = by_store(cube_of(monthly(sales=[100] * 12, discounts=[-8] * 12)))
     assert rows.forecast.to_dict() == pytest.approx({"discounts": -8, "sales": 100})
@@ -230,3 +243,13 @@ def test_sparse_boston_in_classic_models(public):
     assert (period, lower) == ("2005-06", 0)
     assert 30 < forecast < 200 < upper
     assert "13 of 18 months were empty" in answer.summary
+
+
+def test_quarterly_trips_add_up_from_regions_to_the_total(public):
+    cube = public("tourism").cube()
+    total, regions = (mining.forecast(cube, "trips", by=by).to_pandas() for by in ([], ["region"]))
+
+    assert list(total.period) == ["2018-Q1"]
+    assert len(regions) == 76
+    assert regions.forecast.sum() == pytest.approx(total.forecast[0])
+    assert 26_000 < total.forecast[0] < 30_000
