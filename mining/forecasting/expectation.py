@@ -116,6 +116,10 @@ def _season(departures: Floats, cycle: int) -> Floats:
     cycles = by_cycle(departures, cycle)
     middle = median(cycles)
     limit = 3 * _noise((cycles[1:] - cycles[:-1]).reshape(-1, cycles.shape[2])) if len(cycles) > 1 else 0
+    # Of just two values that disagree, the median is half an outlier. The one nearer the level is the season.
+    lowest, highest = np.fmin.reduce(cycles), np.fmax.reduce(cycles)
+    torn = (lengths(cycles) == 2) & (highest - lowest > limit * 2**0.5)
+    middle = np.where(torn, np.where(np.abs(lowest) < np.abs(highest), lowest, highest), middle)
     tamed = middle + np.clip(cycles - middle, -limit / 2**0.5, limit / 2**0.5)
     known = ~np.isnan(tamed)
     others = quotient(zeroed(tamed).sum(axis=0) - zeroed(tamed), known.sum(axis=0) - known) * known

@@ -113,3 +113,11 @@ def test_too_little_history_is_said_and_bad_settings_are_refused(cube_of, monthl
     ):
         with pytest.raises(QueryError):
             ask()
+
+
+@pytest.mark.parametrize("months", [20, 24, 30])
+def test_a_spike_does_not_raise_its_own_expectation_in_a_short_history(cube_of, monthly, months):
+    cube = cube_of(monthly(a=[100] * (months - 3) + [300, 100, 100]))
+    ((_, period, actual, expected, *_),) = mining.outliers(cube, "units").fetch().values
+
+    assert (period, actual, expected) == ("2024-10", 300, pytest.approx(100))
