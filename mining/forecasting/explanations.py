@@ -75,7 +75,7 @@ def why(
         formula = Formula(bound, measure)
         first, second, notes = find_sides(cube, bound, formula, before, after)
         cells = Cells(formula, (first, second), Lattice(bound, differing_roles(first, second), depth))
-        _refuse_empty_side(cells)
+        _refuse_empty_side(cells, is_sliced=bool(cube.filters))
         effects = Effects(cells, find_segments(cells, top))
         new, lost = splits.new_and_lost(cells)
         findings = Findings(
@@ -101,13 +101,16 @@ def why(
         )
 
 
-def _refuse_empty_side(cells: Cells) -> None:
+def _refuse_empty_side(cells: Cells, *, is_sliced: bool) -> None:
     """A slice's sum may be nothing in a period, so long as the cube itself has facts then."""
     for side, rows in zip(cells.sides, cells.pairs.rows.sum(axis=1), strict=True):
         if not rows and not (cells.formula.adds_up and cells.pairs.rows.any() and side.is_loaded):
             fact = side.bound.fact
             loaded = f" The cube runs from {fact.first_day} to {fact.last_day}." if fact.first_day else ""
-            raise QueryError(f"There are no facts for {side.name}.{loaded} Choose another side.")
+            within, remedy = (" within the slice", ", or widen the slice") if is_sliced else ("", "")
+            raise QueryError(
+                f"There are no facts for {side.name}{within}.{loaded} Choose another side{remedy}."
+            )
 
 
 def _table(engine: Engine, effects: Sequence[Effect]) -> pa.Table:

@@ -16,6 +16,8 @@ _MOST_BANDS = 12
 _LEAST_VARIANCE = 1e-10
 _STEADY_MOVE = 0.6
 _FAR = 3.5
+_FEW_CELLS = 20
+_FAR_AMONG_FEW = 1000
 
 
 class Noise:
@@ -46,6 +48,23 @@ class Noise:
         alike = quotient(self.size[lumpy].sum(), variance[lumpy].sum()) * (squares > 0)
         weights = np.where(lumpy, alike, quotient(self.size, variance))
         self.pull, self.weight, self.noise = weights * self.move, weights * self.size, weights**2 * variance
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the groups leave nothing unexplained, in enough cells for that to be no accident."""
+        return self.freedom > 2 and bool((np.abs(self._residuals) <= 1e-9 * self.size).all())
+
+    @property
+    def understatement(self) -> float:
+        """How many times larger the variance may be, where it is learnt from few cells.
+
+        Some of those often agree by chance, and the others then only seem to be far out.
+        """
+        if not 0 < self.freedom < _FEW_CELLS:
+            return 1.0
+        scores = quotient(self._residuals**2, self._squares * self._relative)[self._telling]
+        near = scores[scores <= (_FAR + _FAR_AMONG_FEW / self.freedom**2) ** 2]
+        return max(float(quotient(near.sum(), len(near))) * len(scores) / self.freedom, 1.0)
 
     def contrast(self, inside: Flags, rest: Flags) -> tuple[float, float]:
         """How much more some cells moved than others, as a share of their size, and its standard error."""

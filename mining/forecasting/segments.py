@@ -24,6 +24,7 @@ from cubemine.sql import literal, steps
 
 _FALSE_ALARMS = 0.02
 _LEAST_DIFFERENCE = 0.01
+_PLAIN_DIFFERENCE = 0.25
 _LARGE_SHARE = 0.05
 _LEAST_EXCESS = 0.05
 """Of the largest excess found so far."""
@@ -32,6 +33,7 @@ _FEW_ROWS = 3_000_000
 _SHORTLIST = 300
 _MOST_TRIES = 8
 _MEDIAN_SCORE = 0.455
+_FEWEST_PEERS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +76,8 @@ class _Search:
 
     def best(self, least_excess: float) -> tuple[float, Segment] | None:
         """A segment that stands out, with how far it took the measure from where the rest would have."""
+        if self._moved_by_one_amount():
+            return None
         leaders = self._leaders(self._candidates((), self._cells.finest))
         for tries, candidate in enumerate(islice(leaders, _MOST_TRIES)):
             excess, segment = self._excess(candidate.segment), candidate.segment
@@ -83,6 +87,15 @@ class _Search:
             if excess > max(least_excess, self._signal.least_effect):
                 return excess, segment
         return None
+
+    def _moved_by_one_amount(self) -> bool:
+        """Cells that all gained 10 moved alike, though that is a larger share of the small ones."""
+        if not (self._cells.formula.adds_up and self._rest.sum() > 2):
+            return False
+        pairs = self._cells.pairs
+        before, after = pairs.values[:, 0, self._rest]
+        moves = after - before
+        return bool(moves[0] and pairs.rows[:, self._rest].all() and np.allclose(moves, moves[0], 1e-9, 0))
 
     def _candidates(self, within: Segment, finest: Sequence[Level]) -> list[Candidate]:
         """The best few segments of each combination of levels, inside `within`."""
@@ -210,16 +223,25 @@ class _Search:
             _dispersion(noise.peer_scores(peers, rest), noise.is_steady),
         )
         error *= math.sqrt(max(unrest, dispersion) if dispersion >= 1 else unrest * dispersion)
+        if abs(difference) < _PLAIN_DIFFERENCE:
+            error *= math.sqrt(noise.understatement)
         needed = -NormalDist().inv_cdf(_FALSE_ALARMS / 2 / self._tried(segment))
         # As with Student's t, noise that was learnt from few cells calls for a clearer difference.
         if abs(difference) < needed * error * (1 + min(needed**2 / 2 / max(noise.freedom, 1), 2.5)):
-            return 0
+            return excess if self._few_and_exact(peers) else 0
         return excess
+
+    def _few_and_exact(self, peers: Ints) -> bool:
+        """Whether each of a few peers moved exactly as one, so that what differs between them is no noise."""
+        if len(np.unique(peers[self._rest])) >= _FEWEST_PEERS:
+            return False
+        _, groups = np.unique(np.where(self._rest, peers, -self._groups), return_inverse=True)
+        return Noise(self._signal, groups).is_exact
 
 
 def _dispersion(peer_scores: Floats, is_steady: bool) -> float:
     """How much more than their cells imply a segment's peers vary. If all swing widely, none is special."""
-    if len(peer_scores) < 5:
+    if len(peer_scores) < _FEWEST_PEERS:
         return 1.0
     found = float(np.median(peer_scores)) / _MEDIAN_SCORE
     doubt = 1 + 3 / math.sqrt(len(peer_scores))

@@ -23,6 +23,7 @@ Choice = str | int | date | Mapping[str, object]
 """A period or a range of them, as in "2024-03"; or members by level, as in "region=West"."""
 
 _NEGLIGIBLE_SHARE = 0.1
+_NOTABLE_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -119,11 +120,15 @@ def _up_to_same_point(
     point = _same_point(last, other.span[0], side.span[0])
     within = (days >= side.span[0].toordinal()) & (days <= side.span[1].toordinal())
     beyond = rows[within & (days > point.toordinal())].sum()
-    if not _NEGLIGIBLE_SHARE * rows[within].sum() < beyond < rows[within].sum():
+    next_month = (point.replace(day=1) + timedelta(days=31)).replace(day=1)
+    in_later_months = rows[within & (days >= next_month.toordinal())].sum()
+    total, loaded = rows[within].sum(), f"{other.name} is loaded up to {day_name(last)}"
+    # A few last days without a sale may be chance. A whole month, though only a twelfth of a year, is not.
+    if beyond == total or max(beyond, 2 * in_later_months) <= _NEGLIGIBLE_SHARE * total:
+        if beyond > _NOTABLE_SHARE * total:
+            notes.append(f"{loaded}, but all of {side.name} counts.")
         return side
-    notes.append(
-        f"{other.name} is loaded up to {day_name(last)}, so {side.name} counts up to {day_name(point)}."
-    )
+    notes.append(f"{loaded}, so {side.name} counts up to {day_name(point)}.")
     cut = DayFilter(facts.time_level(side.bound, side.bound.fact.grain), ((side.span[0], point),))
     return Side(
         side.name, side.bound.refiltered([*side.bound.filters, cut]), (side.span[0], point), is_cut=True
@@ -142,9 +147,11 @@ def _same_point(day: date, start: date, other_start: date) -> date:
 def _late_start(side: Side, first_day: int) -> str:
     assert side.span
     start, stop = (day.toordinal() for day in side.span)
-    if not start + (stop - start) / 2 < first_day <= stop or stop - start < 40:
+    if not start + 30 < first_day <= stop:
         return ""
-    return f"The facts begin on {day_name(date.fromordinal(first_day))}, so most of {side.name} is missing."
+    missing = "most" if first_day - start > stop - first_day else "part"
+    begin = day_name(date.fromordinal(first_day))
+    return f"The facts begin on {begin}, so {missing} of {side.name} is missing."
 
 
 def differing_roles(before: Side, after: Side) -> set[str]:

@@ -267,3 +267,43 @@ def test_looking_closer_at_sparse_rows_does_not_lose_a_cause(cube_of, monkeypatc
     cube = cube_of(rows, dimensions={name: SHAPE[name] for name in ("goods", "market")})
 
     assert mining.why(cube, "units", 2023, 2024).fetch().values[0][0] == {"category": "3", "region": "2"}
+
+
+def three_stores(changed):
+    """Three stores of different sizes, each with two items."""
+    return [
+        {"day": day, "store": store, "item": item, "units": value}
+        for size, (store, item) in enumerate(product("abc", "xy"), 1)
+        for day, value in (("2023-06-01", 20 * size**2), ("2024-06-01", changed(store, 20 * size**2)))
+    ]
+
+
+def test_cells_that_all_gained_the_same_amount_moved_alike(cube_of):
+    cube = cube_of(three_stores(lambda store, units: units + 50))
+    assert mining.why(cube, "units", "2023", "2024").fetch().values == [({}, 300)]
+
+
+def test_one_of_three_stores_rose_and_one_fell(cube_of):
+    cube = cube_of(three_stores(lambda store, units: units * {"a": 23, "b": 20, "c": 17}[store] // 20))
+    *found, rest = mining.why(cube, "units", "2023", "2024").fetch().values
+
+    assert {segment["store"]: effect for segment, effect in found} == {"a": 15, "c": -183}
+    assert rest == ({}, 0)
+
+
+def test_a_year_that_lacks_its_last_month_has_not_fallen(cube_of):
+    days = pd.date_range("2022-03-01", "2024-11-01", freq="MS")
+    cube = cube_of({"day": days, "store": "a", "units": 100})
+
+    assert mining.why(cube, "units", "2023", "2024").change == 0
+    assert "part of 2022 is missing" in mining.why(cube, "units", "2022", "2023").notes[0]
+    with pytest.raises(QueryError, match="no facts for 2022 within the slice"):
+        mining.why(cube.slice(year=2023), "units", "2022", "2023")
+
+
+def test_chance_among_a_few_cells_seldom_stands_out(cube_of, monthly):
+    random = np.random.default_rng(5)
+    cube = cube_of(monthly(**{store: random.poisson(400, 12) for store in "abcd"}))
+    answers = [mining.why(cube, "units", f"2024-{n:02}", f"2024-{n + 1:02}") for n in range(1, 12)]
+
+    assert sum(len(answer) > 1 for answer in answers) <= 1
