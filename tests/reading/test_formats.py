@@ -148,7 +148,7 @@ def test_a_sheet_that_is_left_out_is_mentioned(project):
 def test_a_workbook_keeps_its_numbers_and_names_its_errors(project):
     rows = [[ROWS[0][0], "a", 123456789.1], [ROWS[0][0], "b", 0.00123456789012]]
     load(project, "a.xlsx", workbook(Sales=[HEADER, *rows]))
-    assert project.total("amount") == pytest.approx(Decimal("123456789.10123456789012"), abs=1e-9)
+    assert project.total("amount") == pytest.approx(Decimal("123456789.10123456789012"), abs=Decimal("1e-9"))
     with pytest.raises(LoadError, match=r"line 6.*#DIV/0!"):
         load(project, "a.xlsx", workbook(Sales=[[], [], HEADER, *rows, [ROWS[0][0], "c", "#DIV/0!"]]))
 
