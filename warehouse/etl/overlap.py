@@ -87,8 +87,8 @@ class Overlaps:
         )
         by_chance = variety <= 0.5
         # A label may be the store, or just the export's batch. Stores' files cover the same days.
-        same_days = self._days([old]) == self._days([new])
-        if "label" in kinds.values() and (same_days or (by_chance and not details)):
+        is_labelled = "label" in kinds.values()
+        if is_labelled and ((by_chance and not details) or self._days([old]) == self._days([new])):
             return True
         return bool(2 * recur_in_detail <= recur and (by_chance or recur < _BEYOND_CHANCE))
 
