@@ -70,6 +70,10 @@ def read_star(engine: Engine, path: Path) -> Star:
     return Star.from_json(star)
 
 
+def read_model_text(engine: Engine) -> str:
+    return str(engine.value("SELECT model FROM meta.warehouse"))
+
+
 @dataclass(frozen=True)
 class Snapshot:
     """One state of the warehouse, however many statements are run on it."""

@@ -1,12 +1,16 @@
 """Find the warehouse that a path stands for."""
 
+import os
 from pathlib import Path
 
+from cubemine.warehouse.access import Warehouse
 
-def locate_warehouse(target: Path) -> Path:
+
+def locate_warehouse(target: str | os.PathLike[str]) -> Warehouse:
     """`target` is a warehouse, a model file, or a folder that holds `cubemine.yaml`."""
-    if target.is_dir() or target.suffix.lower() in (".yaml", ".yml"):
+    path = Path(target)
+    if path.is_dir() or path.suffix.lower() in (".yaml", ".yml"):
         from cubemine.warehouse.model_file import read_model
 
-        return read_model(target).warehouse
-    return target
+        path = read_model(path).warehouse
+    return Warehouse.at(path)

@@ -9,7 +9,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from cubemine.sql import Engine
-from cubemine.warehouse.access import FORMAT_VERSION, Warehouse
+from cubemine.warehouse.access import FORMAT_VERSION, read_model_text
 from cubemine.warehouse.locate import locate_warehouse
 from cubemine.warehouse.model import Model
 from cubemine.warehouse.model_file import MODEL_FILE, parse_model
@@ -86,7 +86,7 @@ def _load_line(load: PastLoad) -> str:
 
 def status(target: str | os.PathLike[str] = MODEL_FILE) -> Status:
     """The state of a warehouse, named by its model or its own path."""
-    warehouse = Warehouse.at(locate_warehouse(Path(target)))
+    warehouse = locate_warehouse(target)
     with warehouse.snapshot() as snapshot:
         engine = snapshot.engine
         rejected = dict(engine.rows("SELECT fact, count(*) FROM meta.rejects GROUP BY 1"))
@@ -119,7 +119,7 @@ def _past_load(load: int, finished: str, receipt_json: str, undone: bool) -> Pas
 
 
 def stored_model(engine: Engine) -> Model:
-    return parse_model(engine.value("SELECT model FROM meta.warehouse"), Path(MODEL_FILE))
+    return parse_model(read_model_text(engine), Path(MODEL_FILE))
 
 
 def stale_facts(model: Model, star: Star) -> list[str]:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from cubemine.sql import Engine
 from cubemine.sql.errors import LoadError
-from cubemine.warehouse.access import Warehouse
 from cubemine.warehouse.etl.apply import derive_star
 from cubemine.warehouse.etl.derive import FileChanges
 from cubemine.warehouse.etl.ledger import UNDO_DEPTH, Ledger, in_files
@@ -27,7 +26,7 @@ def undo(target: str | os.PathLike[str] = MODEL_FILE) -> Receipt:
     That load's files are held back until their content changes.
     """
     started = time.perf_counter()
-    warehouse = Warehouse.at(locate_warehouse(Path(target)))
+    warehouse = locate_warehouse(target)
     with writer_lock(warehouse.path):
         with warehouse.snapshot() as snapshot:
             ledger = replace(Ledger.read(snapshot.engine, snapshot.star), undoing=True)

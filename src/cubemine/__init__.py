@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -50,18 +49,16 @@ def __dir__() -> list[str]:
 def cube(warehouse: str | os.PathLike[str] = "cubemine.yaml", name: str | None = None) -> Cube:
     """Open a fact of a warehouse, given by its own path or its model's. With one fact, `name` is optional."""
     from cubemine.cubes.cube import Cube
-    from cubemine.warehouse.access import Warehouse
     from cubemine.warehouse.locate import locate_warehouse
 
-    opened = Warehouse.at(locate_warehouse(Path(warehouse)))
+    opened = locate_warehouse(warehouse)
     with opened.snapshot() as snapshot:
         return Cube(opened, snapshot.star.fact(name).name, snapshot.star)
 
 
 def save(result: Result, name: str, warehouse: str | os.PathLike[str] = "cubemine.yaml") -> None:
     """Keep a cube view or a mining result in a warehouse, as the table `result_<name>`."""
-    from cubemine.warehouse.access import Warehouse
     from cubemine.warehouse.locate import locate_warehouse
     from cubemine.warehouse.saved import save_table
 
-    save_table(Warehouse.at(locate_warehouse(Path(warehouse))), name, result.to_arrow())
+    save_table(locate_warehouse(warehouse), name, result.to_arrow())

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from cubemine.sql import Engine, listed, quote, steps
-from cubemine.warehouse.access import FORMAT_VERSION
+from cubemine.warehouse.access import FORMAT_VERSION, read_model_text
 from cubemine.warehouse.star import FILE, Star
 
 _SQL = steps("ledger")
@@ -70,7 +70,7 @@ class Ledger:
     @classmethod
     def read(cls, engine: Engine, star: Star) -> Ledger:
         return cls(
-            model=engine.value("SELECT model FROM meta.warehouse"),
+            model=read_model_text(engine),
             star=star,
             files=[StoredFile(*row) for row in engine.rows(_SQL["files"])],
             addresses=dict(engine.rows("SELECT input, address FROM meta.inputs")),

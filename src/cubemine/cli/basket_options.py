@@ -7,8 +7,7 @@ from typing import Any
 
 from cubemine.cli.options import positive_int
 from cubemine.cli.progress import progress_on_terminal
-from cubemine.cli.slicing import add_slice, show, sliced_cube
-from cubemine.cubes.files import TEXT_FORMATS
+from cubemine.cli.slicing import add_slice, check_printable, show, sliced_cube
 from cubemine.cubes.result import Result
 from cubemine.mining.baskets.apriori import MAX_RESULTS
 from cubemine.mining.baskets.sources import Data
@@ -100,8 +99,7 @@ def _data(arguments: argparse.Namespace) -> Data:
         return sliced_cube(arguments)
     if arguments.where or arguments.cube:
         arguments.usage_error("--where and --cube slice a warehouse, not a --file")
-    if not arguments.output and arguments.format not in TEXT_FORMATS:
-        arguments.usage_error(f"--format {arguments.format} needs --output FILE")
+    check_printable(arguments)
     return Transactions(arguments.file, table=arguments.table, **columns)
 
 

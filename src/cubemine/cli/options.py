@@ -20,12 +20,12 @@ def add_warehouse(parser: argparse.ArgumentParser) -> None:
 def warehouse_path(arguments: argparse.Namespace) -> Path:
     if arguments.warehouse:
         return Path(arguments.warehouse)
-    from cubemine.warehouse.access import Warehouse
+    from cubemine.warehouse.access import Warehouse, read_model_text
     from cubemine.warehouse.model_file import read_model
 
     model = read_model(arguments.model)
     with Warehouse.at(model.warehouse).snapshot() as snapshot:
-        if snapshot.engine.value("SELECT model FROM meta.warehouse") != model.text:
+        if read_model_text(snapshot.engine) != model.text:
             note = "%s differs from the model in the warehouse. `cubemine load` applies it."
             logging.getLogger("cubemine").info(note, arguments.model)
     return model.warehouse

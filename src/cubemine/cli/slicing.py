@@ -65,14 +65,18 @@ def row_limit(arguments: argparse.Namespace) -> int | None:
     return limit
 
 
+def check_printable(arguments: argparse.Namespace) -> None:
+    if not arguments.output and arguments.format not in TEXT_FORMATS:
+        arguments.usage_error(f"--format {arguments.format} needs --output FILE")
+
+
 def warehouse_of(arguments: argparse.Namespace) -> Warehouse:
+    check_printable(arguments)
     if arguments.output:
         arguments.format = format_of(
             arguments.output, None if arguments.format == "table" else arguments.format
         )
-    elif arguments.format not in TEXT_FORMATS:
-        arguments.usage_error(f"--format {arguments.format} needs --output FILE")
-    return Warehouse.at(locate_warehouse(warehouse_path(arguments)))
+    return locate_warehouse(warehouse_path(arguments))
 
 
 def sliced_cube(arguments: argparse.Namespace, measures: Sequence[str] = ()) -> Cube:
