@@ -1,7 +1,8 @@
 """SQL text, and the one door to the engine that runs it."""
 
 from cubemine.sql.engine import Engine
+from cubemine.sql.limits import Limit
 from cubemine.sql.quoting import listed, literal, quote
 from cubemine.sql.steps import Step, steps
 
-__all__ = ["Engine", "Step", "listed", "literal", "quote", "steps"]
+__all__ = ["Engine", "Limit", "Step", "listed", "literal", "quote", "steps"]

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import duckdb
 
 from cubemine.sql.errors import CubemineError, EngineError, FileBusyError, WarehouseError
+from cubemine.sql.limits import within_limit
 from cubemine.sql.quoting import literal, quote
 from cubemine.sql.steps import Step
 
@@ -115,6 +116,13 @@ class Engine:
         create = Step(name, f"CREATE OR REPLACE TEMP TABLE {quote(table)} AS\n{query}")
         return int(self.value(create, **values))
 
+    def gather(self, table: str, query: Statement, /, **values: object) -> int:
+        """As `keep`, for rows that grow with the answer and not with the facts. A cluster sends them here."""
+        return self.keep(table, query, **values)
+
+    def refuse_on_cluster(self, work: str) -> None:
+        """Call this first in work that only DuckDB can do, such as "Sequence mining"."""
+
     @contextmanager
     def viewing(self, name: str, data: object) -> Iterator[None]:
         """Let statements read an Arrow table, an Arrow stream or a DataFrame as `name`."""
@@ -174,7 +182,8 @@ class Engine:
         name = statement.name if isinstance(statement, Step) else "statement"
         started = time.perf_counter()
         try:
-            yield
+            with within_limit(self.interrupt):
+                yield
         except duckdb.Error as error:
             raise _explained(error, name) from error
         except RuntimeError as error:

@@ -27,6 +27,14 @@ class EngineError(CubemineError):
     """The database failed to run a statement."""
 
 
+class StoppedError(CubemineError):
+    """The work was cancelled, or ran out of time."""
+
+
+class UnsupportedError(QueryError):
+    """The chosen engine cannot do this."""
+
+
 class FileBusyError(WarehouseError):
     """Another connection holds the file."""
 
