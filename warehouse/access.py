@@ -83,7 +83,7 @@ class Snapshot:
 
 
 class _Attachment:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, earlier: _Attachment | None) -> None:
         self.database = Engine.in_memory()
         self.users = 0
         self.last_used = time.monotonic()
@@ -91,7 +91,10 @@ class _Attachment:
             # Taken first, so that a file replaced meanwhile is seen as stale rather than as current.
             self.state = file_state(path)
             attach_to_read(self.database, path)
-            self.star = read_star(self.database, path)
+            self.star: Star = read_star(self.database, path)
+            # What readers have worked out about an unchanged file outlasts a pause.
+            if earlier and earlier.state == self.state == file_state(path) and earlier.star == self.star:
+                self.star = earlier.star
         except BaseException:
             self.database.close()
             raise
@@ -106,6 +109,7 @@ class Warehouse:
         self.path = path
         self._lock = threading.RLock()
         self._attached: _Attachment | None = None
+        self._latest: _Attachment | None = None
         self._watching = False
 
     @classmethod
@@ -155,7 +159,7 @@ class Warehouse:
         self.release()
         if state is None:
             raise WarehouseError(f"There is no warehouse at {self.path}. Run `cubemine load` first.")
-        self._attached = _Attachment(self.path)
+        self._attached = self._latest = _Attachment(self.path, self._latest)
         if not self._watching:
             self._watching = True
             threading.Thread(target=self._release_when_idle, name="cubemine-idle", daemon=True).start()
