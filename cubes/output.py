@@ -102,7 +102,7 @@ def _numeric(rows: Rows) -> list[bool]:
     ]
 
 
-def _shown_rows(rows: Rows) -> list[list[str]]:
+def shown_rows(rows: Rows) -> list[list[str]]:
     formats = rows.number_formats()
     return [
         [
@@ -124,7 +124,7 @@ def _remainder(rows: Rows) -> list[str]:
 
 def text_table(rows: Rows) -> str:
     headings = _headings(rows)
-    cells = [*headings, *_shown_rows(rows)]
+    cells = [*headings, *shown_rows(rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(len(headings), ["-" * width for width in widths])
     pads = [str.rjust if numeric else str.ljust for numeric in _numeric(rows)]
@@ -148,7 +148,7 @@ def html_table(rows: Rows) -> str:
 
     head = "".join(line("th", texts) for texts in _headings(rows))
     body = "".join(
-        line("th" if place in rows.totals else "td", texts) for place, texts in enumerate(_shown_rows(rows))
+        line("th" if place in rows.totals else "td", texts) for place, texts in enumerate(shown_rows(rows))
     )
     notes = "".join(f"<p>{html.escape(note)}</p>" for note in (*_remainder(rows), *rows.notes))
     return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>{notes}"

@@ -109,25 +109,9 @@ class _Layout:
             cells |= self._read(statement, depth)
         rows = list(_outlined(self._row_keys(cells), self._row_depths, self._row_places(cells)))
         columns = list(_outlined(self._column_keys(cells), self._column_depths, {}))
-        measures = list(self._view.measures)
-        width = len(columns) * len(measures)
-        if width > MOST_COLUMNS or width * len(rows) > MOST_CELLS:
-            raise QueryError(
-                f"The pivot would have {len(rows):,} rows of {width:,} columns. Use a coarser level, "
-                "a filter or `top`; or group by the levels without a pivot."
-            )
-        empty = (None,) * len(measures)
-        labels = _labels(rows, len(self._down))
-        values = [
-            (*label, *(value for column in columns for value in cells.get((row, column), empty)))
-            for row, label in zip(rows, labels, strict=True)
-        ]
-        headings = self._headings(columns, measures)
         notes = tuple(dict.fromkeys(note for each in self.statements.values() for note in each.notes))
-        formats = (*[None] * len(self._down), *self._main.formats[len(self._down) :] * len(columns))
-        totals = {place: len(row) for place, row in enumerate(rows) if len(row) < len(self._down)}
-        names = _column_names(headings)
-        return Rows(names, values, len(values), notes, formats, headings, totals, len(self._down))
+        measures, formats = list(self._view.measures), self._main.formats[len(self._down) :]
+        return cross_table(self._down, self._across, rows, columns, cells, measures, formats, notes)
 
     def _read(self, statement: Statement, depth: int) -> Cells:
         levels, width = len(statement.levels), len(statement.columns)
@@ -170,14 +154,45 @@ class _Layout:
             keys.sort(key=lambda key: _sort_key(level, key[depth]), reverse=level in descending)
         return keys
 
-    def _headings(self, columns: list[Key], measures: list[str]) -> tuple[tuple[str, ...], ...]:
-        labels = _labels(columns, len(self._across))
-        tops = [tuple("(empty)" if name == "" else name or "" for name in label) for label in labels]
-        if measures[1:] or not self._across:
-            tops = [(*top, measure) for top in tops for measure in measures]
-        height = len(self._across) + bool(measures[1:] or not self._across)
-        sides = [(*[""] * (height - 1), level.field) for level in self._down]
-        return tuple(zip(*sides, *tops, strict=True))
+
+def cross_table(
+    down: list[Level],
+    across: list[Level],
+    rows: list[Key],
+    columns: list[Key],
+    cells: Cells,
+    measures: list[str],
+    formats: Sequence[str | None],
+    notes: tuple[str, ...],
+) -> Rows:
+    """Lay the cells out under their headings. `formats` has one for each measure."""
+    width = len(columns) * len(measures)
+    if width > MOST_COLUMNS or width * len(rows) > MOST_CELLS:
+        raise QueryError(
+            f"The pivot would have {len(rows):,} rows of {width:,} columns. Use a coarser level, "
+            "a filter or `top`; or group by the levels without a pivot."
+        )
+    empty = (None,) * len(measures)
+    values = [
+        (*label, *(value for column in columns for value in cells.get((row, column), empty)))
+        for row, label in zip(rows, _labels(rows, len(down)), strict=True)
+    ]
+    headings = _headings(down, across, columns, measures)
+    styles = (*[None] * len(down), *tuple(formats) * len(columns))
+    totals = {place: len(row) for place, row in enumerate(rows) if len(row) < len(down)}
+    return Rows(_column_names(headings), values, len(values), notes, styles, headings, totals, len(down))
+
+
+def _headings(
+    down: list[Level], across: list[Level], columns: list[Key], measures: list[str]
+) -> tuple[tuple[str, ...], ...]:
+    labels = _labels(columns, len(across))
+    tops = [tuple("(empty)" if name == "" else name or "" for name in label) for label in labels]
+    if measures[1:] or not across:
+        tops = [(*top, measure) for top in tops for measure in measures]
+    height = len(across) + bool(measures[1:] or not across)
+    sides = [(*[""] * (height - 1), level.field) for level in down]
+    return tuple(zip(*sides, *tops, strict=True))
 
 
 def _outlined(keys: list[Key], depths: list[int], places: dict[Key, int], above: Key = ()) -> Iterator[Key]:
