@@ -6,7 +6,7 @@ from cubemine.sql.errors import QueryError
 
 def child_of(levels: Levels, level: Level) -> Level | None:
     """The next finer level. Every hierarchy of a dimension ends in the main one's leaf."""
-    child = next((each for each in levels.all if each.parent == level), None)
+    child = levels.grouped_by(level) or next((each for each in levels.all if each.parent == level), None)
     leaf = levels.hierarchies_of(level.role)[0][-1]
     child = child or (leaf if level != leaf else None)
     return child if child and not levels.is_too_fine(child) else None

@@ -146,6 +146,11 @@ class Levels:
             return level
         return Level(level.role, level.dimension, by_key(level.name), by_key(level.field))
 
+    def grouped_by(self, level: Level) -> Level | None:
+        """For a saved level, the level whose members it groups."""
+        role = self._fact.via.get(level.role)
+        return self._named.get(f"{role}.{self._dimensions[level.dimension].groups}") if role else None
+
     def is_too_fine(self, level: Level) -> bool:
         """Whether the fact's dates cannot tell the level's members apart."""
         return level.role == TIME and self.is_finer_than_grain(_CYCLE_GRAINS.get(level.name, level.name))

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
+    from cubemine.warehouse.access import Warehouse
+
 PREVIEW_ROWS = 30
 
 __all__ = ["FetchedResult", "Result", "Rows", "TableResult"]
@@ -51,6 +53,12 @@ class Result(ABC):
         from cubemine.cubes.files import write_file
 
         write_file(self, Path(path), format)
+
+    def save_in(self, warehouse: Warehouse, name: str) -> None:
+        """What `cubemine.save` does. A result that is more than its rows keeps the rest too."""
+        from cubemine.warehouse.saved import save_table
+
+        save_table(warehouse, name, self.to_arrow())
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         self.write(path, "csv")

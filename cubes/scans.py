@@ -55,7 +55,7 @@ class Scan:
         where = [self._condition(each) for each in filters]
         if self.days != spans.ALWAYS:
             where.append(trees.within(date_key(TIME), self.days))
-        joins = [*map(_dimension_join, roles.values()), *joins]
+        joins = [*(_dimension_join(self.fact, level) for level in roles.values()), *joins]
         return trees.select(columns, trees.table(self.table, FACT), joins=joins, where=where, groups=groups)
 
     def _needs_join(self, level: Level) -> bool:
@@ -138,8 +138,11 @@ def _of_facts(part: Part) -> exp.Expr:
     )
 
 
-def _dimension_join(level: Level) -> exp.Join:
-    ours = trees.column(FACT, star.key_column(level.role))
-    theirs = trees.column(level.role, star.key_column(level.dimension))
+def _dimension_join(fact: StoredFact, level: Level) -> exp.Join:
     dimension = trees.table(star.dimension_table(level.dimension), level.role)
+    role = fact.via.get(level.role, level.role)
+    if not role:
+        return trees.join(dimension, trees.same_columns(FACT, level.role, (star.FILE, star.LINE)))
+    ours = trees.column(FACT, star.key_column(role))
+    theirs = trees.column(level.role, star.key_column(level.dimension))
     return trees.join(dimension, exp.EQ(this=ours, expression=theirs), "LEFT" if level.may_be_missing else "")

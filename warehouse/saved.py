@@ -1,32 +1,103 @@
-"""Keep a result as a table of the warehouse, `result_<name>`, for any DuckDB client to read."""
+"""Keep a result as a table of the warehouse, `result_<name>`, and perhaps as a level of its cubes too."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from cubemine.sql import quote
-from cubemine.warehouse.access import Warehouse
+from cubemine.sql import Engine, quote, steps
+from cubemine.sql.errors import QueryError, suggest
+from cubemine.warehouse import saved_levels
+from cubemine.warehouse.access import Warehouse, read_star
 from cubemine.warehouse.load import is_small
 from cubemine.warehouse.model_file import check_names
 from cubemine.warehouse.publish import publish, writer_lock
+from cubemine.warehouse.saved_levels import SavedLevel, read_saved_levels, without_saved_levels
 from cubemine.warehouse.status import stored_model
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_SQL = steps("saved_levels")
+
+
+@contextmanager
+def writing(warehouse: Warehouse, new_bytes: int) -> Iterator[Engine]:
+    """One transaction that adds about so many bytes."""
+    with writer_lock(warehouse.path):
+        with warehouse.snapshot() as snapshot:
+            model = stored_model(snapshot.engine)
+        small = is_small(model, warehouse, new_bytes, may_rebuild=False)
+        with publish(warehouse, small=small) as publication:
+            yield publication.engine
+
 
 def save_table(warehouse: Warehouse, name: str, table: pa.Table) -> None:
     """Replace any earlier result of that name. The next load or undo marks it stale."""
     check_names([name], "result")
-    with writer_lock(warehouse.path):
-        with warehouse.snapshot() as snapshot:
-            model = stored_model(snapshot.engine)
-        with publish(
-            warehouse, small=is_small(model, warehouse, table.nbytes, may_rebuild=False)
-        ) as publication:
-            engine = publication.engine
-            create = f"CREATE OR REPLACE TABLE {quote(f'result_{name}')} AS SELECT * FROM result"
-            engine.run("SET preserve_insertion_order = true")
-            engine.run_on_stream(create, "result", table.schema, table.to_batches())
-            engine.run("DELETE FROM meta.results WHERE lower(name) = lower($name)", name=name)
-            engine.run("INSERT INTO meta.results VALUES ($name, $rows, false)", name=name, rows=len(table))
+    with writing(warehouse, table.nbytes) as engine:
+        _write_result(engine, name, table)
+
+
+def _write_result(engine: Engine, name: str, table: pa.Table) -> None:
+    create = f"CREATE OR REPLACE TABLE {quote(f'result_{name}')} AS SELECT * FROM result"
+    engine.run("SET preserve_insertion_order = true")
+    engine.run_on_stream(create, "result", table.schema, table.to_batches())
+    engine.run("DELETE FROM meta.results WHERE lower(name) = lower($name)", name=name)
+    engine.run("INSERT INTO meta.results VALUES ($name, $rows, false)", name=name, rows=len(table))
+
+
+def save_level(warehouse: Warehouse, level: SavedLevel, labelled: pa.Table, result: pa.Table) -> None:
+    """Save a result, and a level of its name. `labelled` has each member's `id_N` and its group's `code`."""
+    check_names([level.name], "result")
+    with writing(warehouse, labelled.nbytes + result.nbytes) as engine:
+        if obstacle := level.obstacle(without_saved_levels(read_star(engine, warehouse.path))):
+            raise QueryError(f"{level.name!r} cannot be saved as a level: {obstacle}. Choose another name.")
+        _write_result(engine, level.name, result)
+        engine.run(_SQL["create"])
+        _forget(engine, level)
+        engine.run(
+            "INSERT INTO meta.levels VALUES ($name, $json, false)", name=level.name, json=level.to_json()
+        )
+        # Fact rows never change, so they are labelled afresh each time.
+        create = f"CREATE TABLE {level.assigned} AS SELECT *, {bool(level.role)} AS is_original FROM labelled"
+        engine.run_on_stream(create, "labelled", labelled.schema, labelled.to_batches())
+        saved_levels.create_tables(engine, level)
+        _save_star(engine, warehouse)
+
+
+def assign_newcomers(warehouse: Warehouse, labelled: list[tuple[SavedLevel, pa.Table]]) -> None:
+    """Give each member that a level did not have when it was saved the group in the level's table."""
+    with writing(warehouse, sum(table.nbytes for _, table in labelled)) as engine:
+        for level, table in labelled:
+            engine.run(f"DELETE FROM {level.assigned} WHERE NOT is_original")
+            add = _SQL["add_newcomers"].fill(assigned=level.assigned, ids=", ".join(table.column_names[:-1]))
+            engine.run_on_stream(add, "labelled", table.schema, table.to_batches())
+            engine.run("UPDATE meta.levels SET stale = false WHERE name = $name", name=level.name)
+            saved_levels.drop_tables(engine, level.name)
+            saved_levels.create_tables(engine, level)
+
+
+def drop_level(warehouse: Warehouse, name: str) -> None:
+    """Remove a saved level, and the result of its name."""
+    with writing(warehouse, 0) as engine:
+        levels = {level.name: level for level in read_saved_levels(engine)}
+        if name not in levels:
+            raise QueryError(f"There is no saved level {name!r}. {suggest(name, levels)}")
+        _forget(engine, levels[name])
+        engine.run(f"DROP TABLE IF EXISTS {quote(f'result_{name}')}")
+        engine.run("DELETE FROM meta.results WHERE lower(name) = lower($name)", name=name)
+        _save_star(engine, warehouse)
+
+
+def _forget(engine: Engine, level: SavedLevel) -> None:
+    engine.run("DELETE FROM meta.levels WHERE lower(name) = lower($name)", name=level.name)
+    engine.run(f"DROP TABLE IF EXISTS {level.assigned}")
+    saved_levels.drop_tables(engine, level.name)
+
+
+def _save_star(engine: Engine, warehouse: Warehouse) -> None:
+    derived = without_saved_levels(read_star(engine, warehouse.path))
+    star = saved_levels.with_saved_levels(derived, read_saved_levels(engine))
+    engine.run("UPDATE meta.warehouse SET star = $star", star=star.to_json())

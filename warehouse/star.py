@@ -83,6 +83,8 @@ class StoredDimension:
     """Whether the levels above the leaf are the generations of a parent-child hierarchy."""
     sizes: dict[str, int] = field(default_factory=dict, compare=False)
     """How many codes each level has given out."""
+    groups: str | None = None
+    """For a saved level, the level whose members it groups."""
 
     @property
     def chains(self) -> list[tuple[str, ...]]:
@@ -133,6 +135,8 @@ class StoredFact:
     """Bounds on each exact number, and on each date as an ordinal. They may be wider than the values."""
     depths: dict[str, str] = field(default_factory=dict)
     """For a role that the fact knows only down to some level, that level."""
+    via: dict[str, str] = field(default_factory=dict)
+    """For each role that is a saved level, the role whose key it shares; empty if it groups fact rows."""
     aggregates: tuple[StoredAggregate, ...] = ()
     determined: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """For an id, such as an order's, whose rows all share one day: the roles whose member they share too."""

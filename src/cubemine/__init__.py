@@ -59,6 +59,5 @@ def cube(warehouse: str | os.PathLike[str] = "cubemine.yaml", name: str | None =
 def save(result: Result, name: str, warehouse: str | os.PathLike[str] = "cubemine.yaml") -> None:
     """Keep a cube view or a mining result in a warehouse, as the table `result_<name>`."""
     from cubemine.warehouse.locate import locate_warehouse
-    from cubemine.warehouse.saved import save_table
 
-    save_table(locate_warehouse(warehouse), name, result.to_arrow())
+    result.save_in(locate_warehouse(warehouse), name)

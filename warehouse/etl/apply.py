@@ -13,6 +13,7 @@ from cubemine.warehouse.etl.refusals import refuse_unreadable
 from cubemine.warehouse.etl.staging import Progress, Stager
 from cubemine.warehouse.model import Dimension, Model
 from cubemine.warehouse.receipt import FactReceipt, Receipt, Total
+from cubemine.warehouse.saved_levels import link_saved_levels
 from cubemine.warehouse.star import Star
 
 
@@ -43,7 +44,7 @@ def derive_star(
 ) -> Star:
     derivation = Derivation(engine, ledger, model, files, progress)
     derived = derivation.run()
-    ledger.save_star(engine, model.text, derived)
+    ledger.save_star(engine, model.text, link_saved_levels(engine, derived, receipt.notes))
     engine.run("UPDATE meta.results SET stale = true")
     for name in derived.facts:
         receipt.facts[name] = _fact_receipt(name, model, ledger.star, derived, derivation, files)

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 
 from cubemine.sql import Engine, listed, quote, steps
 from cubemine.warehouse.access import FORMAT_VERSION, read_model_text
+from cubemine.warehouse.saved_levels import without_saved_levels
 from cubemine.warehouse.star import FILE, Star
 
 _SQL = steps("ledger")
@@ -71,7 +72,7 @@ class Ledger:
     def read(cls, engine: Engine, star: Star) -> Ledger:
         return cls(
             model=read_model_text(engine),
-            star=star,
+            star=without_saved_levels(star),
             files=[StoredFile(*row) for row in engine.rows(_SQL["files"])],
             addresses=dict(engine.rows("SELECT input, address FROM meta.inputs")),
             held=set(engine.rows("SELECT input, digest FROM meta.held")),
