@@ -88,10 +88,11 @@ def _star_columns(
 
 
 def _source_columns(bound: BoundCube) -> tuple[list[tuple[str, str]], list[str]]:
-    table = quote("raw", bound.fact.table)
-    names = [name for name in bound.engine.types(table) if not name.startswith("__")]
+    from cubemine.warehouse.etl.raw import keep_source_rows
+
+    names = keep_source_rows(bound.engine, "source_rows", bound.fact.table, "chosen_facts")
     same = " AND ".join(f"{quote('source', name)} = {quote('fact', name)}" for name in (FILE, LINE))
-    return [(name, quote("source", name)) for name in names], [f"JOIN {table} AS source ON {same}"]
+    return [(name, quote("source", name)) for name in names], [f"JOIN source_rows AS source ON {same}"]
 
 
 def _distinct(names: list[str]) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ WHERE __outcome <> {{rejected}};
 -- One file gives one key two rows that differ in any column.
 WITH rows AS (
     SELECT repeated_keys.*, ({{source_columns}}) AS __cells
-    FROM repeated_keys JOIN (SELECT * FROM {{raw}} WHERE {{files}}) AS source USING (__file, __line)
+    FROM repeated_keys JOIN {{raw}} AS source USING (__file, __line)
 )
 SELECT __file, min(__line), max(__line), {{keys}}
 FROM (SELECT __file, {{keys}}, min(__line) AS __line FROM rows GROUP BY __file, {{keys}}, __cells)
@@ -72,14 +72,14 @@ ORDER BY earlier, file;
 -- Two files' rows on some of the days that they share, with their source cells.
 SELECT hash({{columns}}) AS __modelled, hash({{undated_columns}}) AS __undated, source.*
 FROM (SELECT * FROM {{fact}} WHERE __file IN {{files}} AND {{days}}) AS fact
-JOIN (SELECT __file, __line {{unused}} FROM {{raw}} WHERE __file IN {{files}}) AS source USING (__file, __line);
+JOIN (SELECT __file, __line {{unused}} FROM {{raw}}) AS source USING (__file, __line);
 
 -- name: column_kind
 -- What a column that the model leaves out says about two files.
 WITH per_file AS (
     SELECT count(DISTINCT {{column}}) AS kinds, count(*) AS rows, min({{column}}) AS first,
         max(TRY_CAST({{column}} AS BIGINT)) AS highest
-    FROM {{raw}} WHERE __file IN {{files}} GROUP BY __file
+    FROM {{raw}} GROUP BY __file
 )
 SELECT CASE
     WHEN bool_and(kinds = rows AND coalesce(highest <= rows, false)) THEN 'row counter'

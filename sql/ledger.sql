@@ -12,6 +12,10 @@ CREATE TABLE meta.files (
     columns VARCHAR[], ignored VARCHAR[], typed VARCHAR[], habits VARCHAR, rows BIGINT, skipped BIGINT,
     loaded_in INTEGER, replaced_in INTEGER, purged BOOLEAN
 );
+-- Where the source rows are: each chunk is a Parquet file, in the table raw.shelf_N.
+CREATE TABLE meta.chunks (
+    chunk INTEGER, first_file INTEGER, last_file INTEGER, first_line BIGINT, last_line BIGINT, size BIGINT, shelf INTEGER
+);
 CREATE TABLE meta.held (input VARCHAR, path VARCHAR, digest VARCHAR);
 CREATE TABLE meta.spellings (file INTEGER, reading VARCHAR, spelling VARCHAR);
 CREATE TABLE meta.rejects (fact VARCHAR, file INTEGER, line BIGINT, reason VARCHAR);
@@ -43,13 +47,27 @@ WHERE EXISTS (
     WHERE loaded_in = $load AND files.input = held.input AND (files.path = held.path OR files.digest = held.digest)
 );
 
--- name: drop_superseded
-DELETE FROM {{table}}
-WHERE (__file, __line) IN (
-    SELECT __file, __line
-    FROM {{rows}} JOIN (SELECT file AS __file, path AS __path FROM meta.files WHERE loaded_in <= $settled) USING (__file)
-    QUALIFY __file < max(__file) OVER (PARTITION BY __path, {{keys}})
-);
+-- name: shelve
+CREATE TABLE IF NOT EXISTS {{shelf}} (chunk INTEGER, parquet BLOB);
+INSERT INTO meta.chunks VALUES {{record}};
+INSERT INTO {{shelf}} VALUES ({{chunk}}, $content);
+
+-- name: chunks_at
+SELECT DISTINCT chunk
+FROM (SELECT *, unnest(range(first_file, last_file + 1)) AS __file FROM meta.chunks)
+JOIN (SELECT __file, min(__line) AS first, max(__line) AS last FROM {{places}} GROUP BY __file, __line // 10000)
+    USING (__file)
+WHERE first <= last_line AND last >= first_line;
+
+-- name: with_since
+SELECT stored.* REPLACE (coalesce(place.since, stored.__since) AS __since)
+FROM (FROM {{rows}} UNION ALL BY NAME SELECT NULL::INTEGER AS __since WHERE false) AS stored
+LEFT JOIN {{places}} AS place USING (__file, __line);
+
+-- name: superseded_rows
+SELECT __file, __line
+FROM {{rows}} JOIN (SELECT file AS __file, path AS __path FROM meta.files WHERE loaded_in <= $settled) USING (__file)
+QUALIFY __file < max(__file) OVER (PARTITION BY __path, {{keys}});
 
 -- name: file_paths
 SELECT unnest($files) AS __file, unnest($paths) AS __path, unnest($loads) AS __load;
@@ -59,18 +77,14 @@ SELECT unnest($files) AS __file, unnest($paths) AS __path, unnest($loads) AS __l
 WITH copies AS (
     SELECT __file, __line, __path, coalesce(__since, __load) AS since, row({{cells}}) AS cells, {{new}} AS is_new,
         row_number() OVER (PARTITION BY {{new}}, __path, row({{cells}}) ORDER BY __file, __line) AS copy
-    FROM (SELECT * FROM {{table}} WHERE {{old}} OR {{new}}) JOIN file_paths USING (__file)
+    FROM {{rows}} JOIN file_paths USING (__file)
 )
 SELECT new.__file, new.__line, old.since, old.__file AS old_file, old.__line AS old_line
 FROM copies AS new JOIN copies AS old USING (__path, cells, copy)
 WHERE new.is_new AND NOT old.is_new;
 
--- name: keep_join_dates
-UPDATE {{table}} AS stored SET __since = recurring.since
-FROM (
-    SELECT * FROM recurring_rows ANTI JOIN meta.rejects ON (file, line) = (old_file, old_line)
-) AS recurring
-WHERE stored.__file = recurring.__file AND stored.__line = recurring.__line;
+-- name: kept_join_dates
+SELECT __file, __line, since FROM recurring_rows ANTI JOIN meta.rejects ON (file, line) = (old_file, old_line);
 
 -- name: ignore_column
 UPDATE meta.files

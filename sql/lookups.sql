@@ -3,7 +3,7 @@
 -- name: distinct_rows
 SELECT {{keys}}, {{values}} __file, min(__line) AS __line
 FROM {{table}}
-WHERE {{files}} AND __problem IS NULL
+WHERE __problem IS NULL
 GROUP BY ALL;
 
 -- name: conflict

@@ -80,3 +80,19 @@ class Project:
         except SystemExit as exit:
             code = exit.code
         return Run(code, *self._capsys.readouterr())
+
+
+def stored_cells(warehouse):
+    """Each source column's cells, sorted, as an outsider would read them: with DuckDB and Arrow alone."""
+    import duckdb
+    import pyarrow.parquet
+
+    cells = {}
+    with duckdb.connect(warehouse, read_only=True) as connection:
+        shelves = connection.execute("SELECT table_name FROM duckdb_tables() WHERE table_name LIKE 'shelf%'")
+        for (shelf,) in shelves.fetchall():
+            for (content,) in connection.execute(f"SELECT parquet FROM raw.{shelf}").fetchall():
+                chunk = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content)).read()
+                for name, values in chunk.to_pydict().items():
+                    cells.setdefault(name, []).extend(filter(None, values))
+    return {name: sorted(values) for name, values in cells.items()}

@@ -102,8 +102,7 @@ def _publish_load(
     small = is_small(model, warehouse, new_bytes, may_rebuild=model.text != ledger.model)
     with publish(warehouse, small=small) as publication:
         engine = publication.engine
-        if not ledger.model:
-            Ledger.create(engine)
+        ledger.open(publication)
         follow_names(engine, ledger, plans)
         ledger.last_load += 1
         files = stage_arrivals(engine, ledger, model, plans, progress)

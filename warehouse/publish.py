@@ -40,6 +40,8 @@ def side_file(path: Path, suffix: str) -> Path:
 class Publication:
     engine: Engine
     in_place: bool
+    scratch: Path
+    """A private folder, which goes when the block ends."""
     abandoned: bool = False
 
     def abandon(self) -> None:
@@ -52,7 +54,7 @@ def writer_lock(path: Path) -> Iterator[None]:
     """Queue behind other writers. Hold this from deciding what to change until it is published."""
     lock = FileLock(side_file(path, "lock"), is_singleton=True)
     with ExitStack() as held:
-        with _explaining_disk_errors(path):
+        with explaining_disk_errors(path):
             try:
                 held.enter_context(lock.acquire(blocking=False))
             except Timeout:
@@ -71,10 +73,10 @@ def publish(warehouse: Warehouse, *, small: bool) -> Iterator[Publication]:
         scratch_folder(path, "scratch") as scratch,
         Engine.in_memory(scratch / "spill") as engine,
     ):
-        engine.run("SET preserve_insertion_order = false")
+        engine.run("SET preserve_insertion_order = false; SET enable_external_file_cache = false")
         warehouse.release()
         if small and path.exists() and _attached_to_write(engine, path):
-            with _transaction(engine, in_place=True) as publication:
+            with _transaction(engine, scratch, in_place=True) as publication:
                 yield publication
             # The commit is safe in the log. If the disk is too full to fold it in, the next load does.
             with suppress(EngineError):
@@ -98,7 +100,7 @@ def scratch_folder(path: Path, suffix: str) -> Iterator[Path]:
     """A private folder on the warehouse's own disk. Any found there was left by a killed writer."""
     folder = side_file(path, suffix)
     shutil.rmtree(folder, ignore_errors=True)
-    with _explaining_disk_errors(path):
+    with explaining_disk_errors(path):
         folder.mkdir(mode=0o700)
     try:
         yield folder
@@ -107,9 +109,9 @@ def scratch_folder(path: Path, suffix: str) -> Iterator[Path]:
 
 
 @contextmanager
-def _transaction(engine: Engine, *, in_place: bool) -> Iterator[Publication]:
+def _transaction(engine: Engine, scratch: Path, *, in_place: bool) -> Iterator[Publication]:
     """Closing the engine rolls back whatever is not committed here."""
-    publication = Publication(engine, in_place)
+    publication = Publication(engine, in_place, scratch)
     engine.run(f"USE {CATALOG}; BEGIN")
     yield publication
     # COMMIT after a failed statement would roll back without a word; this raises instead.
@@ -126,11 +128,11 @@ def _replacing(path: Path, copy: Path, engine: Engine) -> Iterator[Publication]:
             attach_to_read(guard, path)
         before = file_state(path), file_state(log)
         if existed:
-            with _explaining_disk_errors(path):
+            with explaining_disk_errors(path):
                 _copy_with_log(path, copy)
             _lock_again(guard, path)
         engine.attach(copy, CATALOG, read_only=False)
-        with _transaction(engine, in_place=False) as publication:
+        with _transaction(engine, copy.parent, in_place=False) as publication:
             yield publication
         if publication.abandoned:
             return
@@ -145,7 +147,7 @@ def _replacing(path: Path, copy: Path, engine: Engine) -> Iterator[Publication]:
             )
         if os.name == "nt":
             guard.close()
-        with _explaining_disk_errors(path):
+        with explaining_disk_errors(path):
             _put_in_place(copy, path)
 
 
@@ -219,7 +221,7 @@ def _flush(path: Path, flags: int) -> None:
 
 
 @contextmanager
-def _explaining_disk_errors(path: Path) -> Iterator[None]:
+def explaining_disk_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -47,6 +47,7 @@ def undo(target: str | os.PathLike[str] = MODEL_FILE) -> Receipt:
         )
         small = is_small(model, warehouse, rows * _BYTES_PER_ROW, may_rebuild=may_rebuild)
         with publish(warehouse, small=small) as publication:
+            ledger.open(publication)
             follow_names(publication.engine, ledger, empty_plans(model, ledger))
             _record(publication.engine, ledger, files)
             derive_star(publication.engine, ledger, model, files, receipt, lambda *_: None)

@@ -4,8 +4,8 @@ import random
 from datetime import date, timedelta
 from decimal import Decimal, localcontext
 
-import duckdb
 import pytest
+from support import stored_cells
 
 import cubemine
 from cubemine import LoadError, ModelError
@@ -126,8 +126,7 @@ def test_ignored_columns_are_not_stored(project):
     project.model(model("sum(units)", "ignore: [Status]"))
     project.write("a.csv", ROWS)
     project.load()
-    with duckdb.connect(project.warehouse, read_only=True) as connection:
-        columns = connection.table("raw.fact_sales").columns
+    columns = stored_cells(project.warehouse)
     assert "price" in columns
     assert "status" not in columns
 

@@ -1,5 +1,5 @@
-import duckdb
 import pytest
+from support import stored_cells
 
 import cubemine
 from cubemine import LoadError
@@ -57,10 +57,7 @@ def test_replaced_rows_are_kept_only_as_far_back_as_undo_reaches(project, monkey
     for amount in range(1, 6):
         write(project, "a.csv", amount)
         project.load()
-    with duckdb.connect(project.warehouse, read_only=True) as connection:
-        assert connection.execute("SELECT list_sort(list(amount)) FROM raw.fact_sales").fetchall() == [
-            (["3", "4", "5"],)
-        ]
+    assert stored_cells(project.warehouse)["amount"] == ["3", "4", "5"]
     for amount in (4, 3):
         cubemine.undo(project.model_path)
         assert project.total("amount") == amount
@@ -93,11 +90,6 @@ def test_snapshots_of_a_dimension_do_not_pile_up(project, monkeypatch):
     for rows in ("1,a\n2,closed\n", "1,b\n", "1,c\n", "1,d\n"):
         project.write("stores.csv", "id,region\n" + rows)
         project.load()
-    with duckdb.connect(project.warehouse, read_only=True) as connection:
-        assert sorted(connection.execute("SELECT region FROM raw.dim_market").fetchall()) == [
-            ("c",),
-            ("closed",),
-            ("d",),
-        ]
+    assert stored_cells(project.warehouse)["region"] == ["c", "closed", "d"]
     cubemine.undo(project.model_path)
     assert project.query(by="region") == [("c", 1), ("closed", 1)]

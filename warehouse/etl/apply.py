@@ -24,7 +24,7 @@ def stage_arrivals(
     for plan in plans:
         stager = Stager(engine, ledger, plan.input, files.load, progress)
         staged = stager.stage([arrival.version for arrival in plan.arrivals])
-        skip_known_rows(engine, plan.arrivals, staged)
+        skip_known_rows(engine, ledger, plan.arrivals, staged)
         ledger.add(engine, staged)
         files.new += staged
     refuse_unreadable(
@@ -35,7 +35,7 @@ def stage_arrivals(
             len({file.loaded_in for file in ledger.known(feed.input_of(join))}) > 1 for join in feed.joins
         ):
             staged = [file for file in files.new if file.input == feed.name]
-            keep_join_dates(engine, files.plans[feed.name].arrivals, staged)
+            keep_join_dates(engine, ledger, files.plans[feed.name].arrivals, staged)
     return files
 
 

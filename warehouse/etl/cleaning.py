@@ -9,8 +9,8 @@ from sqlglot import exp
 from cubemine.sql import listed, literal
 from cubemine.warehouse.etl import expressions
 from cubemine.warehouse.etl.expressions import DIALECT, Use
+from cubemine.warehouse.etl.raw import PROBLEM
 from cubemine.warehouse.etl.scope import Scope
-from cubemine.warehouse.etl.staging import PROBLEM
 from cubemine.warehouse.etl.values import Expression, Problem, described
 from cubemine.warehouse.model import Check, model_error
 

@@ -7,8 +7,9 @@ from dataclasses import asdict, dataclass
 from cubemine.sql import Engine, listed, literal, quote, steps
 from cubemine.sql.errors import LoadError, suggest
 from cubemine.warehouse.etl.exact import Size
-from cubemine.warehouse.etl.ledger import Ledger, StoredFile, in_files, raw_table
-from cubemine.warehouse.etl.staging import repeated_name, stored_columns
+from cubemine.warehouse.etl.ledger import Ledger, StoredFile
+from cubemine.warehouse.etl.raw import stored_columns
+from cubemine.warehouse.etl.staging import repeated_name
 from cubemine.warehouse.model import Source, fingerprint, model_error
 from cubemine.warehouse.sources.parts import folded
 from cubemine.warehouse.spelling import Column, Kind, Spelling, as_id, decide, reading
@@ -49,6 +50,7 @@ class InputColumns:
         self.files = ledger.stored(name)
         self.names = stored_columns(engine, name)
         self._engine = engine
+        self._ledger = ledger
         self._source = source
 
     def find(self, name: str) -> str | None:
@@ -120,7 +122,7 @@ class InputColumns:
             return spellings
         rows = (
             f"SELECT {FILE} AS file, {LINE} AS line, {mapped(quote(column), mapping)} AS text "
-            f"FROM {raw_table(self.name)} WHERE {in_files(undecided)}"
+            f"FROM {self._ledger.rows(self.name, undecided)}"
         )
         names = {file.file: file.name for file in undecided}
         typed = [file.file for file in undecided if column in file.typed]

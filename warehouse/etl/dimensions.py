@@ -7,9 +7,9 @@ from cubemine.warehouse.etl import cleaning
 from cubemine.warehouse.etl.expressions import Use
 from cubemine.warehouse.etl.ledger import in_files
 from cubemine.warehouse.etl.members import Members, seen_column
+from cubemine.warehouse.etl.raw import PROBLEM
 from cubemine.warehouse.etl.refusals import refuse_bad_rows, refuse_repeats
 from cubemine.warehouse.etl.scope import Scope
-from cubemine.warehouse.etl.staging import PROBLEM
 from cubemine.warehouse.etl.values import Problem
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.star import FILE, LINE, NATURAL_KEY
@@ -115,9 +115,9 @@ def _read_members(members: Members, scope: Scope) -> None:
         kept.problems, f"NOT {kept.sql}", problems + cleaning.check_problems(scope)
     )
     selected = ", ".join(f"{sql} AS {quote(name)}" for name, sql in columns.items())
-    live = in_files(scope.ledger.live(feed.name))
+    live = scope.ledger.live(feed.name)
     scope.engine.keep("source_members", f"SELECT {FILE}, {LINE}, {selected} FROM {scope.cells(live)}")
-    if len(scope.ledger.live(feed.name)) > 1:
+    if len(live) > 1:
         _settle_older_rows(scope, dated=bool(members.dimension.history))
     refuse_bad_rows(scope.engine, scope.ledger, "source_members")
     _refuse_conflicts(scope, dated=bool(members.dimension.history))

@@ -1,7 +1,7 @@
 """Bring a fact's table in line with its live files, doing only as much as has changed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Context, Decimal, localcontext
@@ -12,13 +12,13 @@ from cubemine.warehouse import star
 from cubemine.warehouse.etl.calendar_table import cover_years
 from cubemine.warehouse.etl.column_types import fit_columns
 from cubemine.warehouse.etl.incoming import LOADED_ROWS, OUTCOME, SOUND_ROWS, Incoming, Outcome, same_key
-from cubemine.warehouse.etl.ledger import StoredFile, in_files, raw_table
+from cubemine.warehouse.etl.ledger import StoredFile, in_files
 from cubemine.warehouse.etl.measures import FactLayout
 from cubemine.warehouse.etl.members import Members
 from cubemine.warehouse.etl.overlap import Overlaps
+from cubemine.warehouse.etl.raw import PROBLEM
 from cubemine.warehouse.etl.refusals import refuse_bad_rows, refuse_repeats
 from cubemine.warehouse.etl.scope import Scope
-from cubemine.warehouse.etl.staging import PROBLEM, SINCE
 from cubemine.warehouse.model import TIME, Fact
 from cubemine.warehouse.periods import Calendar
 from cubemine.warehouse.star import FILE, LINE
@@ -87,19 +87,20 @@ class FactTable:
             f"CREATE TABLE {self._table} ({', '.join([*columns, f'{FILE} INTEGER', f'{LINE} BIGINT'])})"
         )
         self._renew_rejected()
-        self._merge(in_files(self._live), [])
+        self._merge(self._live)
         self._check()
 
     def update(self, added: list[StoredFile], removed: list[StoredFile]) -> None:
         if removed:
             self._engine.run(f"DELETE FROM meta.rejects WHERE {in_files(removed, 'file')}")
         rejected = self._renew_rejected()
+        retried = f"({FILE}, {LINE}) IN (SELECT {FILE}, {LINE} FROM retried_rows)"
         if rejected and self._layout.key:
-            self._engine.keep("retried_keys", self.incoming.keys(rejected))
-            self._merge(in_files(self._older(added)), [], "retried_keys")
+            self._engine.keep("retried_keys", self.incoming.keys(rejected, retried))
+            self._merge(self._older(added), keys="retried_keys")
         elif rejected:
-            self._merge(rejected, [])
-        self._merge(in_files(added), removed)
+            self._merge(rejected, where=retried)
+        self._merge(added, removed=removed)
         if removed and self._layout.key:
             self._revive(removed, self._older(added))
         self._check()
@@ -111,30 +112,37 @@ class FactTable:
     def _older(self, added: list[StoredFile]) -> list[StoredFile]:
         return list(set(self._live).difference(added))
 
-    def _renew_rejected(self) -> str | None:
-        """When a joined source changes, rejected rows get to join it afresh. Returns a condition for them."""
+    def _renew_rejected(self) -> list[StoredFile]:
+        """When a joined source changes, rejected rows get to join it afresh. Returns their files."""
         feed = self._fact.feed
         joined = set(map(feed.input_of, feed.joins))
         if not any(file.input in joined for file in self._scope.new_files):
-            return None
-        rejects = f"SELECT file, line FROM meta.rejects WHERE {in_files(self._live, 'file')}"
-        if not self._engine.keep("retried_rows", rejects):
-            return None
-        rejected = f"({FILE}, {LINE}) IN (FROM retried_rows)"
-        self._engine.run(
-            f"UPDATE {raw_table(feed.name)} SET {SINCE} = {self._ledger.last_load} WHERE {rejected}"
+            return []
+        rejects = (
+            f"SELECT file AS {FILE}, line AS {LINE}, {self._ledger.last_load} AS since "
+            f"FROM meta.rejects WHERE {in_files(self._live, 'file')}"
         )
-        return rejected
+        self._engine.keep("retried_rows", rejects)
+        self._ledger.raw.set_since("retried_rows")
+        numbers = self._engine.column(f"SELECT DISTINCT {FILE} FROM retried_rows")
+        return [self._ledger.numbered(number) for number in numbers]
 
     def _revive(self, removed: list[StoredFile], others: list[StoredFile]) -> None:
         """A key that a file no longer mentions goes back to what an older file says of it."""
         unmentioned = f"ANTI JOIN {SOUND_ROWS} ON {same_key(self._layout.key, 'gone', 'incoming')}"
-        orphans = f"SELECT gone.* FROM ({self.incoming.keys(in_files(removed))}) AS gone {unmentioned}"
+        orphans = f"SELECT gone.* FROM ({self.incoming.keys(removed)}) AS gone {unmentioned}"
         if others and self._engine.keep("orphan_keys", orphans):
-            self._merge(in_files(others), [], "orphan_keys")
+            self._merge(others, keys="orphan_keys")
 
-    def _merge(self, where: str, removed: list[StoredFile], keys: str | None = None) -> None:
-        self.incoming.fill(where, keys)
+    def _merge(
+        self,
+        files: list[StoredFile],
+        *,
+        where: str = "true",
+        keys: str | None = None,
+        removed: Sequence[StoredFile] = (),
+    ) -> None:
+        self.incoming.fill(files, where, keys)
         self._set_aside_bad_rows()
         self._count_outcomes()
         types = fit_columns(self._engine, self._table, self._layout)

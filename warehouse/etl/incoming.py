@@ -8,12 +8,12 @@ from cubemine.sql.errors import EngineError, LoadError
 from cubemine.warehouse import star
 from cubemine.warehouse.etl import cleaning
 from cubemine.warehouse.etl.expressions import Use, operands
-from cubemine.warehouse.etl.ledger import StoredFile, in_files, raw_table
+from cubemine.warehouse.etl.ledger import StoredFile
 from cubemine.warehouse.etl.measures import FactLayout
 from cubemine.warehouse.etl.members import Members
+from cubemine.warehouse.etl.raw import PROBLEM
 from cubemine.warehouse.etl.roles import RoleKeys
 from cubemine.warehouse.etl.scope import Scope
-from cubemine.warehouse.etl.staging import PROBLEM
 from cubemine.warehouse.etl.values import Expression, Problem
 from cubemine.warehouse.model import TIME, Fact, model_error
 from cubemine.warehouse.star import FILE, LINE
@@ -111,17 +111,17 @@ class Incoming:
         """A query for the days that each file has rows for, and whether any of those is fit to load."""
         day = f"CAST({self._moments[TIME]} AS DATE)"
         fit = f"{self._problem()} IS NULL AND {self._sound_outcome()} = {Outcome.LOADED}"
-        cells = self._scope.cells(in_files(files))
+        cells = self._scope.cells(files)
         return f"SELECT {FILE}, {day}, bool_or({fit}) FROM {cells} WHERE {day} IS NOT NULL GROUP BY 1, 2"
 
-    def keys(self, where: str) -> str:
-        """A query for the keys of the stored rows that meet a condition."""
+    def keys(self, files: list[StoredFile], where: str = "true") -> str:
+        """A query for the keys of those rows of some files that meet a condition."""
         columns = ", ".join(f"{self.values[name].sql} AS {quote(name)}" for name in self._layout.key)
-        return f"SELECT DISTINCT {columns} FROM {self._scope.cells(where)}"
+        return f"SELECT DISTINCT {columns} FROM {self._scope.cells(files, where)}"
 
-    def fill(self, where: str, keys: str | None = None) -> None:
-        """Read the stored rows that meet a condition, or just those whose key is in the table `keys`."""
-        cells = self._scope.cells(where)
+    def fill(self, files: list[StoredFile], where: str, keys: str | None = None) -> None:
+        """Read those files' rows that meet a condition, or just those whose key is in the table `keys`."""
+        cells = self._scope.cells(files, where)
         if keys:
             wanted = [
                 f"({self.values[name].sql}) IS NOT DISTINCT FROM {quote(keys, name)}"
@@ -142,7 +142,7 @@ class Incoming:
         except EngineError as error:
             raise LoadError(f"Cannot compute the columns of {self._fact.name!r}: {error}") from error
         if self._layout.key:
-            self._settle_repeated_keys(where)
+            self._settle_repeated_keys(files)
 
     def _problem(self) -> str:
         keys = [self.values[name] for name in self._layout.key]
@@ -160,7 +160,7 @@ class Incoming:
             f"WHEN {self._kept.sql} THEN {Outcome.LOADED} ELSE {Outcome.FILTERED} END"
         )
 
-    def _settle_repeated_keys(self, where: str) -> None:
+    def _settle_repeated_keys(self, files: list[StoredFile]) -> None:
         engine, key = self._scope.engine, self._layout.key
         keys = ", ".join(map(quote, key))
         has_key = " OR ".join(f"{quote('incoming', name)} IS NOT NULL" for name in key)
@@ -172,8 +172,7 @@ class Incoming:
             return
         conflicts = _SQL["conflicting_keys"].fill(
             keys=keys,
-            raw=raw_table(self._fact.feed.name),
-            files=where,
+            raw=self._scope.ledger.rows(self._fact.feed.name, files),
             source_columns=", ".join(quote("source", name) for name in self._scope.source.names),
         )
         for file, first, last, *parts in engine.rows(conflicts):

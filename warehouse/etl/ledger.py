@@ -7,8 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from cubemine.sql import Engine, listed, quote, steps
+from cubemine.sql import Engine, quote, steps
 from cubemine.warehouse.access import FORMAT_VERSION, read_model_text
+from cubemine.warehouse.etl.raw import RawRows, among, header_table
+from cubemine.warehouse.publish import Publication
 from cubemine.warehouse.saved_levels import without_saved_levels
 from cubemine.warehouse.star import FILE, Star
 
@@ -17,18 +19,12 @@ UNDO_DEPTH = 10
 """How many loads back undo reaches, and so how long displaced rows are kept."""
 
 
-def raw_table(input_name: str) -> str:
-    return quote("raw", input_name)
-
-
 def in_files(files: Iterable[StoredFile], column: str = FILE) -> str:
-    """A condition for the rows of these files. The range lets DuckDB skip all other row groups."""
-    numbers = sorted(file.file for file in files)
-    if not numbers:
-        return "false"
-    within = f"{column} BETWEEN {numbers[0]} AND {numbers[-1]}"
-    gapless = numbers[-1] - numbers[0] + 1 == len(numbers)
-    return within if gapless else f"({within} AND {column} IN {listed(numbers)})"
+    return among(_numbers(files), column)
+
+
+def _numbers(files: Iterable[StoredFile]) -> list[int]:
+    return [file.file for file in files]
 
 
 @dataclass(eq=False)
@@ -67,6 +63,7 @@ class Ledger:
     """The (input, digest) of files that were undone."""
     last_load: int = 0
     undoing: bool = False
+    raw: RawRows = field(init=False, repr=False)
 
     @classmethod
     def read(cls, engine: Engine, star: Star) -> Ledger:
@@ -79,10 +76,13 @@ class Ledger:
             last_load=engine.value("SELECT coalesce(max(load), 0) FROM meta.loads"),
         )
 
-    @staticmethod
-    def create(engine: Engine) -> None:
-        engine.run(_SQL["create"])
-        engine.run("INSERT INTO meta.warehouse (format_version) VALUES ($version)", version=FORMAT_VERSION)
+    def open(self, publication: Publication) -> None:
+        """Get ready to read and write rows, in a new warehouse too."""
+        engine = publication.engine
+        if not self.model:
+            engine.run(_SQL["create"])
+            engine.run(f"INSERT INTO meta.warehouse (format_version) VALUES ({FORMAT_VERSION})")
+        self.raw = RawRows(engine, publication.scratch)
 
     @property
     def settled_load(self) -> int:
@@ -105,6 +105,10 @@ class Ledger:
         latest = {file.path: file.loaded_in for file in live}
         return [file for file in live if file.loaded_in == latest[file.path]]
 
+    def rows(self, input_name: str, files: Iterable[StoredFile]) -> str:
+        """A subquery for the source rows of some of an input's files."""
+        return self.raw.of_files(input_name, _numbers(files))
+
     def numbered(self, number: int) -> StoredFile:
         return next(file for file in self.files if file.file == number)
 
@@ -125,19 +129,19 @@ class Ledger:
             vars(file).update(changes)
 
     def drop_rows(self, engine: Engine, files: list[StoredFile]) -> None:
-        for input_name in {file.input for file in files}:
-            engine.run(f"DELETE FROM {raw_table(input_name)} WHERE {in_files(files)}")
         if files:
+            self.raw.drop_files(_numbers(files))
             engine.run(f"DELETE FROM meta.spellings WHERE {in_files(files, 'file')}")
 
     def drop_superseded(self, engine: Engine, input_name: str, rows: str, keys: str) -> None:
         """Drop the `rows` that a settled version of the same file overrides, so snapshots do not pile up."""
         if sum(file.loaded_in <= self.settled_load for file in self.live(input_name)) > 1:
-            step = _SQL["drop_superseded"].fill(table=raw_table(input_name), rows=rows, keys=keys)
-            engine.run(step, settled=self.settled_load)
+            step = _SQL["superseded_rows"].fill(rows=rows, keys=keys)
+            if engine.keep("superseded_rows", step, settled=self.settled_load):
+                self.raw.drop_rows("superseded_rows")
 
     def drop_column(self, engine: Engine, input_name: str, column: str) -> None:
-        engine.run(f"ALTER TABLE {raw_table(input_name)} DROP COLUMN {quote(column)}")
+        self.raw.drop_column(input_name, _numbers(self.stored(input_name)), column)
         engine.run(_SQL["ignore_column"], input=input_name, column=column)
         for file in self.known(input_name):
             if column in file.columns:
@@ -151,7 +155,7 @@ class Ledger:
         self.files = [file for file in self.files if file not in gone]
 
     def rename_input(self, engine: Engine, old: str, new: str) -> None:
-        engine.run(f"ALTER TABLE {raw_table(old)} RENAME TO {quote(new)}")
+        engine.run(f"ALTER TABLE {header_table(old)} RENAME TO {header_table(new).removeprefix('raw.')}")
         for table in ("files", "held", "inputs"):
             engine.run(f"UPDATE meta.{table} SET input = $new WHERE input = $old", new=new, old=old)
         for file in self.known(old):

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from cubemine.sql import Engine, quote, steps
 from cubemine.sql.errors import LoadError
 from cubemine.warehouse.etl.columns import InputColumns
-from cubemine.warehouse.etl.ledger import Ledger, StoredFile, in_files, raw_table
-from cubemine.warehouse.etl.staging import SINCE
+from cubemine.warehouse.etl.ledger import Ledger, StoredFile, in_files
+from cubemine.warehouse.etl.raw import SINCE
 from cubemine.warehouse.star import FILE
 
 _SQL = steps("lookups")
@@ -72,8 +72,7 @@ class Lookup:
         distinct = _SQL["distinct_rows"].fill(
             keys=", ".join(f"{sql} AS {key}" for sql, key in zip(their_keys, self._keys, strict=True)),
             values="".join(f"{quote(column)}, " for column in self._needed),
-            table=f"{raw_table(self.input.name)} AS {quote(self.input.alias)}",
-            files=in_files(files),
+            table=f"{self._ledger.rows(self.input.name, files)} AS {quote(self.input.alias)}",
         )
         self._engine.keep("joined_rows", distinct)
         keys = ", ".join(self._keys)

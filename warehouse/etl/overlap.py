@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from cubemine.sql import listed, literal, quote, steps
 from cubemine.sql.errors import LoadError
 from cubemine.warehouse import star
-from cubemine.warehouse.etl.ledger import StoredFile, in_files, raw_table
+from cubemine.warehouse.etl.ledger import StoredFile, in_files
 from cubemine.warehouse.etl.scope import Scope
 from cubemine.warehouse.model import TIME, Fact
 from cubemine.warehouse.star import FILE, LINE
@@ -65,7 +65,10 @@ class Overlaps:
         """Whether the columns that the model leaves out show the rows to be different sales."""
         scope = self._scope
         unused = [name for name in old.columns if name in new.columns and name not in scope.used_columns]
-        pieces = {"raw": raw_table(scope.feed.name), "files": listed([old.file, new.file])}
+        pieces = {
+            "raw": scope.ledger.rows(scope.feed.name, [old, new]),
+            "files": listed([old.file, new.file]),
+        }
         kinds = {
             name: self._engine.value(_SQL["column_kind"].fill(column=quote(name), **pieces))
             for name in unused

@@ -4,8 +4,8 @@ from itertools import groupby
 
 from cubemine.sql import Engine, quote
 from cubemine.sql.errors import LoadError
-from cubemine.warehouse.etl.ledger import Ledger, StoredFile, in_files, raw_table
-from cubemine.warehouse.etl.staging import PROBLEM
+from cubemine.warehouse.etl.ledger import Ledger, StoredFile
+from cubemine.warehouse.etl.raw import PROBLEM
 from cubemine.warehouse.star import FILE, LINE
 
 _LINES_SHOWN = 5
@@ -45,7 +45,8 @@ def refuse_bad_rows(
 def refuse_unreadable(engine: Engine, ledger: Ledger, files: list[StoredFile]) -> None:
     """Name the broken lines of all these files at once, so that one round of corrections is enough."""
     queries = [
-        f"SELECT {FILE}, {LINE}, {PROBLEM} FROM {raw_table(name)} WHERE {in_files(files)}"
+        f"SELECT {FILE}, {LINE}, {PROBLEM} FROM "
+        + ledger.rows(name, [file for file in files if file.input == name])
         for name in dict.fromkeys(file.input for file in files)
     ]
     if queries:

@@ -15,9 +15,9 @@ from cubemine.warehouse.etl import expressions
 from cubemine.warehouse.etl.arithmetic import Arithmetic
 from cubemine.warehouse.etl.columns import InputColumns, mapped
 from cubemine.warehouse.etl.expressions import Use
-from cubemine.warehouse.etl.ledger import Ledger, StoredFile, raw_table
+from cubemine.warehouse.etl.ledger import Ledger, StoredFile
 from cubemine.warehouse.etl.lookups import Lookup
-from cubemine.warehouse.etl.staging import PROBLEM
+from cubemine.warehouse.etl.raw import PROBLEM
 from cubemine.warehouse.etl.values import Cell, Expression, Problem, described
 from cubemine.warehouse.model import Feed, Join, model_error
 from cubemine.warehouse.sources.parts import folded
@@ -105,12 +105,12 @@ class Scope:
         named = [origin for origin in inputs if rest and folded(self._qualifier(origin)) == folded(qualifier)]
         return [(origin, column) for origin in named if (column := origin.find(rest))]
 
-    def cells(self, where: str) -> str:
-        """The inner layer, for the stored rows that meet `where`. Ask for all expressions first."""
+    def cells(self, files: Iterable[StoredFile], where: str = "true") -> str:
+        """The inner layer, for those rows of some files that meet `where`. Ask for all expressions first."""
         own = [f"{SOURCE}.{column}" for column in (FILE, LINE, PROBLEM)]
         columns = own + [f"{cell.sql} AS {quote(name)}" for name, cell in self._cells.items()]
         joins = "".join(f"\n{lookup.join(self._sides, self.source)}" for lookup in self._lookups)
-        rows = f"(SELECT * FROM {raw_table(self.feed.name)} WHERE {where}) AS {SOURCE}"
+        rows = f"(SELECT * FROM {self.ledger.rows(self.feed.name, files)} WHERE {where}) AS {SOURCE}"
         return f"(SELECT {', '.join(columns)}\nFROM {rows}{joins})"
 
     @property

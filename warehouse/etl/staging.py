@@ -1,4 +1,4 @@
-"""Store source rows as they were written, as text, in an input's table in `raw`."""
+"""Store source rows as they were written, as text."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from cubemine.sql import Engine, quote
-from cubemine.warehouse.etl.ledger import Ledger, StoredFile, raw_table
+from cubemine.warehouse.etl.ledger import Ledger, StoredFile
+from cubemine.warehouse.etl.raw import OWN_COLUMNS, PROBLEM, header_table, stored_columns
 from cubemine.warehouse.model import Input
 from cubemine.warehouse.sources.parts import Part, Version, folded
 from cubemine.warehouse.star import FILE, LINE
@@ -15,18 +16,8 @@ from cubemine.warehouse.star import FILE, LINE
 if TYPE_CHECKING:
     import pyarrow as pa
 
-PROBLEM = "__problem"
-"""Why a line could not be read as a row."""
-SINCE = "__since"
-"""The load as of which a row joins other sources, where that is not its file's own."""
-_OWN_COLUMNS = {FILE: "INTEGER", LINE: "BIGINT", PROBLEM: "TEXT", SINCE: "INTEGER"}
-
 Progress = Callable[[str, int], None]
 """Told what the load is doing, and how many more rows it has read."""
-
-
-def stored_columns(engine: Engine, input_name: str) -> list[str]:
-    return [name for name in engine.types(raw_table(input_name)) if name not in _OWN_COLUMNS]
 
 
 def repeated_name(column: str, occurrence: int) -> str:
@@ -40,19 +31,19 @@ class Stager:
         self._input = source
         self._load = load
         self._progress = progress
-        self._table = raw_table(source.name)
+        self._table = header_table(source.name)
         self._files: list[StoredFile] = []
-        own = ", ".join(f"{name} {sql_type}" for name, sql_type in _OWN_COLUMNS.items())
+        own = ", ".join(f"{name} {sql_type}" for name, sql_type in OWN_COLUMNS.items())
         engine.run(f"CREATE TABLE IF NOT EXISTS {self._table} ({own})")
         self._columns = stored_columns(engine, source.name)
         self._ignored = set(map(folded, source.source.ignore))
 
     def stage(self, versions: list[Version]) -> list[StoredFile]:
-        """Read the versions in order. Files with one header stream in as one statement."""
+        """Read the versions in order. Files with one header share chunks."""
         self._drop_ignored()
         parts = ((version, part) for version in versions for part in version.read())
         for header, group in itertools.groupby(parts, key=lambda pair: pair[1].columns):
-            self._insert(self._kept_columns(header), group)
+            self._ledger.raw.add(self._batches(self._kept_columns(header), group))
         return self._files
 
     def _drop_ignored(self) -> None:
@@ -69,7 +60,7 @@ class Stager:
                 continue
             name = written.removeprefix("__") or f"column {position + 1}"
             occurrences = (repeated_name(name, occurrence) for occurrence in itertools.count(2))
-            taken = {column.lower() for column in kept.values()} | set(_OWN_COLUMNS)
+            taken = {column.lower() for column in kept.values()} | set(OWN_COLUMNS)
             name = next(each for each in itertools.chain([name], occurrences) if each.lower() not in taken)
             free = [column for column in self._columns if column.lower() not in taken]
             same = [column for column in free if column.lower() == name.lower()]
@@ -80,19 +71,13 @@ class Stager:
             kept[position] = (same or alike or [name])[0]
         return kept
 
-    def _insert(self, columns: dict[int, str], parts: Iterator[tuple[Version, Part]]) -> None:
-        import pyarrow as pa
-
-        fields = [(name, pa.string()) for name in columns.values()]
-        schema = pa.schema([*fields, (LINE, pa.int64()), (PROBLEM, pa.string()), (FILE, pa.int64())])
-        insert = f"INSERT INTO {self._table} BY NAME SELECT * FROM source_rows"
-        self._engine.run_on_stream(insert, "source_rows", schema, self._batches(columns, parts, schema))
-
     def _batches(
-        self, columns: dict[int, str], parts: Iterator[tuple[Version, Part]], schema: pa.Schema
+        self, columns: dict[int, str], parts: Iterator[tuple[Version, Part]]
     ) -> Iterator[pa.RecordBatch]:
         import pyarrow as pa
 
+        fields = [(name, pa.string()) for name in columns.values()]
+        schema = pa.schema([*fields, (LINE, pa.int64()), (PROBLEM, pa.string()), (FILE, pa.int32())])
         for version, part in parts:
             file = self._record(version, part, columns)
             for *cells, lines, problems in part.batches:
@@ -126,4 +111,4 @@ def _repeated(number: int, count: int) -> pa.Array:
     """Building an Arrow value from a Python one would import pandas, which takes longer than a small load."""
     import pyarrow as pa
 
-    return pa.repeat(pa.arange(number, number + 1)[0], count)
+    return pa.repeat(pa.arange(number, number + 1).cast(pa.int32())[0], count)

@@ -1,0 +1,86 @@
+"""The source text in the warehouse, cut into many chunks and shelves."""
+
+import csv
+import io
+import random
+
+import pytest
+from support import Project, stored_cells
+
+import cubemine
+from cubemine.warehouse.etl import ledger, raw
+from cubemine.warehouse.sources import streams
+
+MODEL = """
+facts:
+  sales:
+    source: '*.csv'
+    time: day
+    measures: {amount: sum(amount)}
+"""
+HEADER = ["day", "amount", 'note "a.b"', "filename", "año", "list.element"]
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """Its folder's name would be a pattern, and a column, to a reader of Parquet."""
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr(raw, "_CHUNK_BYTES", 5000)
+    monkeypatch.setattr(raw, "_SHELF_BYTES", 6000)
+    return Project(tmp_path / "amount=7" / "it's [1]")
+
+
+def write(project, name, count, month):
+    rng = random.Random(f"{name}{count}")
+    texts = ["012", "1.50", "1e3", "NA", "naïve, 'quoted'", "", "two\nlines"]
+    rows = [
+        [f"2024-{month:02}-01", f"{rng.randrange(1000)}.50", *rng.choices(texts, k=4)] for _ in range(count)
+    ]
+    text = io.StringIO()
+    csv.writer(text).writerows([HEADER, *rows])
+    project.write(name, text.getvalue().encode())
+    return rows
+
+
+def drilled(project, **where):
+    rows = project.cube().dice(**where).facts(limit=None, source=True).fetch().values
+    return [[cell or "" for cell in row[:-2]] for row in rows]
+
+
+def test_every_cell_comes_back_as_written_once_the_files_are_gone(project):
+    project.model(MODEL)
+    files = [write(project, f"{month}.csv", count, month) for month, count in enumerate((3, 500, 2, 90), 1)]
+    project.load()
+    for path in project.folder.glob("*.csv"):
+        path.unlink()
+    project.model(MODEL.replace("sum(amount)", "sum(2 * amount)"))
+    assert project.load().facts["sales"].rebuilt
+    rows = [row for file in files for row in file]
+    assert project.total("amount") == sum(2 * float(row[1]) for row in rows)
+    assert drilled(project) == rows
+    assert drilled(project, month="2024-03") == files[2]
+
+
+def test_dropping_a_file_leaves_those_that_share_its_chunks(project, monkeypatch):
+    monkeypatch.setattr(ledger, "UNDO_DEPTH", 0)
+    project.model(MODEL)
+    first, _, last = (
+        write(project, f"{month}.csv", count, month) for month, count in ((1, 3), (2, 500), (3, 2))
+    )
+    project.load()
+    rows = first + write(project, "2.csv", 4, 2) + last
+    project.load()
+    assert drilled(project) == rows
+    assert stored_cells(project.warehouse)["amount"] == sorted(row[1] for row in rows)
+
+
+def test_a_column_that_is_ignored_later_leaves_every_chunk(project):
+    project.model(MODEL)
+    rows = write(project, "1.csv", 300, 1)
+    project.load()
+    project.model(MODEL + "    ignore: [año]\n")
+    write(project, "2.csv", 5, 2)
+    project.load()
+    cubemine.undo(project.model_path)
+    assert "año" not in stored_cells(project.warehouse)
+    assert drilled(project) == [row[:4] + row[5:] for row in rows]
