@@ -12,7 +12,15 @@ from cubemine.cubes.filters import BoundFilter, Filter, bind_filters
 from cubemine.cubes.levels import Level, Levels
 from cubemine.cubes.lookup import Lookup
 from cubemine.cubes.scans import FACT, Scan
+from cubemine.sql.errors import QueryError
 from cubemine.warehouse.access import Snapshot
+
+
+def paging(limit: int | None, offset: int) -> str:
+    for number in (limit or 0, offset):
+        if not (hasattr(number, "__index__") and 0 <= number < 2**62):
+            raise QueryError(f"{number!r} is not a count of rows. Give a whole number from 0.")
+    return f"LIMIT {'ALL' if limit is None else int(limit)} OFFSET {int(offset)}"
 
 
 class BoundCube:
@@ -32,6 +40,14 @@ class BoundCube:
     @property
     def slice(self) -> Slice:
         return Slice(self.star, self.fact, self.filters, self.lookup.loaded_days, self._use_aggregates)
+
+    @property
+    def is_limited(self) -> bool:
+        """Whether a role limits it. If so, `engine` finds only that role's views of the star's tables."""
+        return self.star.limited_to is not None
+
+    def refuse_if_limited(self, what: str) -> None:
+        self.star.refuse_if_limited(what)
 
     def refiltered(self, filters: Iterable[BoundFilter]) -> Self:
         """The same state of the warehouse under other filters."""
@@ -59,13 +75,13 @@ class BoundCube:
         compilation = Compilation(self.slice)
         return compilation.steps.before(compilation.cells(levels, measures)).sql(trees.DIALECT, copy=False)
 
-    def first_rows(self, query: str, limit: int | None) -> tuple[list[tuple[Any, ...]], int]:
+    def first_rows(self, query: str, limit: int | None, offset: int = 0) -> tuple[list[tuple[Any, ...]], int]:
         """Some of a sorted query's rows and the count of all, without fetching those that are left out."""
-        if limit is None:
+        if limit is None and not offset:
             rows = self.engine.rows(query)
             return rows, len(rows)
         count = self.engine.keep("__rows", query)
-        return self.engine.rows(f"SELECT * FROM __rows LIMIT {int(limit)}"), count
+        return self.engine.rows(f"SELECT * FROM __rows {paging(limit, offset)}"), count
 
     def members(self, level: Level) -> str:
         """Each member's `code`, then `name_N` and `id_N` for the Nth level of `level.path`."""

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.bound import BoundCube, paging
 from cubemine.cubes.levels import Level, finest, with_paths
 from cubemine.cubes.output import Rows
 from cubemine.cubes.result import FetchedResult, Result
@@ -14,7 +14,9 @@ from cubemine.warehouse.star import FILE, LINE
 _SQL = steps("members")
 
 
-def list_members(bound: BoundCube, level: Level, search: str | None, limit: int | None) -> Result:
+def list_members(
+    bound: BoundCube, level: Level, search: str | None, limit: int | None, offset: int
+) -> Result:
     """Each member's path, and its `key` where a key can differ from a name."""
     if level.is_time or any(each.level not in level.path for each in bound.filters):
         codes = bound.cells({"code": level}, {})
@@ -36,7 +38,7 @@ def list_members(bound: BoundCube, level: Level, search: str | None, limit: int 
         if level.is_time
         else ", ".join(f"name_{place}, id_{place}" for place in range(depth + 1)),
     )
-    values, count = bound.first_rows(str(step), limit)
+    values, count = bound.first_rows(str(step), limit, offset)
     fields = tuple(each.field for each in level.path)
     rows = Rows((*fields, f"{level.field}.key"), values, count)
     if all(row[-1] == row[-2] for row in values):
@@ -44,8 +46,13 @@ def list_members(bound: BoundCube, level: Level, search: str | None, limit: int 
     return FetchedResult(rows)
 
 
-def list_facts(bound: BoundCube, limit: int | None, *, source: bool) -> Result:
-    """The slice's rows in date order, each with the file and line that it came from."""
+def list_facts(bound: BoundCube, limit: int | None, offset: int, *, source: bool) -> Result:
+    """The slice's rows in date order, each with the file and line that it came from.
+
+    A limited role is shown neither, as they tell of the rows in between.
+    """
+    if source:
+        bound.refuse_if_limited("the sources' own cells")
     fact = bound.fact
     levels = [] if source else finest(level for level in bound.levels.all if not level.is_time)
     dates = [role for role, dimension in fact.roles.items() if dimension == TIME]
@@ -55,14 +62,16 @@ def list_facts(bound: BoundCube, limit: int | None, *, source: bool) -> Result:
     order = ", ".join(quote("fact", name) for name in [*(moments[:2] if fact.has_time else []), FILE, LINE])
     chosen = bound.facts({**{name: name for name in stored}, **codes})
     bound.engine.keep(
-        "chosen_facts", _SQL["chosen_facts"].fill(facts=chosen, order=order, limit=literal(limit))
+        "chosen_facts", _SQL["chosen_facts"].fill(facts=chosen, order=order, paging=paging(limit, offset))
     )
     count = bound.engine.value(_SQL["fact_count"].fill(facts=bound.facts({FILE: FILE})))
     columns, joins = _source_columns(bound) if source else _star_columns(bound, dates, levels)
-    columns += [
-        ("file", "files.path || coalesce(' [' || nullif(files.part, '') || ']', '')"),
-        ("line", quote("fact", LINE)),
-    ]
+    if not bound.is_limited:
+        joins.append(f"JOIN meta.files AS files ON files.file = {quote('fact', FILE)}")
+        columns += [
+            ("file", "files.path || coalesce(' [' || nullif(files.part, '') || ']', '')"),
+            ("line", quote("fact", LINE)),
+        ]
     step = _SQL["fact_rows"].fill(
         columns=", ".join(sql for _, sql in columns), joins=" ".join(joins), order=order
     )

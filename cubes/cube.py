@@ -14,10 +14,11 @@ from cubemine.cubes.filters import Filter
 from cubemine.cubes.formula_text import named_formula, plain_measures
 from cubemine.cubes.levels import Level, Levels
 from cubemine.cubes.lookup import remembered
+from cubemine.cubes.restricting import as_seen_by, newest_star
 from cubemine.cubes.result import FetchedResult, Result, Rows, with_whole_numbers
 from cubemine.cubes.views import Statement, Top, View, compile_view
 from cubemine.sql import quote
-from cubemine.sql.errors import QueryError
+from cubemine.sql.errors import QueryError, RoleError
 from cubemine.warehouse.access import Warehouse
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.star import Star
@@ -45,6 +46,28 @@ class Cube(Result):
     drilled: str | None = None
     """A level that gives way to the next one below while a ragged hierarchy has only gaps at it."""
     use_aggregates: bool = True
+    role: str | None = None
+
+    def as_role(self, name: str) -> Cube:
+        """See only what one of the model's `roles` may. No later step can widen that."""
+        if not isinstance(name, str):
+            raise RoleError(f"{name!r} is not the name of a role. Give one of the model's `roles`.")
+        if self.role not in (None, name):
+            raise RoleError(f"This cube is already seen as role {self.role!r}. Open it again for another.")
+        star = newest_star(self.warehouse, name)
+        return replace(self, fact=star.fact(self.fact).name, star=star, role=name)
+
+    @property
+    def is_limited(self) -> bool:
+        """A load may have changed the role since the cube was opened, so this looks again."""
+        return newest_star(self.warehouse, self.role).limited_to is not None
+
+    def refuse_if_limited(self, what: str) -> None:
+        newest_star(self.warehouse, self.role).refuse_if_limited(what)
+
+    def save_in(self, warehouse: Warehouse, name: str) -> None:
+        self.refuse_if_limited("saving")
+        super().save_in(warehouse, name)
 
     def select(self, /, *measures: Names, **formulas: str) -> Cube:
         """Choose the columns: measures, measures with suffixes, and formulas, which keywords name."""
@@ -123,19 +146,21 @@ class Cube(Result):
 
         return Pivot(self.by(rows), _names([columns]), subtotals, totals)
 
-    def members(self, level: str, search: str | None = None, *, limit: int | None = None) -> Result:
+    def members(
+        self, level: str, search: str | None = None, *, limit: int | None = None, offset: int = 0
+    ) -> Result:
         """A level's members, or those whose name or key holds `search`. In a slice, those with facts."""
         from cubemine.cubes.browsing import list_members
 
         with self.open() as bound:
-            return list_members(bound, bound.levels.find(level), search, limit)
+            return list_members(bound, bound.levels.find(level), search, limit, offset)
 
-    def facts(self, limit: int | None = None, *, source: bool = False) -> Result:
+    def facts(self, limit: int | None = None, *, source: bool = False, offset: int = 0) -> Result:
         """Drill through to the slice's fact rows; with `source`, to the cells that they were loaded from."""
         from cubemine.cubes.browsing import list_facts
 
         with self.open() as bound:
-            return list_facts(bound, limit, source=source)
+            return list_facts(bound, limit, offset, source=source)
 
     def describe(self) -> Result:
         """The cube's measures, levels and aggregate tables."""
@@ -148,7 +173,8 @@ class Cube(Result):
     def open(self) -> Iterator[BoundCube]:
         """Bind the cube to the warehouse's newest state, for any number of statements."""
         with self.warehouse.snapshot() as snapshot:
-            yield BoundCube(snapshot, self.fact, self.filters, use_aggregates=self.use_aggregates)
+            seen = as_seen_by(snapshot, self.role)
+            yield BoundCube(seen, self.fact, self.filters, use_aggregates=self.use_aggregates)
 
     def view_in(self, bound: BoundCube) -> View:
         """What the cube asks for, in the terms of one state of the warehouse."""

@@ -139,7 +139,7 @@ def _over_columns(argument: exp.Expr, fact: StoredFact) -> exp.Expr:
             node.set("expression", trees.unless_zero(node.expression))
         if not isinstance(node, exp.Column):
             return node
-        if stored and node.name.lower() not in stored:
+        if node.name.lower() not in stored:
             raise QueryError(
                 f"Cube {fact.name!r} keeps no column {node.name!r}. {suggest(node.name, fact.columns)} "
                 "For another source column, add a measure to the model."

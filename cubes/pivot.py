@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from cubemine.cubes.cube import Cube
+    from cubemine.warehouse.access import Warehouse
 
 TOTAL = "Total"
 MOST_COLUMNS = 16_000
@@ -44,6 +45,10 @@ class Pivot(Result):
     def explain(self) -> str:
         with self.cube.open() as bound:
             return ";\n\n".join(map(explained, _Layout(self, bound).statements.values()))
+
+    def save_in(self, warehouse: Warehouse, name: str) -> None:
+        self.cube.refuse_if_limited("saving")
+        super().save_in(warehouse, name)
 
     def computed(self) -> Result:
         with self.cube.open() as bound:

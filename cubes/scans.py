@@ -52,7 +52,7 @@ class Scan:
         """Columns of the filtered rows, joined to the dimensions that hold the codes of `levels`."""
         coded = [*levels, *(each.level for each in filters if not isinstance(each, DayFilter))]
         roles = {level.role: level for level in coded if self._needs_join(level)}
-        where = [self._condition(each) for each in filters]
+        where = [self.condition(each) for each in filters]
         if self.days != spans.ALWAYS:
             where.append(trees.within(date_key(TIME), self.days))
         joins = [*(_dimension_join(self.fact, level) for level in roles.values()), *joins]
@@ -61,7 +61,7 @@ class Scan:
     def _needs_join(self, level: Level) -> bool:
         return level.name != "hour" if level.is_time else not self.aggregate
 
-    def _condition(self, chosen: BoundFilter) -> exp.Expr:
+    def condition(self, chosen: BoundFilter) -> exp.Expr:
         if isinstance(chosen, DayFilter):
             dated = trees.within(date_key(chosen.level.role), chosen.days)
             return (

@@ -23,6 +23,10 @@ class QueryError(CubemineError):
     """A question cannot be answered as it was asked."""
 
 
+class RoleError(QueryError):
+    """The role may not see this, or cannot be applied."""
+
+
 class EngineError(CubemineError):
     """The database failed to run a statement."""
 

@@ -22,10 +22,9 @@ ORDER BY {{order}};
 SELECT count(*) FROM ({{facts}});
 
 -- name: chosen_facts
-SELECT * FROM ({{facts}}) AS fact ORDER BY {{order}} LIMIT {{limit}};
+SELECT * FROM ({{facts}}) AS fact ORDER BY {{order}} {{paging}};
 
 -- name: fact_rows
 SELECT {{columns}}
 FROM chosen_facts AS fact {{joins}}
-JOIN meta.files AS files ON files.file = fact.__file
 ORDER BY {{order}};

@@ -80,9 +80,8 @@ FROM temp.why_cells
 GROUP BY side;
 
 -- name: extreme_row
-SELECT path, line, {{fields}}
-FROM (SELECT * FROM ({{facts}}) WHERE ({{value}})::DOUBLE = {{extreme}} ORDER BY file, line LIMIT 1)
-LEFT JOIN meta.files USING (file);
+SELECT file, line, {{fields}}
+FROM (SELECT * FROM ({{facts}}) WHERE ({{value}})::DOUBLE = {{extreme}} ORDER BY file, line LIMIT 1);
 
 -- name: namesakes
 SELECT coalesce(name_{{depth}}, ''), id_{{depth}}, code, {{names}}

@@ -200,6 +200,23 @@ class Fact:
 
 
 @dataclass(frozen=True)
+class Permit:
+    """What one of the model's `roles` may see. In the code, a role is a fact's use of a dimension."""
+
+    name: str
+    where: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    exclude: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    measures: tuple[str, ...] = ()
+    """With none listed, all."""
+    shared: tuple[str, ...] = ()
+    """Facts that are seen although they lack a level in `where` or `exclude`."""
+
+    @property
+    def is_limited(self) -> bool:
+        return bool(self.where or self.exclude or self.measures)
+
+
+@dataclass(frozen=True)
 class Input:
     """One source as the load stores it."""
 
@@ -227,6 +244,7 @@ class Model:
     always_copy: bool = False
     jobs: dict[str, str] = field(default_factory=dict)
     """Commands to run after each load, by the name under which their result is saved."""
+    permits: dict[str, Permit] = field(default_factory=dict)
 
     def inputs(self) -> Iterator[Input]:
         for dimension in self.dimensions.values():

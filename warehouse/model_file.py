@@ -23,6 +23,7 @@ from cubemine.warehouse.model import (
 )
 from cubemine.warehouse.number_formats import EXAMPLES, NumberFormat
 from cubemine.warehouse.periods import GRAINS, WEEK_PATTERNS, WEEKDAYS, Calendar
+from cubemine.warehouse.permit_settings import parse_permit
 from cubemine.warehouse.settings import Fields, Setting, parse_settings
 
 MODEL_FILE = "cubemine.yaml"
@@ -50,7 +51,7 @@ def read_model(path: Path) -> Model:
 def parse_model(text: str, path: Path) -> Model:
     top = parse_settings(text, path.name).fields(
         required=["facts"],
-        optional=["warehouse", "calendar", "dimensions", "publish", "mining", "aggregates"],
+        optional=["warehouse", "calendar", "dimensions", "publish", "mining", "aggregates", "roles"],
     )
     dimensions = {name: parse_dimension(name, entry) for name, entry in top.entries("dimensions").items()}
     check_names(dimensions, "dimension", reserved=[TIME])
@@ -63,6 +64,8 @@ def parse_model(text: str, path: Path) -> Model:
         facts = {name: replace(fact, aggregates=None) for name, fact in facts.items()}
     jobs: dict[str, str] = {name: command.text() for name, command in top.entries("mining").items()}
     check_names(jobs, "result")
+    permits = {name: parse_permit(name, entry) for name, entry in top.entries("roles").items()}
+    check_names(permits, "role")
     folder = path.absolute().parent
     return Model(
         text=text,
@@ -73,6 +76,7 @@ def parse_model(text: str, path: Path) -> Model:
         calendar=_calendar(top["calendar"]) if "calendar" in top else Calendar(),
         always_copy=top.choice("publish", ["auto", "copy"]) == "copy",
         jobs=jobs,
+        permits=permits,
     )
 
 

@@ -8,8 +8,8 @@ from datetime import date
 from functools import cached_property
 from typing import Any
 
-from cubemine.sql.errors import QueryError, suggest
-from cubemine.warehouse.model import TIME, Measure
+from cubemine.sql.errors import QueryError, RoleError, suggest
+from cubemine.warehouse.model import TIME, Measure, Permit
 from cubemine.warehouse.periods import Calendar
 
 FILE, LINE = "__file", "__line"
@@ -142,6 +142,8 @@ class StoredFact:
     """For an id, such as an order's, whose rows all share one day: the roles whose member they share too."""
     aggregated_for: tuple[str, int] = ("", 0)
     """A fingerprint of the design that the aggregates were chosen for, and the fact's rows at the time."""
+    differences: tuple[str, ...] = ()
+    """The columns that hold a difference, such as `Sales - Cost`, and so may fall below zero."""
 
     @property
     def table(self) -> str:
@@ -157,11 +159,24 @@ class Star:
     calendar: Calendar = field(default_factory=Calendar)
     dimensions: dict[str, StoredDimension] = field(default_factory=dict)
     facts: dict[str, StoredFact] = field(default_factory=dict)
+    permits: dict[str, Permit] = field(default_factory=dict)
+    limited_to: str | None = None
+    """The name of a permit, where this describes only what it lets one see."""
 
     @cached_property
     def memo(self) -> dict[object, Any]:
         """What readers have worked out about this state of the warehouse. Never rows of an answer."""
         return {}
+
+    @cached_property
+    def restrictions(self) -> dict[str, Any]:
+        """What each permit comes to in this state. It takes a pass over the facts, so it is never dropped."""
+        return {}
+
+    def refuse_if_limited(self, what: str) -> None:
+        """`what` is something that was not made from the role's own facts alone."""
+        if self.limited_to:
+            raise RoleError(f"Role {self.limited_to!r} is limited, so it has no access to {what}.")
 
     def chains_of(self, fact: StoredFact, role: str) -> list[tuple[str, ...]]:
         """The hierarchies and attributes that a fact has through a role."""
@@ -192,6 +207,7 @@ class Star:
             Calendar(**stored["calendar"]),
             {name: StoredDimension(**_tupled(entry)) for name, entry in stored["dimensions"].items()},
             {name: _stored_fact(entry) for name, entry in stored["facts"].items()},
+            {name: Permit(**_tupled(entry)) for name, entry in stored.get("permits", {}).items()},
         )
 
 

@@ -15,7 +15,6 @@ from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.formula_text import parse
 from cubemine.cubes.trees import DIALECT
 from cubemine.mining.forecasting.arrays import Floats, quotient
-from cubemine.mining.forecasting.losses import differences
 from cubemine.mining.forecasting.words import Unit
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.model import Measure
@@ -60,7 +59,7 @@ class Formula:
 
     def __init__(self, bound: BoundCube, measure: str) -> None:
         """`measure` is a measure's name, or arithmetic over measures."""
-        self._fact, self._differences = bound.fact, differences(bound)
+        self._fact, self._differences = bound.fact, bound.fact.differences
         self._measures = {name.lower(): each for name, each in bound.fact.measures.items()}
         if measure.lower() not in self._measures:
             self._measures[measure.lower()] = self._typed(measure)

@@ -181,6 +181,7 @@ def _command(cube: Cube, measure: str, before: str, after: str) -> str:
     for each in cube.filters:
         for member in each.members:
             words += ["--where", f"{each.level}{'!=' if each.excluded else '='}{member}"]
+    words += ["--role", cube.role] if cube.role else []
     return shlex.join(words + ["--cube", cube.fact] * (len(cube.star.facts) > 1))
 
 

@@ -59,8 +59,9 @@ class Movers:
 
 @dataclass(frozen=True)
 class LargeRow:
-    file: str
-    line: int
+    file: str | None
+    line: int | None
+    """A limited role is told neither."""
     day: date | None
     members: dict[str, str]
     value: float
@@ -128,7 +129,7 @@ def price_volume_mix(cells: Cells) -> PriceVolumeMix | None:
 def _quantity(cells: Cells) -> str | None:
     """The sum of units: the model's `quantity`, or else a plain sum that is named as units are."""
     fact = cells.sides[0].bound.fact
-    if fact.quantity:
+    if fact.quantity and fact.quantity in fact.columns:
         return f"SUM({quote(fact.quantity)})"
     for measure in fact.measures.values():
         is_sum = isinstance(sqlglot.parse_one(measure.sql, dialect=DIALECT), exp.Sum)
@@ -197,6 +198,9 @@ def _located(cells: Cells, number: int, value: float, sign: int) -> LargeRow:
         value=cells.row_value(side, 0),
         extreme=literal(float(value)),
     )
-    path, line, day, *codes = cells.engine.row(step)
+    file, line, day, *codes = cells.engine.row(step)
     members = segment_names(side.bound, tuple(zip(leaves, codes, strict=True)), unique=False)
-    return LargeRow(path or "", line, day, members, value, sign * value)
+    if side.bound.is_limited:
+        return LargeRow(None, None, day, members, value, sign * value)
+    path = cells.engine.value(f"SELECT any_value(path) FROM meta.files WHERE file = {int(file)}")
+    return LargeRow(path, line, day, members, value, sign * value)

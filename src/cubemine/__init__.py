@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from cubemine.sql.errors import LoadError as LoadError
     from cubemine.sql.errors import ModelError as ModelError
     from cubemine.sql.errors import QueryError as QueryError
+    from cubemine.sql.errors import RoleError as RoleError
     from cubemine.sql.errors import WarehouseError as WarehouseError
     from cubemine.warehouse.propose import init as init
     from cubemine.warehouse.status import status as status
@@ -26,6 +27,7 @@ _MODULE_OF = {
     "LoadError": "sql.errors",
     "ModelError": "sql.errors",
     "QueryError": "sql.errors",
+    "RoleError": "sql.errors",
     "WarehouseError": "sql.errors",
     "init": "warehouse.propose",
     "load": "loading",
@@ -46,14 +48,17 @@ def __dir__() -> list[str]:
     return [*_MODULE_OF, "cube", "demo", "mining", "save"]
 
 
-def cube(warehouse: str | os.PathLike[str] = "cubemine.yaml", name: str | None = None) -> Cube:
-    """Open a fact of a warehouse, given by its own path or its model's. With one fact, `name` is optional."""
-    from cubemine.cubes.cube import Cube
+def cube(
+    warehouse: str | os.PathLike[str] = "cubemine.yaml", name: str | None = None, *, role: str | None = None
+) -> Cube:
+    """Open a fact of a warehouse, given by its own path or its model's. With one fact, `name` is optional.
+
+    With `role`, the cube shows only what that one of the model's `roles` may see.
+    """
+    from cubemine.cubes.opening import open_cube
     from cubemine.warehouse.locate import locate_warehouse
 
-    opened = locate_warehouse(warehouse)
-    with opened.snapshot() as snapshot:
-        return Cube(opened, snapshot.star.fact(name).name, snapshot.star)
+    return open_cube(locate_warehouse(warehouse), name, role)
 
 
 def save(result: Result, name: str, warehouse: str | os.PathLike[str] = "cubemine.yaml") -> None:

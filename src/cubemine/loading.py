@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from cubemine.sql.errors import LoadError
+from cubemine.warehouse.access import Warehouse
 from cubemine.warehouse.etl.staging import Progress
 from cubemine.warehouse.load import load_model
 from cubemine.warehouse.model_file import MODEL_FILE, read_model
@@ -32,6 +33,11 @@ def load(
         raise LoadError("`sources` must say what each table is for, as in {'sales': frame}.")
     gone = {Path(path).as_posix() for path in ([forget] if isinstance(forget, str) else forget)}
     receipt = load_model(parsed, sources or {}, progress, dry_run=dry_run, retry=retry, forget=gone)
+    if parsed.permits and not dry_run:
+        from cubemine.cubes.grants import faults_of_permits
+
+        with Warehouse.at(parsed.warehouse).snapshot() as snapshot:
+            receipt.notes += faults_of_permits(snapshot)
     if parsed.jobs and not dry_run:
         from cubemine.cli.jobs import run_jobs
 

@@ -83,7 +83,7 @@ class Derivation:
         for name, stored in dimensions.items():
             self._tidy(name)
             dimensions[name] = replace(stored, sizes=self._members[name].sizes())
-        derived = Star(model.calendar, dimensions, self._facts)
+        derived = Star(model.calendar, dimensions, self._facts, model.permits)
         return replace(
             derived, facts={name: self._aggregated(derived, fact) for name, fact in model.facts.items()}
         )
@@ -214,6 +214,7 @@ class Derivation:
             customer=layout.customer,
             quantity=layout.quantity,
             grain=fact.grain,
+            differences=layout.differences,
             depths={role.name: role.level for role in fact.roles if role.level},
             fingerprint=self._fact_fingerprint(fact),
         )

@@ -36,6 +36,7 @@ class FactLayout:
     def __init__(self, fact: Fact, others: Mapping[str, Fact] | None = None) -> None:
         """`others` are the model's facts, whose measures a formula may use too."""
         self._others = others or {}
+        self._computed = {name.lower(): sql for name, sql in fact.feed.columns.items()}
         self.values: dict[str, RowValue] = {}
         self.summed: dict[str, str] = {}
         """The summed columns, each with the name that a receipt gives its total."""
@@ -55,6 +56,10 @@ class FactLayout:
     @property
     def definition(self) -> list[tuple[str, str, str]]:
         return sorted((name, value.tree.sql(DIALECT), value.use.name) for name, value in self.values.items())
+
+    @property
+    def differences(self) -> tuple[str, ...]:
+        return tuple(name for name, value in self.values.items() if _subtracts(value.tree, self._computed))
 
     def _column(self, name: str, use: Use) -> str:
         return self._store(RowValue(exp.column(exp.to_identifier(name, quoted=True)), use, name), name)
@@ -168,6 +173,20 @@ class FactLayout:
                     f"Measure {name!r} is defined by itself ({circle}). For a column, write sum({name}).",
                 )
             self._refuse_cycle((*chain, name))
+
+
+def _subtracts(node: exp.Expr, computed: Mapping[str, str]) -> bool:
+    """`computed` holds the model's `columns`, by name."""
+    if isinstance(node, exp.Sub):
+        # A factor such as 1 - Discount is a share that is left, and never a loss.
+        return node.this.find(exp.Column) is not None
+    if isinstance(node, exp.Column):
+        others = dict(computed)
+        sql = others.pop(expressions.column_name(node).lower(), None)
+        return sql is not None and _subtracts(expressions.parse(sql), others)
+    if isinstance(node, exp.Predicate | exp.Abs | exp.Greatest):
+        return False
+    return any(_subtracts(each, computed) for each in node.iter_expressions())
 
 
 def _parsed(sql: str) -> exp.Expr:

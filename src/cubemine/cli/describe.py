@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 
 from cubemine.cli.slicing import add_cube, show, warehouse_of
-from cubemine.cubes.cube import Cube
+from cubemine.cubes.opening import open_cube, open_cubes
 from cubemine.cubes.result import FetchedResult
 
 
@@ -14,9 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     warehouse = warehouse_of(arguments)
-    with warehouse.snapshot() as snapshot:
-        star = snapshot.star
-    names = [star.fact(arguments.cube).name] if arguments.cube or not star.facts else list(star.facts)
-    described = [Cube(warehouse, name, star).describe().fetch() for name in names]
+    cubes = [] if arguments.cube else list(open_cubes(warehouse, arguments.role).values())
+    cubes = cubes or [open_cube(warehouse, arguments.cube, arguments.role)]
+    described = [cube.describe().fetch() for cube in cubes]
     values = [row for rows in described for row in rows.values]
     show(FetchedResult(replace(described[0], values=values, count=len(values))), arguments)

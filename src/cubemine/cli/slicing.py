@@ -10,8 +10,9 @@ import cubemine
 from cubemine.cli.options import add_warehouse, positive_int, warehouse_path
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.files import FORMATS, TEXT_FORMATS, as_text, format_of
-from cubemine.cubes.formula_text import owner_of
 from cubemine.cubes.levels import Levels
+from cubemine.cubes.opening import open_cube
+from cubemine.cubes.restricting import newest_star
 from cubemine.cubes.result import Result
 from cubemine.warehouse.access import Warehouse
 from cubemine.warehouse.locate import locate_warehouse
@@ -34,6 +35,7 @@ def condition(text: str) -> tuple[str, str, bool]:
 def add_cube(parser: argparse.ArgumentParser) -> None:
     add_warehouse(parser)
     parser.add_argument("--cube", metavar="FACT", help="the fact to use, where there are several")
+    parser.add_argument("--role", metavar="NAME", help="see only what this role of the model may")
     parser.add_argument(
         "--format", choices=FORMATS, default="table", help="default: table, or as the name of --output ends"
     )
@@ -76,16 +78,18 @@ def warehouse_of(arguments: argparse.Namespace) -> Warehouse:
         arguments.format = format_of(
             arguments.output, None if arguments.format == "table" else arguments.format
         )
-    return locate_warehouse(warehouse_path(arguments))
+    # Kept, so that saving need not read the model again.
+    arguments.warehouse = warehouse_path(arguments)
+    warehouse = locate_warehouse(arguments.warehouse)
+    if arguments.save and arguments.role is not None:
+        newest_star(warehouse, arguments.role).refuse_if_limited("saving")
+    return warehouse
 
 
 def sliced_cube(arguments: argparse.Namespace, measures: Sequence[str] = ()) -> Cube:
     """Without `--cube`, the cube is the only one, or the one that has the first of `measures`."""
-    warehouse = warehouse_of(arguments)
-    with warehouse.snapshot() as snapshot:
-        star = snapshot.star
-    fact = star.fact(arguments.cube or owner_of(star, measures))
-    cube, levels = Cube(warehouse, fact.name, star), Levels.of(star, fact)
+    cube = open_cube(warehouse_of(arguments), arguments.cube, arguments.role, measures)
+    levels = Levels.of(cube.star, cube.star.fact(cube.fact))
     chosen: dict[tuple[str, bool], list[str]] = {}
     for name, member, excluded in arguments.where:
         if name.endswith(("<", ">")):
