@@ -1,25 +1,55 @@
--- name: moments
--- For each value: how many rows have one, and the sums of its first three powers.
-SELECT
-    count(COLUMNS(*)),
-    sum(COLUMNS(*)),
-    sum(COLUMNS(*) * COLUMNS(*)),
-    sum(COLUMNS(*) * COLUMNS(*) * COLUMNS(*))
-FROM (SELECT {{values}} FROM {{rows}});
-
--- name: typical_sizes
--- The geometric mean of each value's size, zeros aside. Unlike a median, it needs no sort.
-SELECT exp(avg(ln(nullif(abs(COLUMNS(*)), 0))))
-FROM (SELECT {{values}} FROM {{rows}});
+-- From facts to the raw values that describe members, and from there back to names.
 
 -- name: members
 -- Codes depend on the order of loading, so a member's identity comes from its natural keys.
 SELECT code, hash({{keys}}) AS identity, {{key}} = '' AS is_empty, {{values}}
 FROM ({{cells}}) AS cells
-JOIN ({{members}}) AS members USING (code);
-
--- name: labelled_members
-SELECT {{shown}}, label
-FROM labelled
 JOIN ({{members}}) AS members USING (code)
-ORDER BY {{path}};
+{{joins}};
+
+-- name: visits
+-- A day with nothing but returns is no visit.
+SELECT code, {{now}} - max(visit) AS recency, count(visit) AS frequency, {{now}} - min(visit) AS tenure
+FROM (SELECT code, CASE WHEN most > 0 THEN period END AS visit FROM ({{cells}}))
+GROUP BY code;
+
+-- name: usual_members
+-- Of another level, the member that most of a member's facts have.
+SELECT code, path AS {{column}}
+FROM (
+    SELECT
+        cells.code,
+        others.path,
+        row_number() OVER (PARTITION BY cells.code ORDER BY facts DESC, others.path) AS place
+    FROM ({{cells}}) AS cells
+    JOIN {{members}} AS others ON others.code = cells.other
+)
+WHERE place = 1;
+
+-- name: largest_members
+SELECT key, max(name), max(path), max(other), count(*) OVER ()
+FROM {{cells}} AS cells
+JOIN {{members}} AS others ON others.code = cells.other
+GROUP BY key
+ORDER BY CAST(sum(abs(amount)) AS FLOAT) DESC NULLS LAST, key
+LIMIT {{most}};
+
+-- name: profiles
+SELECT cells.code, {{columns}}
+FROM {{cells}} AS cells
+LEFT JOIN {{members}} AS others ON others.code = cells.other
+GROUP BY cells.code;
+
+-- name: categories
+SELECT {{column}}, count(*) AS members, count(*) OVER ()
+FROM {{rows}}
+GROUP BY {{column}}
+ORDER BY members DESC, {{column}}
+LIMIT {{most}};
+
+-- name: drawn
+-- The smallest hashes are a seeded sample that threads cannot change.
+SELECT *, hash(hash({{key}}, {{seed}})) AS draw FROM {{rows}} ORDER BY draw, code LIMIT {{most}};
+
+-- name: answer
+SELECT {{shown}} answered.* FROM ({{query}}) AS answered {{joins}} ORDER BY {{order}};

@@ -8,8 +8,7 @@ import numpy as np
 
 from cubemine.mining.clustering.sample import scaled_columns, squared_norm
 from cubemine.mining.clustering.seeding import SAME_POINT, inertia_and_gain
-from cubemine.mining.features import Features, Floats
-from cubemine.mining.population import Population
+from cubemine.mining.features import Features, Floats, Population
 from cubemine.sql import Step, steps
 
 TOLERANCE = 0.0015

@@ -8,8 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cubemine.mining.features import Features, Floats
-from cubemine.mining.population import Population
+from cubemine.mining.features import Features, Floats, Population
 from cubemine.sql import literal, steps
 
 _SQL = steps("kmeans")

@@ -10,8 +10,7 @@ from cubemine.mining.clustering.result import Clustering
 from cubemine.mining.clustering.sample import draw_sample
 from cubemine.mining.clustering.seeding import search
 from cubemine.mining.clustering.silhouette import MOST_CHOSEN, Silhouettes
-from cubemine.mining.features import fit_features
-from cubemine.mining.population import Population, open_population
+from cubemine.mining.features import Population, fit_features, open_population
 from cubemine.sql.errors import QueryError
 
 MOST_CLUSTERS = 200

@@ -13,8 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from cubemine.mining import cluster
 from cubemine.mining.clustering import segments
 from cubemine.mining.clustering.kmeans import converge
-from cubemine.mining.features import fit_features
-from cubemine.mining.population import open_population
+from cubemine.mining.features import fit_features, open_population
 
 
 def labels(result):

@@ -132,7 +132,7 @@ def _database_pieces(url: str, folder: Path, settings: Source) -> Iterator[Piece
     for name in table_names(url, folder):
         source = Source(url=url, table=name, date_format=settings.date_format, decimal=settings.decimal)
         with read_table(source, folder, limit=SAMPLE_ROWS + 1) as part:
-            piece = _piece(source, part, SAMPLE_ROWS)
+            piece = piece_of(source, part, SAMPLE_ROWS)
         yield replace(piece, references=_references(url, name, folder)) if url.startswith("sqlite") else piece
 
 
@@ -151,7 +151,7 @@ def _file_pieces(path: Path, source: Source, size: int) -> list[Piece]:
     sample, pieces = Sample(size), []
     for part in read_file(path, source.paths[0], source, sample=sample, every=True):
         if part.columns:
-            piece = _piece(source, part, SAMPLE_ROWS * max(size, 2**20) // SAMPLE_BYTES)
+            piece = piece_of(source, part, SAMPLE_ROWS * max(size, 2**20) // SAMPLE_BYTES)
             if sample.partial:
                 # A sample may start inside a quoted cell, and its line numbers are its own.
                 piece.partial, piece.broken = True, []
@@ -161,7 +161,7 @@ def _file_pieces(path: Path, source: Source, size: int) -> list[Piece]:
     return pieces
 
 
-def _piece(source: Source, part: Part, most_rows: int) -> Piece:
+def piece_of(source: Source, part: Part, most_rows: int) -> Piece:
     """Columns without a name of their own are left out, since a model could not refer to them."""
     names = [folded(name) for name in part.columns]
     kept = [at for at, name in enumerate(names) if name and names.count(name) == 1]

@@ -43,6 +43,16 @@ def is_value(cell: str) -> bool:
     return _VALUE.fullmatch(cell) is not None
 
 
+def is_data(header: Row) -> bool:
+    """Whether what stands in a header's place is a row like the others, and not years or months."""
+    values = [cell for cell in header if is_value(cell)]
+    counts_up = all(map(str.isdecimal, values)) and all(
+        int(later) - int(earlier) == 1 for earlier, later in itertools.pairwise(values)
+    )
+    are_periods = all(re.match(r"(19|20)\d\d([-/]|$)|\d\d?[-/ ]", cell) for cell in values)
+    return 2 * len(values) > len(header) and not (counts_up and values[1:]) and not are_periods
+
+
 def is_rule(row: Row) -> bool:
     """Whether a row is blank, or only underlines another."""
     return all(_RULE.fullmatch(cell) for cell in row if cell)

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from cubemine.warehouse.sources import cells
 from cubemine.warehouse.sources.cells import Batch
-from cubemine.warehouse.sources.layout import Row, is_rule
+from cubemine.warehouse.sources.layout import Row, is_data, is_rule
 from cubemine.warehouse.sources.odd_lines import CUT_SHORT
 from cubemine.warehouse.sources.parts import Part, folded
 from cubemine.warehouse.sources.totals import Totals
@@ -119,7 +119,7 @@ class _Sieve:
             return True
         # Files that were joined end to end keep a byte order mark before each header.
         names = [folded(cell.strip('"')) for cell in row]
-        return names == self._header and problem is None
+        return names == self._header and problem is None and not is_data(self._part.columns)
 
     def _is_note(self, row: Row, line: int, problem: str | None) -> bool:
         filled = [cell for cell in row if cell]

@@ -27,7 +27,7 @@ COMMANDS = {
     "cluster": "Group a level's members by their measures",
     "forecast": "Forecast a measure, and say why",
     "why": "Explain a change in a measure",
-    "outliers": "Find what departed from expectation",
+    "outliers": "Find odd periods, members and rows",
 }
 
 

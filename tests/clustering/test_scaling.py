@@ -11,8 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from cubemine import QueryError
 from cubemine.mining import cluster
-from cubemine.mining.features import fit_features
-from cubemine.mining.population import open_population
+from cubemine.mining.features import fit_features, open_population
 
 
 def scaled(frame):
@@ -93,7 +92,7 @@ def test_a_frame_keeps_its_index():
     assert cluster(frame, "id", k=2).to_pandas()["cluster"].to_dict() == {0: 2, 2: 1, 3: 2}
     named = frame.set_axis(list("pqrs")).drop("q")
     assert cluster(named, on="x", k=2).to_pandas().to_dict() == {
-        "x": {"p": 1, "r": 9, "s": 2},
+        "id": {"p": 7, "r": 8, "s": 9},
         "cluster": {"p": 2, "r": 1, "s": 2},
     }
 
@@ -119,7 +118,7 @@ def test_awkward_names_and_decimals_in_a_frame():
     [
         ({"spend": [1, 2]}, {"on": ["spent"]}, "Did you mean 'spend'"),
         ({"x": [1, 2]}, {"member": "id"}, "no column 'id'"),
-        ({"x": ["a", "b"]}, {"on": ["x"]}, "not numbers"),
+        ({"x": [[1], [2]]}, {"on": ["x"]}, "not numbers"),
         ({"x": ["a", "b"]}, {}, "no numeric column"),
         ({"x": [1, "b"]}, {"on": ["x"]}, "one type"),
         ({"x": np.array([], dtype=float)}, {}, "no rows"),

@@ -1,0 +1,144 @@
+"""Learn features from raw values. Scale, skew, categories and missing values are dealt with here, once."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cubemine.mining.features.moments import Moments, aggregated, finite_moments, moments_of
+from cubemine.mining.features.population import SQL, Population
+from cubemine.mining.features.scaling import Feature, Features, compressed, steadied
+
+SKEW_LIMIT = 2.0
+"""The skewness of an exponential distribution. A longer tail would leave most members in one cluster."""
+MOST_CATEGORIES = 30
+
+
+def fit_features(
+    population: Population,
+    *,
+    scale: bool = True,
+    only: Sequence[int] | None = None,
+    mark_missing: bool = False,
+) -> Features:
+    """Learn each value's centre and spread. Without `scale`, values are only centred.
+
+    `only` has the positions of the variables to use. `mark_missing` makes a value's absence a feature too.
+    """
+    variables = population.variables
+    notes: list[str] = []
+    used = range(len(variables)) if only is None else only
+    features = _numbers(population, [at for at in used if not variables[at].is_category], scale)
+    if mark_missing:
+        features += [_mark(each, population.size) for each in features if 0 < each.missing < population.size]
+    for at in used:
+        features += _indicators(population, at, notes) if variables[at].is_category else []
+    features.sort(key=lambda each: each.position)
+    if scale:
+        features = _in_units(features, [variables[each.position].group for each in features])
+    notes += _notes(features, population)
+    fitted = Features(tuple(features), population.size, variables, tuple(notes))
+    return fitted.guarded() if population.is_part else fitted
+
+
+def _numbers(population: Population, positions: list[int], scale: bool) -> list[Feature]:
+    raw = dict(zip(positions, finite_moments(population, positions), strict=True))
+    free = {at: moments for at, moments in raw.items() if scale and not population.variables[at].group}
+    knees = _knees(population, free)
+    logged = moments_of(population, [compressed(raw[at].value, knee) for at, knee in knees.items()])
+    # A logarithm cures a tail. Skew that it cannot halve comes from a group that lies apart, which is news.
+    helped = {
+        at: moments
+        for at, moments in zip(knees, logged, strict=True)
+        if abs(moments.skewness) < abs(raw[at].skewness) / 2
+    }
+    return [
+        replace(
+            _centred(population.names[at], at, helped.get(at, raw[at]), population.size),
+            knee=knees[at] if at in helped else None,
+        )
+        for at in positions
+    ]
+
+
+def _centred(name: str, position: int, moments: Moments, size: int) -> Feature:
+    spread = steadied(math.sqrt(moments.variance))
+    centre = steadied(moments.mean, spread)
+    squares = moments.count * (moments.variance + (moments.mean - centre) ** 2)
+    missing = size - moments.count
+    return Feature(name, position, missing, None, centre, spread, 1.0, squares, is_guarded=missing > 0)
+
+
+def _knees(population: Population, raw: dict[int, Moments]) -> dict[int, float]:
+    """The geometric mean of each skewed value's size, zeros aside. Unlike a median, it needs no sort."""
+    skewed = {at: moments.value for at, moments in raw.items() if abs(moments.skewness) > SKEW_LIMIT}
+    if not skewed:
+        return {}
+    sizes = aggregated(population, list(skewed.values()), "exp(avg(ln(nullif(abs({0}), 0))))")
+    return {at: steadied(size) for at, (size,) in zip(skewed, sizes, strict=True)}
+
+
+def _indicators(population: Population, position: int, notes: list[str]) -> list[Feature]:
+    """A feature of 0 or 1 for each common category. Of just two, one says all."""
+    name, size = population.names[position], population.size
+    step = SQL["categories"].fill(
+        column=population.values[position], rows=population.rows, most=MOST_CATEGORIES
+    )
+    rows = population.engine.rows(step)
+    kinds = rows[0][-1] if rows else 0
+    if kinds > MOST_CATEGORIES:
+        notes.append(f"Of {kinds:,} values of {name}, all but the {MOST_CATEGORIES} commonest count as one.")
+    counts = sorted((category, count) for category, count, _ in rows)
+    features = []
+    for category, count in counts[1:] if kinds == 2 else counts:
+        title = name if kinds == 1 else f"{name} = {category or '(empty)'}"
+        features.append(replace(_flag(title, position, count, size), category=category))
+    return features
+
+
+def _mark(feature: Feature, size: int) -> Feature:
+    flag = _flag(f"{feature.name} is missing", feature.position, feature.missing, size)
+    return replace(flag, marks_missing=True)
+
+
+def _flag(name: str, position: int, count: int, size: int) -> Feature:
+    share = count / size
+    return _centred(name, position, Moments("", size, share, share * (1 - share), 0.0), size)
+
+
+def _in_units(features: Sequence[Feature], groups: Sequence[str | None]) -> list[Feature]:
+    """Each scaled alone, a rare category would lie far out, and many shares would outweigh all else."""
+    variances: dict[str | None, float] = defaultdict(float)
+    for feature, group in zip(features, groups, strict=True):
+        variances[group] += feature.spread**2
+    units = [
+        (steadied(math.sqrt(variances[group])) if group else feature.spread) or 1.0
+        for feature, group in zip(features, groups, strict=True)
+    ]
+    return [
+        replace(feature, unit=unit, squares=feature.squares / unit**2)
+        for feature, unit in zip(features, units, strict=True)
+    ]
+
+
+def _notes(features: Sequence[Feature], population: Population) -> list[str]:
+    size, notes = population.size, {}
+    for feature in features:
+        variable = population.variables[feature.position]
+        name = f"{variable.source or 'bought'} by {variable.level}" if variable.level else feature.name
+        if feature.missing == size:
+            notes[feature.name] = f"{feature.name} has no values, so it plays no part."
+        elif not feature.spread:
+            notes[feature.name] = f"{feature.name} never varies, so it plays no part."
+        elif feature.missing:
+            some = "some" if variable.kind == "amount" else f"{feature.missing:,}"
+            notes[name] = f"{name} is missing for {some} of {size:,}; they count as average in it."
+    if skewed := [feature.name for feature in features if feature.knee]:
+        more = f" and {len(skewed) - 8} more" if len(skewed) > 8 else ""
+        return [
+            *notes.values(),
+            f"Compared on a log scale, because of a long tail: {', '.join(skewed[:8])}{more}.",
+        ]
+    return list(notes.values())

@@ -1,0 +1,95 @@
+"""Read a file as a table of typed columns, with the readers and spellings of a load."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import sys
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from cubemine.mining.stored_tables import existing_file
+from cubemine.sql import Engine, listed
+from cubemine.sql.errors import QueryError
+from cubemine.warehouse.model import Source
+from cubemine.warehouse.propose.profile import Field, profiled
+from cubemine.warehouse.propose.sampling import Piece, piece_of
+from cubemine.warehouse.sources import cells
+from cubemine.warehouse.sources.layout import is_data
+from cubemine.warehouse.sources.parts import Part, folded
+from cubemine.warehouse.sources.readers import read_file
+
+
+@dataclass(frozen=True)
+class TypedFile:
+    rows: pa.Table
+    has_header: bool
+    problems: dict[str, str]
+    """Why a column cannot be used. It matters only if the column is wanted."""
+    notes: list[str]
+
+
+def read_typed(given: str | os.PathLike[str]) -> TypedFile:
+    path = existing_file(given)
+    source = Source(paths=(path.name,))
+    pieces: list[Piece] = []
+    has_header = True
+    for part in read_file(path, path.name, source):
+        has_header = not is_data(part.columns)
+        pieces.append(_whole(source, _named(part) if has_header else _with_first_row(part)))
+    pieces = [piece for piece in pieces if len(piece.rows)]
+    if not pieces:
+        raise QueryError(f"{path.name} has no rows.")
+    with Engine.in_memory() as engine:
+        fields = profiled(engine, "file_rows", pieces, source).fields
+        columns = ", ".join(f"{_typed(each)} AS {each.text}" for each in fields)
+        rows = engine.arrow(f"SELECT {columns} FROM file_rows").rename_columns([each.name for each in fields])
+    problems = {each.name: problem for each in fields if (problem := _problem(each, path.name))}
+    notes = (
+        [] if has_header else [f"{path.name} has no header, so its columns are column1 to {fields[-1].name}."]
+    )
+    return TypedFile(rows, has_header, problems, notes)
+
+
+def _whole(source: Source, part: Part) -> Piece:
+    piece = piece_of(source, part, sys.maxsize)
+    if piece.broken:
+        line, problem = piece.broken[0]
+        more = f" {len(piece.broken) - 1:,} more lines cannot be read." if piece.broken[1:] else ""
+        raise QueryError(f"{piece.shown}, line {line}: {problem}.{more} Correct the file.")
+    return piece
+
+
+def _named(part: Part) -> Part:
+    names = [folded(name) for name in part.columns]
+    for name in part.columns:
+        if name and names.count(folded(name)) > 1:
+            raise QueryError(f"The header has {name!r} twice. Rename one of them.")
+    return part
+
+
+def _with_first_row(part: Part) -> Part:
+    first = cells.numbered([cells.strings([cell]) for cell in part.columns], cells.integers([1]))
+    names = tuple(f"column{number}" for number, _ in enumerate(part.columns, 1))
+    typed = tuple(name for name, cell in zip(names, part.columns, strict=True) if cell in part.typed)
+    return replace(part, columns=names, typed=typed, batches=itertools.chain([first], part.batches))
+
+
+def _typed(field: Field) -> str:
+    if field.kind == "text":
+        marks = field.missing_marks
+        return f"CASE WHEN {field.text} NOT IN {listed(marks)} THEN {field.text} END" if marks else field.text
+    is_whole = field.is_whole and max(-field.least, field.most) < 2**53
+    return f"CAST({field.value} AS BIGINT)" if is_whole else field.value
+
+
+def _problem(field: Field, file: str) -> str:
+    if field.doubt:
+        return field.doubt
+    if odd := [text for text in field.unread if text not in field.missing_marks]:
+        return (
+            f"Column {field.name!r} of {file} holds {field.kind}s, but also {', '.join(map(repr, odd[:3]))}. "
+            "Correct or empty those cells, or leave the column out (--on)."
+        )
+    return ""

@@ -1,0 +1,42 @@
+"""What is known of each member or row before any scaling, in the user's terms."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+LAST_COLUMN = "<last column>"
+"""Carried from a table, it stands for whichever column comes last."""
+
+Kind = Literal["number", "category", "amount", "share", "bought"]
+"""The last three are about one member of another level, as a customer's share of spend on Drinks is."""
+
+
+@dataclass(frozen=True)
+class Variable:
+    """It holds no SQL, so a stored one is safe to use."""
+
+    name: str
+    kind: Kind
+    source: str
+    """A measure, a level or a table's column."""
+    level: str = ""
+    key: str = ""
+    """The member of `level` that it is about."""
+
+    @property
+    def is_category(self) -> bool:
+        return self.kind == "category"
+
+    @property
+    def group(self) -> str | None:
+        """Features of one group share a unit, and together count as much as one measure."""
+        if self.kind in ("share", "bought"):
+            return f"{self.kind} {self.source}:{self.level}"
+        return self.name if self.is_category else None
+
+
+def value_column(position: int) -> str:
+    return f"x{position}"
+
+
+def carried_column(position: int) -> str:
+    return f"c{position}"
