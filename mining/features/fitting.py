@@ -22,15 +22,17 @@ def fit_features(
     scale: bool = True,
     only: Sequence[int] | None = None,
     mark_missing: bool = False,
+    logs: bool = True,
 ) -> Features:
     """Learn each value's centre and spread. Without `scale`, values are only centred.
 
     `only` has the positions of the variables to use. `mark_missing` makes a value's absence a feature too.
+    Without `logs`, long tails are left as they are.
     """
     variables = population.variables
     notes: list[str] = []
     used = range(len(variables)) if only is None else only
-    features = _numbers(population, [at for at in used if not variables[at].is_category], scale)
+    features = _numbers(population, [at for at in used if not variables[at].is_category], scale and logs)
     if mark_missing:
         features += [_mark(each, population.size) for each in features if 0 < each.missing < population.size]
     for at in used:
@@ -43,9 +45,9 @@ def fit_features(
     return fitted.guarded() if population.is_part else fitted
 
 
-def _numbers(population: Population, positions: list[int], scale: bool) -> list[Feature]:
+def _numbers(population: Population, positions: list[int], logs: bool) -> list[Feature]:
     raw = dict(zip(positions, finite_moments(population, positions), strict=True))
-    free = {at: moments for at, moments in raw.items() if scale and not population.variables[at].group}
+    free = {at: moments for at, moments in raw.items() if logs and not population.variables[at].group}
     knees = _knees(population, free)
     logged = moments_of(population, [compressed(raw[at].value, knee) for at, knee in knees.items()])
     # A logarithm cures a tail. Skew that it cannot halve comes from a group that lies apart, which is news.
