@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 
 from cubemine.cubes import drilling
 from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.computed import MOST_ROWS_DRAWN_FROM, computed_view, rows_of, table_of
 from cubemine.cubes.filters import Filter
 from cubemine.cubes.formula_text import named_formula, plain_measures
 from cubemine.cubes.levels import Level, Levels
 from cubemine.cubes.lookup import remembered
 from cubemine.cubes.restricting import as_seen_by, newest_star
-from cubemine.cubes.result import FetchedResult, Result, Rows, with_whole_numbers
+from cubemine.cubes.result import Result, Rows
 from cubemine.cubes.views import Statement, Top, View, compile_view
 from cubemine.sql import quote
 from cubemine.sql.errors import QueryError, RoleError
@@ -26,6 +27,7 @@ from cubemine.warehouse.star import Star
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from cubemine.cubes.charts import Spec
     from cubemine.cubes.pivot import Pivot
 
 Names = str | Iterable[str]
@@ -216,17 +218,20 @@ class Cube(Result):
 
     def to_arrow(self) -> pa.Table:
         with self.open() as bound:
-            statement = self._statement(bound)
-            return with_whole_numbers(bound.engine.arrow(statement.sql).rename_columns(statement.columns))
+            return table_of(bound, self._statement(bound))
 
     def fetch(self, limit: int | None = None) -> Rows:
         with self.open() as bound:
-            statement = self._statement(bound)
-            values, count = bound.first_rows(statement.sql, limit)
-            return Rows(statement.columns, values, count, statement.notes, statement.formats)
+            return rows_of(bound, self._statement(bound), limit)
 
-    def computed(self) -> Result:
-        return FetchedResult(self.fetch())
+    def computed(self, *, typed: bool = False) -> Result:
+        with self.open() as bound:
+            return computed_view(bound, self._statement(bound), typed=typed)
+
+    def chart(self) -> Spec:
+        """Figures, bars, lines over time, small multiples or a heat map, as the levels suggest."""
+        with self.open() as bound:
+            return computed_view(bound, self._statement(bound), limit=MOST_ROWS_DRAWN_FROM).chart()
 
 
 def _names(groups: Iterable[Names]) -> tuple[str, ...]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from cubemine.cubes.output import csv_rows, json_rows
 from cubemine.sql.errors import QueryError
@@ -18,9 +20,10 @@ _ENDINGS = {f".{name}": name for name in FORMATS} | {".txt": "table"}
 
 
 def as_text(result: Result, format: str) -> str:
+    """What goes to stdout, where a program reads it: the same rows in CSV as in JSON."""
     if format == "table":
         return result.to_text()
-    return (json_rows if format == "json" else csv_rows)(result.fetch())
+    return json_rows(result.fetch()) if format == "json" else csv_rows(result.fetch(), exact=True)
 
 
 def format_of(path: Path, format: str | None) -> str:
@@ -36,12 +39,30 @@ def format_of(path: Path, format: str | None) -> str:
 
 def write_file(result: Result, path: Path, format: str | None) -> None:
     format = format_of(path, format)
+    with replacing(path) as file:
+        if format == "xlsx":
+            from cubemine.cubes.excel import workbook_bytes
+
+            file.write(workbook_bytes(result.fetch()))
+        elif format == "parquet":
+            import pyarrow.parquet
+
+            pyarrow.parquet.write_table(result.to_arrow(), file)
+        else:
+            text = csv_rows(result.fetch()) if format == "csv" else as_text(result, format)
+            file.write(f"{text}\n".encode())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole."""
     path = path.expanduser()
     # A pipe or a device, such as /dev/stdout, is written to rather than replaced.
     is_special = path.exists() and not path.is_file()
     draft = path if is_special else path.resolve().with_name(f".{os.urandom(8).hex()}.tmp")
     try:
-        _write(result, draft, format)
+        with draft.open("wb") as file:
+            yield file
         if not is_special:
             draft.replace(path.resolve())
     except OSError as error:
@@ -52,17 +73,3 @@ def write_file(result: Result, path: Path, format: str | None) -> None:
     finally:
         if not is_special and draft.exists():
             draft.unlink()
-
-
-def _write(result: Result, path: Path, format: str) -> None:
-    with path.open("wb") as file:
-        if format == "xlsx":
-            from cubemine.cubes.excel import workbook_bytes
-
-            file.write(workbook_bytes(result.fetch()))
-        elif format == "parquet":
-            import pyarrow.parquet
-
-            pyarrow.parquet.write_table(result.to_arrow(), file)
-        else:
-            file.write((as_text(result, format) + "\n").encode())

@@ -5,12 +5,19 @@ import html
 import io
 import json
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import groupby
 from typing import Any
 
 from cubemine.warehouse.number_formats import NumberFormat
+
+_MOST_COLUMNS = 40
+_RULE = "1px solid rgba(128,128,128,.5)"
+_LIKE_A_FORMULA = re.compile(r"(?![+-]?[\d.,]*\Z)\s*[=+\-@]")
+"""What a spreadsheet would work out on opening. A sign alone, or before a number, does no harm."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,7 @@ class Rows:
     totals: Mapping[int, int] = field(default_factory=dict)
     """The positions of the rows that total others, each with how many levels it still names."""
     label_count: int = 0
-    """In a pivot, how many of the leading columns hold members."""
+    """How many of the leading columns hold members."""
 
     def number_formats(self) -> list[NumberFormat | None]:
         return [
@@ -65,18 +72,24 @@ def _csv_value(value: object) -> object:
     return json_value(value) if isinstance(value, Decimal | list | dict) else value
 
 
-def csv_rows(rows: Rows) -> str:
+def _inert(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _LIKE_A_FORMULA.match(value) else value
+
+
+def csv_rows(rows: Rows, *, exact: bool = False) -> str:
+    """Unless it is `exact`, text that a spreadsheet would take for a formula is led by an apostrophe."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(rows.columns)
-    for row in rows.values:
-        writer.writerow(map(_csv_value, row))
+    for row in (rows.columns, *rows.values):
+        writer.writerow(map(_csv_value, row if exact else map(_inert, row)))
     return text.getvalue().removesuffix("\n")
 
 
 def shown(value: object) -> str:
     match value:
         case None:
+            return ""
+        case float() if not math.isfinite(value):
             return ""
         case "":
             return "(empty)"
@@ -95,6 +108,14 @@ def shown(value: object) -> str:
             )
 
 
+def _styled(value: object, style: NumberFormat | None) -> str:
+    return style.show(value) if style and isinstance(value, int | float | Decimal) else shown(value)
+
+
+def formatted(value: object, format: str | None) -> str:
+    return _styled(value, NumberFormat.parse(format) if format else None)
+
+
 def _numeric(rows: Rows) -> list[bool]:
     return [
         any(isinstance(row[i], int | float | Decimal) for row in rows.values)
@@ -104,13 +125,7 @@ def _numeric(rows: Rows) -> list[bool]:
 
 def shown_rows(rows: Rows) -> list[list[str]]:
     formats = rows.number_formats()
-    return [
-        [
-            style.show(value) if style and isinstance(value, int | float | Decimal) else shown(value)
-            for value, style in zip(row, formats, strict=True)
-        ]
-        for row in rows.values
-    ]
+    return [[_styled(*pair) for pair in zip(row, formats, strict=True)] for row in rows.values]
 
 
 def _headings(rows: Rows) -> list[list[str]]:
@@ -135,20 +150,57 @@ def text_table(rows: Rows) -> str:
     return "\n".join([*(line.rstrip() for line in lines), *_remainder(rows)])
 
 
+def html_paragraphs(texts: Sequence[str], style: str = "") -> str:
+    """The classes keep a notebook from setting what stands between two dollar signs as a formula."""
+    opening = f'<p class="tex2jax_ignore mathjax_ignore" style="margin:.4em 0;{style}">'
+    return "".join(f"{opening}{html.escape(text)}</p>" for text in texts)
+
+
 def html_table(rows: Rows) -> str:
-    sides = ["right" if numeric else "left" for numeric in _numeric(rows)]
-
-    def line(tag: str, texts: list[str]) -> str:
-        cells = zip(sides, map(html.escape, texts), strict=True)
-        return (
-            "<tr>"
-            + "".join(f'<{tag} style="text-align:{side}">{text}</{tag}>' for side, text in cells)
-            + "</tr>"
-        )
-
-    head = "".join(line("th", texts) for texts in _headings(rows))
-    body = "".join(
-        line("th" if place in rows.totals else "td", texts) for place, texts in enumerate(shown_rows(rows))
+    """For notebooks. It takes its colours from the page, so it suits a dark one too."""
+    width = min(len(rows.columns), _MOST_COLUMNS)
+    sides = ["right" if numeric else "left" for numeric in _numeric(rows)[:width]]
+    *upper, lowest = (line[:width] for line in _headings(rows))
+    head = [_spanning([*upper[:depth], line]) for depth, line in enumerate(upper)]
+    head.append(_line("th", lowest, sides, f"border-bottom:{_RULE}"))
+    body, above = [], None
+    for place, texts in enumerate(shown_rows(rows)):
+        is_total = place in rows.totals
+        style = f"font-weight:bold;border-top:{_RULE}" if is_total else ""
+        body.append(_line("td", _without_repeats(texts, above, rows.label_count)[:width], sides, style))
+        above = texts
+    left = len(rows.columns) - width
+    notes = [*_remainder(rows), *([f"... and {left:,} more columns"] if left else []), *rows.notes]
+    return (
+        '<div style="overflow-x:auto"><table class="tex2jax_ignore mathjax_ignore" '
+        'style="border-collapse:collapse;table-layout:auto;font-variant-numeric:tabular-nums">'
+        f"<thead>{''.join(head)}</thead><tbody>{''.join(body)}</tbody></table></div>"
+        + html_paragraphs(notes, "font-size:.9em;opacity:.75")
     )
-    notes = "".join(f"<p>{html.escape(note)}</p>" for note in (*_remainder(rows), *rows.notes))
-    return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>{notes}"
+
+
+def _cell(tag: str, text: str, side: str, style: str, span: int = 1) -> str:
+    spanned = f' colspan="{span}"' if span > 1 else ""
+    return f'<{tag}{spanned} style="text-align:{side};padding:.25em .7em;{style}">{html.escape(text)}</{tag}>'
+
+
+def _line(tag: str, texts: Sequence[str], sides: Sequence[str], style: str) -> str:
+    cells = (_cell(tag, text, side, style) for text, side in zip(texts, sides, strict=True))
+    return f"<tr>{''.join(cells)}</tr>"
+
+
+def _spanning(lines: Sequence[Sequence[str]]) -> str:
+    """The last of some lines of headings, with one cell over the columns that share all of them."""
+    cells = [
+        _cell("th", path[-1], "center", f"border-bottom:{_RULE}" if path[-1] else "", len(list(same)))
+        for path, same in groupby(zip(*lines, strict=True))
+    ]
+    return f"<tr>{''.join(cells)}</tr>"
+
+
+def _without_repeats(texts: list[str], above: list[str] | None, label_count: int) -> list[str]:
+    """A member that leads several rows is named on the first."""
+    same = 0
+    while above and same < label_count - 1 and texts[same] == above[same]:
+        same += 1
+    return [""] * same + texts[same:]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.computed import ComputedView
 from cubemine.cubes.describing import explained
 from cubemine.cubes.levels import Level, with_paths
 from cubemine.cubes.result import FetchedResult, Result, Rows
@@ -17,6 +18,7 @@ from cubemine.sql.errors import QueryError
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from cubemine.cubes.charts import Spec
     from cubemine.cubes.cube import Cube
     from cubemine.warehouse.access import Warehouse
 
@@ -50,9 +52,13 @@ class Pivot(Result):
         self.cube.refuse_if_limited("saving")
         super().save_in(warehouse, name)
 
-    def computed(self) -> Result:
+    def computed(self, *, typed: bool = False) -> Result:
         with self.cube.open() as bound:
-            return FetchedResult(_Layout(self, bound).rows())
+            return _Layout(self, bound).computed()
+
+    def chart(self) -> Spec:
+        """The cells without their totals: lines where an axis has periods, and otherwise a heat map."""
+        return self.computed().chart()
 
     def fetch(self, limit: int | None = None) -> Rows:
         return self.computed().fetch(limit)
@@ -108,7 +114,7 @@ class _Layout:
         total = View(self._down[:rows], view.measures, order=order, is_total=True)
         return self._compile(total, self._across[:columns])
 
-    def rows(self) -> Rows:
+    def computed(self) -> ComputedView:
         cells: Cells = {}
         for (depth, _), statement in self.statements.items():
             cells |= self._read(statement, depth)
@@ -116,7 +122,27 @@ class _Layout:
         columns = list(_outlined(self._column_keys(cells), self._column_depths, {}))
         notes = tuple(dict.fromkeys(note for each in self.statements.values() for note in each.notes))
         measures, formats = list(self._view.measures), self._main.formats[len(self._down) :]
-        return cross_table(self._down, self._across, rows, columns, cells, measures, formats, notes)
+        table = cross_table(self._down, self._across, rows, columns, cells, measures, formats, notes)
+        levels = [*self._down, *self._across]
+
+        def without_totals() -> Rows:
+            keys = [(row, column) for row in rows for column in columns if len(row + column) == len(levels)]
+            values = [
+                (*(name for name, _ in row + column), *cells[row, column])
+                for row, column in keys
+                if (row, column) in cells
+            ]
+            names = (*(level.field for level in levels), *measures)
+            return Rows(names, values, len(values), notes, (*[None] * len(levels), *formats))
+
+        return ComputedView(
+            FetchedResult(table),
+            table.formats,
+            self._bound.star.calendar,
+            self._bound.fact,
+            levels,
+            without_totals,
+        )
 
     def _read(self, statement: Statement, depth: int) -> Cells:
         levels, width = len(statement.levels), len(statement.columns)

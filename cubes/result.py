@@ -7,14 +7,16 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cubemine.cubes.output import Rows, html_table, text_table
 
 if TYPE_CHECKING:
+    import altair as alt
     import pandas as pd
     import pyarrow as pa
 
+    from cubemine.cubes.charts import Spec
     from cubemine.warehouse.access import Warehouse
 
 PREVIEW_ROWS = 30
@@ -44,9 +46,33 @@ class Result(ABC):
         frame: pd.DataFrame = table.to_pandas()
         return frame
 
-    def computed(self) -> Result:
-        """The same answer, run once and held, for a caller that will ask for it several times."""
+    def computed(self, *, typed: bool = False) -> Result:
+        """The same answer, run once and held, for a caller that will ask for it several times.
+
+        `typed` holds it as Arrow, which keeps the columns' exact types but takes a moment to import.
+        """
         return self
+
+    def chart(self) -> Spec:
+        """A fitting chart as a Vega-Lite specification, with a bounded part of the data in it."""
+        from cubemine.cubes.charts import table_chart
+
+        return table_chart(self.fetch(PREVIEW_ROWS))
+
+    def plot(self, *arguments: Any, **options: Any) -> alt.TopLevelMixin:
+        """The chart for Altair, which notebooks draw. Some results' charts take options."""
+        from cubemine.cubes.charts.saving import for_altair
+
+        return for_altair(self.chart(*arguments, **options))
+
+    def save_chart(self, path: str | os.PathLike[str]) -> None:
+        """Write the chart as png, svg, pdf, html or json, as the name ends."""
+        from cubemine.cubes.charts.saving import chart_bytes, chart_format
+        from cubemine.cubes.files import replacing
+
+        format = chart_format(Path(path))
+        with replacing(Path(path)) as file:
+            file.write(chart_bytes(self.chart(), format))
 
     def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write a file: csv, json, parquet, xlsx or table. The name's ending gives the default format."""

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Context, Decimal
+from functools import lru_cache
 
 EXAMPLES = "#,##0.00, $#,##0, 0.0%, .2f, integer, number, currency or percent"
 
@@ -20,6 +21,7 @@ class NumberFormat:
     suffix: str
 
     @classmethod
+    @lru_cache(maxsize=256)
     def parse(cls, text: str) -> "NumberFormat | None":
         text = _NAMED.get(text.lower(), text).replace('"', "")
         if match := _PYTHON.fullmatch(text):

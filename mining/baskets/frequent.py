@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-from cubemine.cubes.result import TableResult
 from cubemine.mining.baskets.apriori import MAX_RESULTS, Search, too_many
+from cubemine.mining.baskets.charts import Itemsets
 from cubemine.mining.baskets.items import Items, Names
 from cubemine.mining.baskets.scratch import Progress
 from cubemine.mining.baskets.sources import Data, open_lines
@@ -38,7 +38,7 @@ def itemsets(
     attributes: Names = (),
     max_results: int = MAX_RESULTS,
     progress: Progress | None = None,
-) -> TableResult:
+) -> Itemsets:
     """The sets of items that share baskets, most common first: `items`, `count` and `support`.
 
     With several levels, a threshold may be a mapping from level to value. `top` needs no threshold.
@@ -71,7 +71,7 @@ def itemsets(
             lines.notes.append(
                 f"No itemset qualifies, of {items.baskets:,} baskets." if items.baskets else NO_BASKETS
             )
-        return TableResult(table, tuple(lines.notes))
+        return Itemsets(table, tuple(lines.notes))
 
 
 @dataclass

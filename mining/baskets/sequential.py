@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
-from cubemine.cubes.result import TableResult
 from cubemine.mining.baskets.apriori import MAX_RESULTS
+from cubemine.mining.baskets.charts import Sequences
 from cubemine.mining.baskets.frequent import DEFAULT_TOP
 from cubemine.mining.baskets.items import Items, Names
 from cubemine.mining.baskets.rule_tables import SIGNIFICANCE
@@ -39,7 +39,7 @@ def sequences(
     top: int | None = None,
     max_results: int = MAX_RESULTS,
     progress: Progress | None = None,
-) -> TableResult:
+) -> Sequences:
     """Items that customers buy one after another, each on a later visit and `within` so many days.
 
     `count` and `support` are of customers. With no threshold, the answer is a short list of the orders that
@@ -69,7 +69,7 @@ def sequences(
         table = items.engine.arrow(_SQL["ordered"].fill(customers=customers, order=order, top=top or "ALL"))
         if support.given and not len(table):
             lines.notes.append(f"No sequence is shared by {floor:,} of the {customers:,} customers.")
-        return TableResult(items.named(table, "sequence"), tuple(lines.notes))
+        return Sequences(items.named(table, "sequence"), tuple(lines.notes))
 
 
 @dataclass

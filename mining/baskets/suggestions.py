@@ -1,7 +1,7 @@
 """What is likely to be bought next."""
 
-from cubemine.cubes.result import TableResult
 from cubemine.mining.baskets.additions import additions
+from cubemine.mining.baskets.charts import NextItems
 from cubemine.mining.baskets.items import Items, Names, as_names
 from cubemine.mining.baskets.next_basket import NextBaskets
 from cubemine.mining.baskets.scratch import Progress
@@ -22,7 +22,7 @@ def next_items(
     min_count: int | None = None,
     min_confidence: Number | None = None,
     progress: Progress | None = None,
-) -> TableResult:
+) -> NextItems:
     """What to add to a `basket`, or the likely next basket of a `customer`: `item`, `score` and `reason`.
 
     With neither, it is the next basket of every customer. A customer is an id or a unique name, and their
@@ -38,11 +38,11 @@ def next_items(
         if basket is not None:
             lines.require("basket")
             table = additions(Items(lines, level), as_names(basket), top, support, strength)
-            return TableResult(table, tuple(lines.notes))
+            return NextItems(table, tuple(lines.notes))
         lines.require_visits()
         asked = "true" if customer is None else f"customer = {literal(lines.customer_id(str(customer)))}"
         baskets = NextBaskets(Items(lines, level))
         if not baskets.predict(asked, top):
             lines.notes.append("No purchase was kept, so there is nothing to go on.")
         table = baskets.explained()
-        return TableResult(table if customer is None else table.drop_columns("customer"), tuple(lines.notes))
+        return NextItems(table if customer is None else table.drop_columns("customer"), tuple(lines.notes))

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import html
 import json
 import textwrap
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cubemine.cubes.output import Rows, html_table, text_table
+from cubemine.cubes.output import Rows, html_paragraphs, html_table, text_table
 from cubemine.cubes.result import PREVIEW_ROWS, TableResult
 from cubemine.mining.forecasting.words import Unit, decimals
 from cubemine.sql import Engine, literal, steps
-from cubemine.sql.errors import QueryError
 
 if TYPE_CHECKING:
-    import altair as alt
     import pandas as pd
     import pyarrow as pa
 
@@ -36,18 +32,6 @@ class Answer(TableResult):
     @property
     def summary(self) -> str:
         return "\n".join(self.paragraphs)
-
-    @abstractmethod
-    def plot(self) -> alt.LayerChart: ...
-
-    def save_chart(self, path: str | Path) -> None:
-        path = Path(path)
-        if path.suffix not in (".html", ".json"):
-            raise QueryError(f"Cannot save a chart as {path.name}. End its name in .html or .json.")
-        try:
-            self.plot().save(path)
-        except OSError as error:
-            raise QueryError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
 
     @abstractmethod
     def _readable(self, limit: int | None) -> Rows:
@@ -83,8 +67,7 @@ class Answer(TableResult):
         return "\n\n".join(filter(None, [words, table, self._text_chart()]))
 
     def _repr_html_(self) -> str:
-        words = "".join(f"<p>{html.escape(each)}</p>" for each in self.paragraphs)
-        return words + html_table(self._readable(PREVIEW_ROWS)) + self._svg_chart()
+        return html_paragraphs(self.paragraphs) + html_table(self._readable(PREVIEW_ROWS)) + self._svg_chart()
 
 
 @dataclass(frozen=True, repr=False, eq=False)

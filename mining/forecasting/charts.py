@@ -1,22 +1,19 @@
-"""A forecast drawn three ways: in a line of text, as plain SVG for notebooks, and as an Altair chart."""
+"""A forecast drawn three ways: in a line of text, as plain SVG for notebooks, and as a Vega-Lite chart."""
 
 from __future__ import annotations
 
 import html
 from dataclasses import dataclass
-from datetime import date
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cubemine.cubes.charts.axes import number, number_axis, period_axis
+from cubemine.cubes.charts.marks import BLUE, ORANGE, TIP, WIDTH, Spec, spec
 from cubemine.mining.forecasting.arrays import Floats, quotient
 from cubemine.mining.forecasting.projection import Projection
+from cubemine.mining.forecasting.words import Unit
 
-if TYPE_CHECKING:
-    import altair as alt
-
-BLUE, ORANGE, GREY = "#3b6ea5", "#d9822b", "#8a8a8a"
-WIDTH, HEIGHT = 600, 160
+HEIGHT = 160
 _BARS = "▁▂▃▄▅▆▇█"
 _PERIODS_SHOWN = 48
 
@@ -27,7 +24,6 @@ class Course:
 
     title: str
     labels: list[str]
-    days: list[date]
     values: Floats
     lower: Floats
     upper: Floats
@@ -38,9 +34,8 @@ class Course:
         past = np.array([total.panel.value(row)[0] for row in range(timeline.next_row)])
         first = max(len(past) - _PERIODS_SHOWN, int(np.isnan(past).argmin()))
         rows = range(first, len(past) + len(total.forecast))
-        days = [date.fromordinal(day) for day in timeline.starts(rows.stop)[first:-1]]
         values = np.concatenate([past[first:], total.forecast[:, 0]])
-        return cls(title, list(map(timeline.label, rows)), days, values, total.lower[:, 0], total.upper[:, 0])
+        return cls(title, list(map(timeline.label, rows)), values, total.lower[:, 0], total.upper[:, 0])
 
     @property
     def _known(self) -> int:
@@ -76,24 +71,55 @@ class Course:
             svg_text(self.labels[-1], WIDTH, HEIGHT - 5, "end"),
         )
 
-    def plot(self) -> alt.LayerChart:
-        import altair as alt
-        import pandas as pd
-
-        frame = pd.DataFrame({"day": pd.to_datetime(self.days), "period": self.labels, "value": self.values})
-        ahead = frame[self._known - 1 :].copy()
-        for name, bound in {"lower": self.lower, "upper": self.upper}.items():
-            ahead[name] = [self.values[self._known - 1], *bound]
-        x, y = alt.X("day:T", title=None), alt.Y("value:Q", title=None)
-        tips = [alt.Tooltip("period:N"), alt.Tooltip("value:Q", format=",.4~r")]
-        band = (
-            alt.Chart(ahead)
-            .mark_area(color=ORANGE, opacity=0.25)
-            .encode(x, alt.Y("lower:Q"), alt.Y2("upper:Q"))
+    def chart(self, unit: Unit) -> Spec:
+        known = self._known
+        # The forecast's line and band start from the last known value.
+        lower, upper = (np.concatenate([self.values[:known], ends]) for ends in (self.lower, self.upper))
+        records = [
+            {
+                "period": at,
+                "value": number(self.values[at]),
+                "lower": number(lower[at]),
+                "upper": number(upper[at]),
+            }
+            | {"tip": self._tip(at, unit)}
+            for at in range(len(self.values))
+        ]
+        y = number_axis("value", (record["upper"] for record in records), style=unit.pattern(0))
+        dots = {"type": "circle", "size": 24, "opacity": 1}
+        marks: list[tuple[str, Spec, Spec]] = [
+            (
+                f">= {known - 1}",
+                {"type": "area", "color": ORANGE, "opacity": 0.25},
+                {"y": {**y, "field": "lower"}, "y2": {"field": "upper"}},
+            ),
+            (f"< {known}", {"type": "line", "color": BLUE, "strokeWidth": 1.6}, {"y": y}),
+            (f">= {known - 1}", {"type": "line", "color": ORANGE, "strokeDash": [4, 2]}, {"y": y}),
+            (f"< {known}", {**dots, "color": BLUE}, {"y": y, **TIP}),
+            (f">= {known}", {**dots, "color": ORANGE}, {"y": y, **TIP}),
+        ]
+        layers = [
+            {"transform": [{"filter": f"datum.period {test}"}], "mark": mark, "encoding": encoding}
+            for test, mark, encoding in marks
+        ]
+        x = period_axis("period", 0, len(records) - 1, self.labels.__getitem__)
+        ahead = " to ".join(dict.fromkeys([self.labels[known], self.labels[-1]]))
+        subtitle = f"In orange, the forecast for {ahead} and its range"
+        return spec(
+            self.title,
+            records,
+            subtitle=subtitle,
+            encoding={"x": x},
+            layer=layers,
+            width=WIDTH,
+            height=2 * HEIGHT,
         )
-        past = alt.Chart(frame[: self._known]).mark_line(color=BLUE).encode(x, y, tooltip=tips)
-        path = alt.Chart(ahead).mark_line(color=ORANGE, strokeDash=[4, 2]).encode(x, y, tooltip=tips)
-        return alt.LayerChart(layer=[band, past, path], title=self.title, width=WIDTH, height=2 * HEIGHT)
+
+    def _tip(self, at: int, unit: Unit) -> str:
+        ahead = at - self._known
+        values = [self.values[at], *((self.lower[ahead], self.upper[ahead]) if ahead >= 0 else ())]
+        value, *ends = (unit.figure(each) if np.isfinite(each) else "no value" for each in values)
+        return f"{self.labels[at]}: {value}" + (f" ({' to '.join(ends)})" if ends else "")
 
 
 def svg(height: int, *shapes: str) -> str:

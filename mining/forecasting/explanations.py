@@ -25,8 +25,9 @@ from cubemine.sql import Engine
 from cubemine.sql.errors import QueryError
 
 if TYPE_CHECKING:
-    import altair as alt
     import pyarrow as pa
+
+    from cubemine.cubes.charts import Spec
 
 _DEEPEST = 4
 _FIGURES = ("effect", "before", "after", "mix", "rate")
@@ -48,8 +49,8 @@ class Explanation(Answer, SegmentRows):
     def change(self) -> Decimal | int | float:
         return self.after - self.before  # type: ignore[operator]
 
-    def plot(self) -> alt.LayerChart:
-        return self.waterfall.plot()
+    def chart(self) -> Spec:
+        return self.waterfall.chart(self.unit)
 
     def _readable(self, limit: int | None) -> Rows:
         rows = self._formatted(self.details.fetch(limit), _FIGURES)

@@ -25,7 +25,7 @@ from cubemine.mining.forecasting.words import day_name
 from cubemine.sql.errors import QueryError
 
 if TYPE_CHECKING:
-    import altair as alt
+    from cubemine.cubes.charts import Spec
 
 _MOST_ROWS = 10_000_000
 
@@ -43,9 +43,9 @@ class Forecast(Answer):
     course: charts.Course
     """The slice's total, past and to come."""
 
-    def plot(self) -> alt.LayerChart:
+    def chart(self) -> Spec:
         """The total's history, forecast and range."""
-        return self.course.plot()
+        return self.course.chart(self.unit)
 
     def _readable(self, limit: int | None) -> Rows:
         table = self.details.table.drop_columns(list(EFFECTS))

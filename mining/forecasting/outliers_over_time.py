@@ -5,17 +5,17 @@ from __future__ import annotations
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.charts.marks import Spec, bars
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.output import Rows
 from cubemine.mining.forecasting import facts
 from cubemine.mining.forecasting.alarms import Alarm, Watch, default_groupings, distinct
 from cubemine.mining.forecasting.answer import Answer, SegmentRows, segment_table
-from cubemine.mining.forecasting.charts import BLUE, ORANGE, WIDTH
 from cubemine.mining.forecasting.combination import CYCLES_FOR_SEASON
 from cubemine.mining.forecasting.explanations import Explanation, why
 from cubemine.mining.forecasting.formula import Formula
@@ -24,9 +24,6 @@ from cubemine.mining.forecasting.series import SeriesSource, grouping_of, levels
 from cubemine.mining.forecasting.timeline import Timeline, find_timeline
 from cubemine.mining.forecasting.words import Unit, counted, decimals, listing
 from cubemine.sql.errors import QueryError
-
-if TYPE_CHECKING:
-    import altair as alt
 
 _FIELDS = {"period": "VARCHAR"} | dict.fromkeys(("actual", "expected", "impact", "score"), "DOUBLE")
 
@@ -49,23 +46,22 @@ class Outliers(Answer, SegmentRows):
         segment, period, *_, baseline, _ = self.details.fetch(row + 1).values[row]
         return why(self.cube.slice(**segment), self.measure, baseline, period)
 
-    def plot(self) -> alt.LayerChart:
+    def chart(self) -> Spec:
         """Each outlier's impact."""
-        import altair as alt
-
-        frame = self.to_pandas()
-        frame["label"] = [f"{period} {segment_name(each)}" for each, period, *_ in self.fetch().values]
-        bars = (
-            alt.Chart(frame[["label", "actual", "expected", "impact"]])
-            .mark_bar()
-            .encode(
-                alt.X("impact:Q"),
-                alt.Y("label:N", sort=None, title=None, axis=alt.Axis(labelLimit=300)),
-                color=alt.condition("datum.impact > 0", alt.value(BLUE), alt.value(ORANGE)),
-                tooltip=["actual:Q", "expected:Q"],
-            )
+        rows, figure = self.fetch().values, self.unit.figure
+        labels = [f"{period} {segment_name(segment) or 'total'}" for segment, period, *_ in rows]
+        tips = [
+            f"{label}: {figure(actual)}, where {figure(expected)} was expected"
+            for label, (_, _, actual, expected, *_) in zip(labels, rows, strict=True)
+        ]
+        return bars(
+            f"Outliers of {self.measure}",
+            labels,
+            [impact for *_, impact, _ in rows],
+            value_title="actual less expected",
+            style=self._readable(None).formats[-2],
+            tips=tips,
         )
-        return alt.LayerChart(layer=[bars], title=f"Outliers of {self.measure}", width=WIDTH)
 
     def _readable(self, limit: int | None) -> Rows:
         rows = self._formatted(self.fetch(limit), ("actual", "expected", "impact"))

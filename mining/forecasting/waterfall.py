@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from cubemine.mining.forecasting.charts import BLUE, GREY, ORANGE, WIDTH, svg, svg_text
+from cubemine.cubes.charts.axes import distinct_labels, member_axis, number, number_axis
+from cubemine.cubes.charts.marks import BLUE, GREY, ORANGE, TIP, WIDTH, Spec, spec
+from cubemine.mining.forecasting.charts import svg, svg_text
 from cubemine.mining.forecasting.effects import Effects
 from cubemine.mining.forecasting.names import segment_name
 from cubemine.mining.forecasting.words import Unit
-
-if TYPE_CHECKING:
-    import altair as alt
 
 _ROW_HEIGHT, _LABEL_WIDTH, _FIGURE_WIDTH = 22, 230, 80
 
@@ -53,9 +51,9 @@ class Waterfall:
         ends = [end for bar in self.bars for end in (bar.start, bar.end)]
         scale = (WIDTH - _LABEL_WIDTH - _FIGURE_WIDTH) / (max(ends) - min(ends) or 1)
         shapes = []
-        for number, bar in enumerate(self.bars):
+        for place, bar in enumerate(self.bars):
             left, right = sorted(_LABEL_WIDTH + (end - min(ends)) * scale for end in (bar.start, bar.end))
-            top = number * _ROW_HEIGHT
+            top = place * _ROW_HEIGHT
             shapes += [
                 svg_text(bar.label[:36], _LABEL_WIDTH - 6, top + 14, "end"),
                 f'<rect x="{left:.0f}" y="{top + 2}" width="{right - left + 1:.0f}" height="16" '
@@ -64,18 +62,41 @@ class Waterfall:
             ]
         return svg(len(self.bars) * _ROW_HEIGHT, *shapes)
 
-    def plot(self) -> alt.LayerChart:
-        import altair as alt
-        import pandas as pd
+    def chart(self, unit: Unit) -> Spec:
+        labels = distinct_labels(bar.label for bar in self.bars)
+        start = self._axis_start()
+        records = [
+            {
+                "label": label,
+                "start": number(bar.start or start),
+                "end": number(bar.end),
+                "colour": bar.colour,
+            }
+            | {"right": number(max(bar.start, bar.end)), "text": bar.text, "tip": f"{label}: {bar.text}"}
+            for label, bar in zip(labels, self.bars, strict=True)
+        ]
+        x = number_axis("start", (bar.end for bar in self.bars), style=unit.pattern(0))
+        x["scale"] = {"zero": not start, "nice": False}
+        colour = {"field": "colour", "type": "nominal", "scale": None}
+        layers = [
+            {"mark": "bar", "encoding": {"x": x, "x2": {"field": "end"}, "color": colour}},
+            {
+                "mark": {"type": "text", "align": "left", "dx": 4},
+                "encoding": {"x": {**x, "field": "right"}, "text": {"field": "text", "type": "nominal"}},
+            },
+        ]
+        return spec(
+            self.title,
+            records,
+            subtitle="The axis does not start at zero" if start else "",
+            encoding={"y": member_axis("label", labels), **TIP},
+            layer=layers,
+            width=WIDTH,
+            height={"step": 26},
+        )
 
-        frame = pd.DataFrame(self.bars)
-        # Two bars of one label would be drawn on one line.
-        frame["label"] += frame.groupby("label").cumcount().map(lambda repeats: " " * repeats)
-        base = alt.Chart(frame.assign(right=frame[["start", "end"]].max(axis=1))).encode(
-            alt.Y("label:N", sort=list(frame["label"]), title=None, axis=alt.Axis(labelLimit=300))
-        )
-        bars = base.mark_bar().encode(
-            alt.X("start:Q", title=None), alt.X2("end:Q"), alt.Color("colour:N", scale=None)
-        )
-        figures = base.mark_text(align="left", dx=4).encode(alt.X("right:Q"), alt.Text("text:N"))
-        return alt.LayerChart(layer=[bars, figures], title=self.title, width=WIDTH)
+    def _axis_start(self) -> float:
+        """Steps that are small beside the totals would be slivers on an axis from zero."""
+        lowest, highest = (extreme(bar.end for bar in self.bars) for extreme in (min, max))
+        reach = highest - lowest
+        return lowest - reach / 2 if 0 < reach < lowest / 2 else 0

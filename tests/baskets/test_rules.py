@@ -190,7 +190,7 @@ def test_where_a_rule_is_strong(markets):
 def test_what_is_emerging(markets):
     compared = mining.rules(markets, by="month")
     assert contrasts(compared, "month") == {("chips", "dip", "2024-03"): "emerging"}
-    assert compared.plot().to_dict()["encoding"]["x"]["title"] == "month"
+    assert compared.chart()["title"]["text"] == "Lift by month"
 
 
 def test_compared_counts_match_brute_force(markets):
@@ -229,6 +229,5 @@ def test_the_short_list_gives_a_link_at_the_level_where_it_lies():
 
 
 def test_rules_have_a_plot():
-    chart = mining.rules([["a", "b"], ["a"]], min_count=1).plot().to_dict()
-    (points,) = chart["datasets"].values()
-    assert {point["rule"]: point["confidence"] for point in points} == {"a → b": 0.5, "b → a": 1.0}
+    chart = mining.rules([["a", "b"], ["a"]], min_count=1).chart()
+    assert {bar["label"]: bar["value"] for bar in chart["data"]["values"]} == {"a → b": 1.0, "b → a": 1.0}

@@ -213,7 +213,7 @@ def test_a_cube_without_dates_is_refused(cube_of):
 def test_the_command_prints_words_or_data(cube_of, monthly, project):
     cube_of(monthly(a=[9] * 24, b=[1] * 24))
 
-    data = project.cli("forecast", "units", "--by", "store", "--format", "json", "--chart", "chart.json")
+    data = project.cli("forecast", "units", "--by", "store", "--format", "json", "--plot", "chart.json")
     assert data.json[0] == {"store": "a", "period": "2025-01", "forecast": 9, "lower": 9, "upper": 9}
     assert "expect about 10 in January 2025" in data.err
     assert json.loads((project.folder / "chart.json").read_text())["layer"]
@@ -221,7 +221,7 @@ def test_the_command_prints_words_or_data(cube_of, monthly, project):
     assert text.startswith("Units for all but store b: expect about 9 in January 2025")
     assert "season" in project.cli("forecast", "units", "--details", "--format", "csv").out
     assert project.cli("forecast", "units", "--interval", "80").code == 2
-    assert project.cli("forecast", "units", "--chart", "chart.png").code == 1
+    assert project.cli("forecast", "units", "--plot", "chart.gif").code == 1
 
 
 def test_names_stay_text_in_html(cube_of, monthly):

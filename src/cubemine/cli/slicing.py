@@ -40,6 +40,9 @@ def add_cube(parser: argparse.ArgumentParser) -> None:
         "--format", choices=FORMATS, default="table", help="default: table, or as the name of --output ends"
     )
     parser.add_argument("--output", type=Path, metavar="FILE", help="write the result here, not to stdout")
+    parser.add_argument(
+        "--plot", type=Path, metavar="FILE", help="also draw it: .png, .svg, .pdf, .html or .json"
+    )
     parser.add_argument("--save", metavar="NAME", help="keep the result in the warehouse as result_NAME")
 
 
@@ -70,6 +73,12 @@ def row_limit(arguments: argparse.Namespace) -> int | None:
 def check_printable(arguments: argparse.Namespace) -> None:
     if not arguments.output and arguments.format not in TEXT_FORMATS:
         arguments.usage_error(f"--format {arguments.format} needs --output FILE")
+    if arguments.plot:
+        from cubemine.cubes.charts.saving import chart_format
+
+        chart_format(arguments.plot)
+        if arguments.output and arguments.output.resolve() == arguments.plot.resolve():
+            arguments.usage_error("--plot and --output need different files")
 
 
 def warehouse_of(arguments: argparse.Namespace) -> Warehouse:
@@ -102,15 +111,17 @@ def sliced_cube(arguments: argparse.Namespace, measures: Sequence[str] = ()) -> 
     return cube
 
 
-def show(result: Result, arguments: argparse.Namespace) -> None:
-    """Data goes to stdout, a file or the warehouse, and notes to stderr."""
+def show(result: Result, arguments: argparse.Namespace, drawn: Result | None = None) -> None:
+    """Data goes to stdout, a file or the warehouse; notes to stderr. A chart is of `drawn`, if given."""
+    result = result.computed(typed=bool(arguments.save) or arguments.format == "parquet")
     if arguments.save:
         cubemine.save(result, arguments.save, warehouse_path(arguments))
         _log.info("Saved result_%s.", arguments.save)
     if arguments.output:
         result.write(arguments.output, None if arguments.format == "table" else arguments.format)
     elif not arguments.save:
-        result = result.computed()
         print(as_text(result, arguments.format))
-    for note in result.notes if isinstance(result, Cube) else result.fetch(0).notes:
+    for note in result.fetch(0).notes:
         print(note, file=sys.stderr)
+    if arguments.plot:
+        (result if drawn is None else drawn).save_chart(arguments.plot)

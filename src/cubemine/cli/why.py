@@ -2,7 +2,7 @@
 
 import argparse
 
-from cubemine.cli.forecast import add_answer, show_answer
+from cubemine.cli.answers import add_answer, show_answer
 from cubemine.cli.options import positive_int
 from cubemine.cli.slicing import sliced_cube
 from cubemine.mining.forecasting import why

@@ -1,0 +1,40 @@
+"""What the commands that answer in words share: `forecast`, `why` and `outliers`."""
+
+import argparse
+import sys
+
+from cubemine.cli.slicing import add_slice, show
+from cubemine.mining.forecasting.answer import Answer
+from cubemine.mining.forecasting.timeline import CYCLES
+
+
+def add_series(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--by", action="append", default=[], metavar="LEVEL", help="a series for each member")
+    parser.add_argument(
+        "--every",
+        choices=CYCLES,
+        metavar="PERIOD",
+        help="day, week, month (the default), quarter, year, or fiscal_month and the like",
+    )
+
+
+def add_answer(parser: argparse.ArgumentParser, details: str) -> None:
+    parser.add_argument("--details", action="store_true", help=f"add {details} to each row")
+    add_slice(parser)
+
+
+def share(text: str) -> float:
+    try:
+        value = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        value = 0
+    if not 0 < value < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a share between 0 and 1, such as 0.8")
+    return value
+
+
+def show_answer(answer: Answer, arguments: argparse.Namespace) -> None:
+    """Beside data, the words go to stderr."""
+    if arguments.details or arguments.format != "table":
+        print(answer.summary, file=sys.stderr)
+    show(answer.details if arguments.details else answer, arguments, drawn=answer)
