@@ -53,6 +53,7 @@ def list_facts(bound: BoundCube, limit: int | None, offset: int, *, source: bool
     """
     if source:
         bound.refuse_if_limited("the sources' own cells")
+        bound.engine.refuse_on_cluster("Drilling through to the sources' own cells")
     fact = bound.fact
     levels = [] if source else finest(level for level in bound.levels.all if not level.is_time)
     dates = [role for role, dimension in fact.roles.items() if dimension == TIME]

@@ -46,6 +46,7 @@ def as_seen_by(snapshot: Snapshot, role: str | None) -> Snapshot:
     permit, engine = snapshot.star.permits[role], snapshot.engine
     if not permit.is_limited:
         return snapshot
+    engine.refuse_on_cluster("A limited role")
     schema = quote("memory", f"role {role}")
     with _building[role]:
         try:

@@ -35,6 +35,8 @@ _trace = logging.getLogger("cubemine.sql")
 class Engine:
     """One connection, with temporary tables of its own. Use it from one thread at a time."""
 
+    on_cluster = False
+
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self._connection = connection
 

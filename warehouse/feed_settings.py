@@ -58,7 +58,8 @@ def _join(setting: Setting) -> Join:
         match = {column: column for column in given.texts("match")}
     if not match:
         raise given["match"].error("`match` needs at least one pair of columns, as `ours: theirs`.")
-    named_for = source.table or source.sheet or (PurePath(source.paths[0]).stem if source.paths else "")
+    table = source.table or (source.catalog or "").rpartition(".")[2]
+    named_for = table or source.sheet or (PurePath(source.paths[0]).stem if source.paths else "")
     alias = given.text("as") or re.sub(r"[\W_]+", "_", named_for).strip("_")
     if not alias:
         raise setting.error("This join needs a name. Give it one with `as`.")

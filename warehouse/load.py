@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 
 from cubemine.sql import Engine
+from cubemine.sql.errors import ModelError
 from cubemine.warehouse.access import Warehouse
 from cubemine.warehouse.etl.ledger import Ledger
 from cubemine.warehouse.etl.plan import InputPlan
@@ -28,6 +29,8 @@ def load_model(
     retry: bool,
     forget: set[str],
 ) -> Receipt:
+    if model.in_catalog:
+        raise ModelError("Tables in Spark's catalog need no load. Ask your questions with --engine spark.")
     started = time.perf_counter()
     warehouse = Warehouse.at(model.warehouse)
     with writer_lock(warehouse.path):

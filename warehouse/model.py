@@ -48,6 +48,8 @@ class Source:
     watermark: str | None = None
     lookback: timedelta | int | None = None
     ignore: tuple[str, ...] = ()
+    catalog: str | None = field(default=None, repr=False)
+    """A table or view in Spark's catalog, which is queried where it lies and never loaded."""
 
     @property
     def address(self) -> str:
@@ -245,6 +247,10 @@ class Model:
     jobs: dict[str, str] = field(default_factory=dict)
     """Commands to run after each load, by the name under which their result is saved."""
     permits: dict[str, Permit] = field(default_factory=dict)
+
+    @property
+    def in_catalog(self) -> bool:
+        return any(each.source.catalog for each in self.inputs())
 
     def inputs(self) -> Iterator[Input]:
         for dimension in self.dimensions.values():

@@ -20,6 +20,8 @@ def parse_source(setting: Setting | None) -> Source:
         return Source(paths=setting.texts())
     if "url" in setting.entries():
         return _database(setting)
+    if "catalog" in setting.entries():
+        return Source(catalog=setting.fields(required=["catalog"], optional=[])["catalog"].text())
     given = setting.fields(optional=["path", "url", *_FOR_FILES, *_SHARED])
     return Source(
         paths=given.texts("path"),

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from cubemine.sql.errors import RoleError as RoleError
     from cubemine.sql.errors import WarehouseError as WarehouseError
     from cubemine.warehouse.propose import init as init
+    from cubemine.warehouse.spark.exporting import export as export
     from cubemine.warehouse.status import status as status
     from cubemine.warehouse.undo import undo as undo
 
@@ -29,6 +30,7 @@ _MODULE_OF = {
     "QueryError": "sql.errors",
     "RoleError": "sql.errors",
     "WarehouseError": "sql.errors",
+    "export": "warehouse.spark.exporting",
     "init": "warehouse.propose",
     "load": "loading",
     "status": "warehouse.status",
@@ -49,16 +51,21 @@ def __dir__() -> list[str]:
 
 
 def cube(
-    warehouse: str | os.PathLike[str] = "cubemine.yaml", name: str | None = None, *, role: str | None = None
+    warehouse: str | os.PathLike[str] = "cubemine.yaml",
+    name: str | None = None,
+    *,
+    role: str | None = None,
+    spark: Any = None,
 ) -> Cube:
     """Open a fact of a warehouse, given by its own path or its model's. With one fact, `name` is optional.
 
     With `role`, the cube shows only what that one of the model's `roles` may see.
+    With `spark`, a SparkSession, it runs there: on an export, or on a model of tables in Spark's catalog.
     """
     from cubemine.cubes.opening import open_cube
     from cubemine.warehouse.locate import locate_warehouse
 
-    return open_cube(locate_warehouse(warehouse), name, role)
+    return open_cube(locate_warehouse(warehouse, spark), name, role)
 
 
 def save(result: Result, name: str, warehouse: str | os.PathLike[str] = "cubemine.yaml") -> None:

@@ -168,8 +168,7 @@ def as_cube(cube, question):
     return cube
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CUBEMINE_TEST_SEEDS", "1"))))
-def test_random_queries_agree_with_the_oracle(project, monkeypatch, seed):
+def as_if_large(monkeypatch):
     # Treat these few hundred rows as the load and the cube would treat millions.
     monkeypatch.setattr(upkeep, "FEWEST_ROWS", 0)
     monkeypatch.setattr(filling, "_MOST_UNMERGED_ROWS", -40)
@@ -177,22 +176,26 @@ def test_random_queries_agree_with_the_oracle(project, monkeypatch, seed):
     monkeypatch.setattr(greedy, "_QUERY_COST", 1)
     monkeypatch.setattr(greedy, "_TABLE_COST", 1)
     monkeypatch.setattr(navigator, "_FEWEST_ROWS_FOR_BITMAPS", 0)
+
+
+def check(view, question, expected, stage):
+    rows, count = view.fetch().values, len(question.measures)
+    found = {row[:-count]: [value and float(value) for value in row[-count:]] for row in rows}
+    assert len(found) == len(rows)
+    assert found.keys() == expected.keys(), (stage, question)
+    for key, values in found.items():
+        assert values == expected[key] or values == pytest.approx(expected[key]), (stage, question, key)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CUBEMINE_TEST_SEEDS", "1"))))
+def test_random_queries_agree_with_the_oracle(project, monkeypatch, seed):
+    as_if_large(monkeypatch)
     chance = random.Random(seed)
     for stage, facts in enumerate(World(project, chance).states()):
         expecting, cube = oracle["Oracle"](facts), project.cube()
         for _ in range(QUERIES_AFTER_EACH_CHANGE):
             question = random_question(chance, facts)
             view, expected = as_cube(cube, question), expecting.answer(question)
-            count = len(question.measures)
             for each in (view, view.without_aggregates()):
-                rows = each.fetch().values
-                found = {row[:-count]: [value and float(value) for value in row[-count:]] for row in rows}
-                assert len(found) == len(rows)
-                assert found.keys() == expected.keys(), (stage, question)
-                for key, values in found.items():
-                    assert values == expected[key] or values == pytest.approx(expected[key]), (
-                        stage,
-                        question,
-                        key,
-                    )
+                check(each, question, expected, stage)
         assert "fact_sales" not in cube.select("revenue", "buyers").by("month").sql()

@@ -25,11 +25,15 @@ def slice_of(text):
 
 
 def test_all_of_mondrians_values(public):
+    check_mondrians_values(public("foodmart").cube)
+
+
+def check_mondrians_values(cube_named):
     with (public_data() / "foodmart" / "expected.csv").open() as file:
         cases = list(csv.DictReader(file))
     assert len(cases) == 30
     for case in cases:
-        cube = public("foodmart").cube(case["fact_table"].partition("_")[0])
+        cube = cube_named(case["fact_table"].partition("_")[0])
         measure = case["measure"].removesuffix(" %").lower().replace(" ", "_") + SUFFIXES[case["calculation"]]
         [(value,)] = cube.select(measure).dice(**slice_of(case["filter"])).fetch().values
         assert round(Decimal(value), 2) == Decimal(case["expected"]), case

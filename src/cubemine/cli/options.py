@@ -1,8 +1,16 @@
 """Options that several commands share."""
 
+from __future__ import annotations
+
 import argparse
 import logging
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cubemine.warehouse.access import Warehouse
+
+_ON_SPARK = ("query", "describe", "members", "facts", "itemsets", "rules", "cluster", "forecast", "why")
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +22,27 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 def add_warehouse(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
-    parser.add_argument("--warehouse", type=Path, metavar="FILE", help="use this file; no model is needed")
+    parser.add_argument("--warehouse", metavar="FILE", help="use this file; no model is needed")
+
+
+def add_engine(parser: argparse.ArgumentParser) -> None:
+    help = "default: duckdb. With spark, --warehouse may name an export's folder or URL"
+    parser.add_argument("--engine", choices=["duckdb", "spark"], default="duckdb", help=help)
+    parser.set_defaults(command_name=parser.prog.rpartition(" ")[2])
+
+
+def on_spark(arguments: argparse.Namespace) -> Warehouse:
+    """What Spark cannot do is refused before it is started."""
+    from cubemine.sql.errors import UnsupportedError
+    from cubemine.warehouse.locate import locate_warehouse
+
+    if arguments.save:
+        raise UnsupportedError("Nothing is saved from Spark. Write the result to a file with --output.")
+    if arguments.command_name not in _ON_SPARK:
+        raise UnsupportedError(
+            f"`cubemine {arguments.command_name}` does not run on Spark. These do: {', '.join(_ON_SPARK)}."
+        )
+    return locate_warehouse(arguments.warehouse or arguments.model, spark=True)
 
 
 def warehouse_path(arguments: argparse.Namespace) -> Path:
@@ -24,6 +52,9 @@ def warehouse_path(arguments: argparse.Namespace) -> Path:
     from cubemine.warehouse.model_file import read_model
 
     model = read_model(arguments.model)
+    if model.in_catalog:
+        # Opening it says that it needs Spark.
+        return Path(arguments.model)
     with Warehouse.at(model.warehouse).snapshot() as snapshot:
         if read_model_text(snapshot.engine) != model.text:
             note = "%s differs from the model in the warehouse. `cubemine load` applies it."

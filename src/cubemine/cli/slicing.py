@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import cubemine
-from cubemine.cli.options import add_warehouse, positive_int, warehouse_path
+from cubemine.cli.options import add_engine, add_warehouse, on_spark, positive_int, warehouse_path
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.files import FORMATS, TEXT_FORMATS, as_text, format_of
 from cubemine.cubes.levels import Levels
@@ -34,6 +34,7 @@ def condition(text: str) -> tuple[str, str, bool]:
 
 def add_cube(parser: argparse.ArgumentParser) -> None:
     add_warehouse(parser)
+    add_engine(parser)
     parser.add_argument("--cube", metavar="FACT", help="the fact to use, where there are several")
     parser.add_argument("--role", metavar="NAME", help="see only what this role of the model may")
     parser.add_argument(
@@ -87,6 +88,8 @@ def warehouse_of(arguments: argparse.Namespace) -> Warehouse:
         arguments.format = format_of(
             arguments.output, None if arguments.format == "table" else arguments.format
         )
+    if arguments.engine == "spark":
+        return on_spark(arguments)
     # Kept, so that saving need not read the model again.
     arguments.warehouse = warehouse_path(arguments)
     warehouse = locate_warehouse(arguments.warehouse)

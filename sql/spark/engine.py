@@ -1,0 +1,280 @@
+"""The door to Spark. It takes the same statements as the door to DuckDB, and gives the same types back.
+
+A local DuckDB holds the small tables, and an empty twin of each of the cluster's. It binds every statement,
+and runs those that need no row of the cluster's. The others are translated, and small tables travel with them.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import duckdb
+import sqlglot
+from sqlglot import exp
+
+from cubemine.sql.engine import Engine, Statement
+from cubemine.sql.errors import EngineError, UnsupportedError
+from cubemine.sql.quoting import literal, quote
+from cubemine.sql.spark.binding import Binder, Columns, step_read_by, with_steps
+from cubemine.sql.spark.clauses import spell_out, with_lateral_views
+from cubemine.sql.spark.session import Frame, Session, explaining
+from cubemine.sql.spark.types import spark_schema
+from cubemine.sql.spark.values import Values
+from cubemine.sql.steps import Step
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_Fetched = TypeVar("_Fetched")
+_MOST_BROADCAST_VALUES = 1_000_000
+_ARRIVED = "__arrived"
+
+
+@dataclass
+class ClusterTable:
+    """Its columns, with their types in DuckDB, and how to get at its rows when they are first needed."""
+
+    session: Session
+    columns: dict[str, str]
+    open: Callable[[], Frame]
+    held: Frame | None = None
+
+    @cached_property
+    def view(self) -> str:
+        name = f"cubemine_{os.urandom(8).hex()}"
+        self.open().createTempView(name)
+        return name
+
+    def drop(self) -> None:
+        with suppress(EngineError), explaining("drop"):
+            if "view" in vars(self):
+                self.session.spark.catalog.dropTempView(self.view)
+            if self.held is not None:
+                self.session.let_go(self.held)
+
+
+class SparkEngine(Engine):
+    on_cluster = True
+
+    def __init__(self, local: Engine, session: Session, tables: Mapping[str, ClusterTable]) -> None:
+        """`local` becomes ours. It has a twin for each of `tables`, which are named in lower case."""
+        super().__init__(local._connection)
+        self.session = session
+        self._local = local
+        self._tables = dict(tables)
+        self._own: dict[str, ClusterTable] = {}
+        self._binder = Binder(self._columns)
+        self._tag = f"cubemine-{os.urandom(8).hex()}"
+
+    def refuse_on_cluster(self, work: str) -> None:
+        raise UnsupportedError(f"{work} does not run on Spark. Run it on a warehouse file, without Spark.")
+
+    def cursor(self) -> Engine:
+        raise UnsupportedError("A second connection would not see Spark's tables. Take another snapshot.")
+
+    def types(self, query: Statement) -> dict[str, str]:
+        return self._local.types(query)
+
+    def keep(self, table: str, query: Statement, /, **values: object) -> int:
+        """Rows that come from the cluster's tables stay on the cluster."""
+        if not (tree := self._for_cluster(query, values)):
+            return self.gather(table, query, **values)
+        columns = dict(self._binder.columns(tree))
+        with self._frame(query, tree) as frame:
+            held = self.session.hold(frame.toDF(*columns))
+            rows = int(held.count())
+        is_small = rows * len(columns) <= _MOST_BROADCAST_VALUES and "[]" not in "".join(columns.values())
+        self._add(
+            table,
+            ClusterTable(self.session, columns, lambda: held.hint("broadcast") if is_small else held, held),
+        )
+        return rows
+
+    def define(self, table: str, query: Statement) -> None:
+        """Name a query over the cluster's tables. It is run anew wherever it is read."""
+        tree = self._for_cluster(query, {})
+        assert tree
+        columns = dict(self._binder.columns(tree))
+        with explaining(table):
+            frame = self.session.spark.sql(self._translated(tree, [])).toDF(*columns)
+        self.adopt(table, columns, frame)
+
+    def adopt(self, table: str, columns: dict[str, str], frame: Frame) -> None:
+        """Let statements read a Spark DataFrame, as if it had these columns in DuckDB."""
+        self._add(table, ClusterTable(self.session, columns, lambda: frame))
+
+    def table(self, name: str) -> ClusterTable:
+        return (self._tables | self._own)[name.lower()]
+
+    def gather(self, table: str, query: Statement, /, **values: object) -> int:
+        with self._at_home(query, values) as (statement, bound):
+            rows = self._local.keep(table, statement, **bound)
+        self._forget(table)
+        return rows
+
+    def arrow(self, statement: Statement, /, **values: object) -> pa.Table:
+        with self._at_home(statement, values) as (local, bound):
+            return self._local.arrow(local, **bound)
+
+    def stream(self, statement: Statement, /, **values: object) -> pa.RecordBatchReader:
+        return self.arrow(statement, **values).to_reader()
+
+    def interrupt(self) -> None:
+        super().interrupt()
+        self.session.interrupt(self._tag)
+
+    def close(self) -> None:
+        for name in list(self._own):
+            self._forget(name)
+        super().close()
+
+    def _fetch(
+        self,
+        statement: Statement,
+        values: dict[str, object],
+        fetch: Callable[[duckdb.DuckDBPyConnection], _Fetched],
+    ) -> _Fetched:
+        with self._at_home(statement, values) as (local, bound):
+            return self._local._fetch(local, bound, fetch)
+
+    def _add(self, name: str, table: ClusterTable) -> None:
+        self._local.run(twin(quote(name), table.columns, "OR REPLACE TEMP"))
+        self._forget(name)
+        self._own[name.lower()] = table
+
+    def _forget(self, name: str) -> None:
+        if table := self._own.pop(name.lower(), None):
+            table.drop()
+
+    def _columns(self, query: str) -> Columns:
+        return [(row[0], row[1]) for row in self._local.rows(f"DESCRIBE {query}")]
+
+    def _cluster_table(self, table: exp.Table) -> ClusterTable | None:
+        name = _name_of(table)
+        found = self._own.get(name) or self._tables.get(name)
+        return None if found is None or step_read_by(table) else found
+
+    def _for_cluster(self, statement: Statement, values: Mapping[str, Any]) -> exp.Expr | None:
+        """The statement as a tree, if it reads any of the cluster's tables."""
+        text = str(statement).lower().replace('"', "")
+        if not any(name.replace('"', "") in text for name in (*self._tables, *self._own)):
+            return None
+        try:
+            tree = sqlglot.parse_one(str(statement), dialect="duckdb")
+        except (sqlglot.errors.SqlglotError, RecursionError) as error:
+            raise UnsupportedError("This question cannot be put to Spark. Ask it more simply.") from error
+        if not isinstance(tree, exp.Command) and not any(map(self._cluster_table, tree.find_all(exp.Table))):
+            return None
+        for place in list(tree.find_all(exp.Placeholder)):
+            place.replace(sqlglot.parse_one(f"({literal(values[place.name])})", dialect="duckdb"))
+        return tree
+
+    @contextmanager
+    def _at_home(
+        self, statement: Statement, values: dict[str, object]
+    ) -> Iterator[tuple[Statement, dict[str, object]]]:
+        """Run what the cluster must. Yields the statement that is left for DuckDB, with its values."""
+        tree = self._for_cluster(statement, values)
+        if tree is None:
+            yield statement, values
+            return
+        if isinstance(tree, exp.Drop):
+            for table in tree.find_all(exp.Table):
+                self._forget(_name_of(table))
+            yield statement, values
+            return
+        start, query = "", tree
+        if isinstance(tree, exp.Insert) and not self._cluster_table(tree.this):
+            start, query = f"INSERT INTO {tree.this.sql('duckdb')} ", tree.expression.pop()
+        if not isinstance(query, exp.Query):
+            raise UnsupportedError(f"Spark's tables cannot be changed, as step {_title(statement)} would.")
+        columns = self._binder.columns(query)
+        with self._frame(statement, query) as frame:
+            arrived = frame.toDF(*(f"c{place}" for place in range(len(columns)))).toArrow()
+        casts = (f"CAST(c{place} AS {kind}) AS {quote(name)}" for place, (name, kind) in enumerate(columns))
+        # One batch is read by one thread, which keeps the rows in order whatever the settings.
+        with self._local.viewing(_ARRIVED, arrived.combine_chunks()):
+            yield Step(_title(statement), f"{start}SELECT {', '.join(casts)} FROM {_ARRIVED}"), {}
+
+    @contextmanager
+    def _frame(self, statement: Statement, tree: exp.Expr) -> Iterator[Frame]:
+        """A query's rows on the cluster, which the block computes."""
+        passing: list[ClusterTable] = []
+        shared = [(f"shared_{os.urandom(8).hex()}", step) for step in _shared_steps(tree)]
+        try:
+            with explaining(_title(statement)):
+                if shared:
+                    # Nothing is computed for a statement that will be refused.
+                    self._translated(tree, passing)
+                for name, step in shared:
+                    self.keep(name, Step(_title(statement), with_steps(step.this, step.this).sql("duckdb")))
+                    step.set("this", exp.select("*").from_(name))
+                text = self._translated(tree, passing)
+            with (
+                self._running(Step(_title(statement), text)),
+                explaining(_title(statement)),
+                self.session.tagged(self._tag, _title(statement)),
+            ):
+                yield self.session.spark.sql(text)
+        finally:
+            for table in passing:
+                table.drop()
+            for name, _ in shared:
+                self._forget(name)
+
+    def _translated(self, query: exp.Expr, passing: list[ClusterTable]) -> str:
+        """Spark's SQL. `passing` gains the tables that are made for this statement alone."""
+        root = exp.Subquery(this=query.copy())
+        spell_out(root, self._binder)
+        values = Values(root, self._binder)
+        for table in list(root.find_all(exp.Table)):
+            if not step_read_by(table):
+                found = self._cluster_table(table) or self._uploaded(table, passing)
+                alias = table.args.get("alias") or exp.TableAlias(this=table.this)
+                table.replace(exp.Table(this=exp.to_identifier(found.view), alias=alias))
+        with_lateral_views(root)
+        for name in root.find_all(exp.Identifier):
+            name.set("quoted", True)
+        try:
+            values.apply()
+            return str(root.this.sql("spark", comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE))
+        except sqlglot.errors.UnsupportedError as error:
+            raise UnsupportedError(f"This question cannot be put to Spark: {error}") from error
+
+    def _uploaded(self, table: exp.Table, passing: list[ClusterTable]) -> ClusterTable:
+        query = f"SELECT * FROM {table.sql('duckdb')}"
+        columns = self._local.types(query)
+        frame = self.session.upload(self._local.arrow(query), spark_schema(columns))
+        passing.append(ClusterTable(self.session, columns, lambda: frame))
+        return passing[-1]
+
+
+def twin(table: str, columns: Mapping[str, str], kind: str = "") -> str:
+    """A statement that makes an empty table."""
+    return f"CREATE {kind} TABLE {table} ({', '.join(f'{quote(name)} {each}' for name, each in columns.items())})"
+
+
+def _shared_steps(tree: exp.Expr) -> list[exp.CTE]:
+    """Steps that group rows and are read twice. Spark would scan twice, and sums of floats could differ."""
+    reads = Counter(id(step) for table in tree.find_all(exp.Table) if (step := step_read_by(table)))
+
+    def groups(step: exp.CTE) -> bool:
+        earlier = filter(None, map(step_read_by, step.find_all(exp.Table)))
+        return bool(step.find(exp.Group)) or any(map(groups, earlier))
+
+    steps = tree.args["with_"].expressions if tree.args.get("with_") else []
+    return [step for step in steps if reads[id(step)] > 1 and groups(step)]
+
+
+def _name_of(table: exp.Table) -> str:
+    return (f"{table.db}.{table.name}" if table.db not in ("", "temp", "main") else table.name).lower()
+
+
+def _title(statement: Statement) -> str:
+    return statement.name if isinstance(statement, Step) else "statement"

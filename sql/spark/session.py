@@ -1,0 +1,158 @@
+"""A Spark session of our own, so that no setting or view of the user's is touched."""
+
+from __future__ import annotations
+
+import os
+import re
+import warnings
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from cubemine.sql.errors import EngineError, UnsupportedError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Frame = Any
+"""A Spark DataFrame, classic or Connect."""
+
+_SETTINGS = {
+    # Overflow and failed casts are errors, and no decimal is rounded to make room.
+    "spark.sql.ansi.enabled": "true",
+    "spark.sql.decimalOperations.allowPrecisionLoss": "false",
+    "spark.sql.legacy.decimal.retainFractionDigitsOnTruncate": "false",
+    # Users' text stays as it is: `${name}` is no variable, and quoting is what sqlglot expects.
+    "spark.sql.variable.substitute": "false",
+    "spark.sql.parser.escapedStringLiterals": "false",
+    "spark.sql.parser.quotedRegexColumnNames": "false",
+    "spark.sql.ansi.enforceReservedKeywords": "false",
+    "spark.sql.caseSensitive": "false",
+    "spark.sql.groupByOrdinal": "true",
+    "spark.sql.orderByOrdinal": "true",
+    "spark.sql.groupByAliases": "true",
+    "spark.sql.crossJoin.enabled": "true",
+    "spark.sql.lateralColumnAlias.enableImplicitResolution": "true",
+    "spark.sql.legacy.statisticalAggregate": "false",
+    "spark.sql.session.timeZone": "UTC",
+    # A missing or damaged file must not pass for one without rows.
+    "spark.sql.files.ignoreMissingFiles": "false",
+    "spark.sql.files.ignoreCorruptFiles": "false",
+    # Looking up each of an export's files is no work for a cluster.
+    "spark.sql.sources.parallelPartitionDiscovery.threshold": "5000",
+}
+
+
+def start_spark() -> Any:
+    """The session that Spark's own configuration describes. With none, a local one that only we can reach."""
+    try:
+        from pyspark.sql import SparkSession
+    except ImportError:
+        raise UnsupportedError("Spark needs pyspark. Install `cubemine[spark]`.") from None
+    try:
+        with _quietly():
+            if "SPARK_REMOTE" not in os.environ and not SparkSession.getActiveSession():
+                _start_context()
+            return SparkSession.builder.getOrCreate()
+    except Exception as error:
+        raise EngineError(
+            f"Spark did not start: {_cause(error)} It needs Java 17 or later, or SPARK_REMOTE=sc://HOST."
+        ) from error
+
+
+def _start_context() -> None:
+    from pyspark import SparkConf, SparkContext
+
+    # Only once Java runs does a SparkConf hold spark-defaults.conf.
+    SparkContext._ensure_initialized()
+    settings = SparkConf()
+    defaults = {"spark.ui.enabled": "false", "spark.log.level": "FATAL"}
+    if re.fullmatch(r"local(\[.*\])?", settings.get("spark.master", "local")):
+        defaults |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
+    for name, value in defaults.items():
+        settings.setIfMissing(name, value)
+    SparkContext.getOrCreate(settings.set("spark.ui.showConsoleProgress", "false"))
+
+
+class Session:
+    """A clone: it starts with the user's catalogs, credentials and views, and goes its own way."""
+
+    def __init__(self, spark: Any) -> None:
+        if not all(hasattr(spark, name) for name in ("sql", "catalog", "createDataFrame")):
+            raise UnsupportedError(f"`spark` must be a SparkSession, not {type(spark).__name__}.")
+        self._is_classic = "connect" not in type(spark).__module__
+        with explaining("start"):
+            if self._is_classic:
+                self.spark = type(spark)(spark.sparkContext, spark._jsparkSession.cloneSession())
+            else:
+                # The server learns of a session from its first request.
+                spark.conf.get("spark.sql.session.timeZone")
+                self.spark = spark.cloneSession()
+                # `stop` would also end a local server that the user's own session needs.
+                weakref.finalize(self, _release, self.spark.client).atexit = False
+            for name, value in _SETTINGS.items():
+                self.spark.conf.set(name, value)
+
+    @contextmanager
+    def tagged(self, owner: str, step: str) -> Iterator[None]:
+        """Mark this thread's jobs, so that `interrupt` finds them and Spark's own pages name their step."""
+        tags = (owner, "cubemine-" + re.sub(r"[^\w.]", "_", step))
+        for tag in tags:
+            self.spark.addTag(tag)
+        try:
+            yield
+        except KeyboardInterrupt:
+            self.interrupt(owner)
+            raise
+        finally:
+            for tag in tags:
+                self.spark.removeTag(tag)
+
+    def interrupt(self, owner: str) -> None:
+        with suppress(EngineError), explaining("interrupt"):
+            self.spark.interruptTag(owner)
+
+    def upload(self, table: pa.Table, schema: str) -> Frame:
+        return self.spark.createDataFrame(table, schema)
+
+    def hold(self, frame: Frame) -> Frame:
+        """Compute rows once. A cache would be shared with other sessions, and might be computed again."""
+        return frame.localCheckpoint(eager=True)
+
+    def let_go(self, held: Frame) -> None:
+        """Spark Connect does this itself when a frame is dropped."""
+        if self._is_classic:
+            held._jdf.queryExecution().analyzed().rdd().unpersist(False)
+
+
+def _release(client: Any) -> None:
+    with suppress(Exception):
+        client.release_session()
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """pyspark warns about versions of pandas, which we never ask it to use, and about old settings."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas|The SQL config")
+        yield
+
+
+@contextmanager
+def explaining(step: str) -> Iterator[None]:
+    """Spark fails with classes from pyspark, py4j and gRPC, and with pages of Java."""
+    try:
+        with _quietly():
+            yield
+    except Exception as error:
+        if not type(error).__module__.startswith(("pyspark", "py4j", "grpc")):
+            raise
+        where = "" if step == "statement" else f" (in step {step})"
+        raise EngineError(f"Spark failed: {_cause(error)}{where}") from error
+
+
+def _cause(error: Exception) -> str:
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [type(error).__name__]
+    classified = (found[0] for line in lines if (found := re.search(r"\[[A-Z_.]{6,}\] .*", line)))
+    return next(classified, " ".join(lines[:2])).partition(" SQLSTATE")[0][:600]
