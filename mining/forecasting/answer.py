@@ -34,7 +34,7 @@ class Answer(TableResult):
         return "\n".join(self.paragraphs)
 
     @abstractmethod
-    def _readable(self, limit: int | None) -> Rows:
+    def readable(self, limit: int | None) -> Rows:
         """The rows as a person would want them, which may say more than the data does."""
 
     def _formatted(self, rows: Rows, fields: Collection[str]) -> Rows:
@@ -63,11 +63,11 @@ class Answer(TableResult):
             each if each.startswith(" ") else textwrap.fill(each, _LINE_WIDTH, break_on_hyphens=False)
             for each in self.paragraphs
         )
-        table = text_table(self._readable(limit)) if len(self) else ""
+        table = text_table(self.readable(limit)) if len(self) else ""
         return "\n\n".join(filter(None, [words, table, self._text_chart()]))
 
     def _repr_html_(self) -> str:
-        return html_paragraphs(self.paragraphs) + html_table(self._readable(PREVIEW_ROWS)) + self._svg_chart()
+        return html_paragraphs(self.paragraphs) + html_table(self.readable(PREVIEW_ROWS)) + self._svg_chart()
 
 
 @dataclass(frozen=True, repr=False, eq=False)

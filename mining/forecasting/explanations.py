@@ -52,7 +52,7 @@ class Explanation(Answer, SegmentRows):
     def chart(self) -> Spec:
         return self.waterfall.chart(self.unit)
 
-    def _readable(self, limit: int | None) -> Rows:
+    def readable(self, limit: int | None) -> Rows:
         rows = self._formatted(self.details.fetch(limit), _FIGURES)
         remainder = "everything else" if rows.count > 1 else "everything"
         return replace(rows, values=[(segment or remainder, *rest) for segment, *rest in rows.values])

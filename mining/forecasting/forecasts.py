@@ -47,7 +47,7 @@ class Forecast(Answer):
         """The total's history, forecast and range."""
         return self.course.chart(self.unit)
 
-    def _readable(self, limit: int | None) -> Rows:
+    def readable(self, limit: int | None) -> Rows:
         table = self.details.table.drop_columns(list(EFFECTS))
         unused = ["last_year"] if table["last_year"].null_count == len(table) else []
         unused += ["trust"] if table.column_names[0] == "period" else []

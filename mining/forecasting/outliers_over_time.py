@@ -59,11 +59,11 @@ class Outliers(Answer, SegmentRows):
             labels,
             [impact for *_, impact, _ in rows],
             value_title="actual less expected",
-            style=self._readable(None).formats[-2],
+            style=self.readable(None).formats[-2],
             tips=tips,
         )
 
-    def _readable(self, limit: int | None) -> Rows:
+    def readable(self, limit: int | None) -> Rows:
         rows = self._formatted(self.fetch(limit), ("actual", "expected", "impact"))
         values = [(segment or "total", *rest) for segment, *rest in rows.values]
         return replace(rows, values=values, formats=(*rows.formats[:-1], "0.0"))

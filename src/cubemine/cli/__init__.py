@@ -16,6 +16,7 @@ COMMANDS = {
     "load": "Load the model's sources into the warehouse",
     "status": "Show freshness, past loads and rejected rows",
     "undo": "Take back the last load",
+    "export": "Write the star and its model as Parquet, for Spark",
     "query": "Slice, dice and drill the cube",
     "describe": "List a cube's levels and measures",
     "members": "List or search the members of a level",
