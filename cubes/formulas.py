@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from cubemine.cubes import trees
 from cubemine.cubes.formula_text import CHOICES, is_formula, measure_of, parse, parts_of
+from cubemine.cubes.numbers import ARITHMETIC, MAY_BE_OUT_OF_RANGE, if_finite, refuse_unless_numbers
 from cubemine.cubes.windows import Steps
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.aggregates import parts
@@ -17,6 +18,7 @@ from cubemine.warehouse.star import Star, StoredFact
 from cubemine.warehouse.suffixes import CELL, CLOSING, PARENT, SUFFIXES, TOTAL, Step, Suffix, read_suffix
 
 _MOST_NODES = 20_000
+_TOO_LARGE = "The formulas grow too large once their measures are put in. Ask for fewer."
 _DECIMAL_SCALE = re.compile(r"DECIMAL\(18, ?(\d+)\)")
 
 
@@ -58,6 +60,7 @@ class Formulas:
         self._aliases = aliases
         self._parent = parent
         self._nodes = 0
+        self._types: dict[str, str] = {}
 
     def tree(self, text: str) -> exp.Expr:
         try:
@@ -110,7 +113,7 @@ class Formulas:
     def _expand(self, node: exp.Expr, context: _Context) -> exp.Expr:
         self._nodes += 1
         if self._nodes > _MOST_NODES:
-            raise QueryError("The formulas grow too large once their measures are put in. Ask for fewer.")
+            raise QueryError(_TOO_LARGE)
         if isinstance(node, exp.Column):
             return self._dotted([part.name for part in node.parts], context)
         if isinstance(node, exp.Dot):
@@ -122,9 +125,18 @@ class Formulas:
         if isinstance(node, exp.Add | exp.Sub):
             return self._added(node, context)
         built = type(node)(**{key: self._expand_argument(value, context) for key, value in node.args.items()})
+        return self._calculated(built, node) if isinstance(built, ARITHMETIC) else built
+
+    def _calculated(self, built: exp.Expr, written: exp.Expr) -> exp.Expr:
+        refuse_unless_numbers(built.iter_expressions(), self._types, written)
         if isinstance(built, exp.Div | exp.IntDiv | exp.Mod):
             built.set("expression", trees.unless_zero(built.expression))
-        return built
+        if not isinstance(built, MAY_BE_OUT_OF_RANGE):
+            return built
+        self._nodes += sum(1 for _ in built.walk())
+        if self._nodes > _MOST_NODES:
+            raise QueryError(_TOO_LARGE)
+        return if_finite(built)
 
     def _expand_argument(self, value: object, context: _Context) -> object:
         if isinstance(value, list):
@@ -187,12 +199,13 @@ class Formulas:
         if suffix.ranks:
             return self._rank(value(is_ranked=True), suffix)
         if not suffix.step:
-            return exp.Paren(
-                this=exp.Div(this=value(), expression=trees.unless_zero(value(scope=suffix.scope)))
-            )
+            own = value()
+            refuse_unless_numbers([own], self._types, f".{words[-1]}")
+            return exp.Paren(this=exp.Div(this=own, expression=trees.unless_zero(value(scope=suffix.scope))))
         moved = value(steps=(*context.steps, suffix.step))
         if not suffix.compares:
             return moved
+        refuse_unless_numbers([moved], self._types, f".{words[-1]}")
         # Dividing by the size keeps a smaller loss a rise.
         gain = exp.Paren(this=exp.Sub(this=value(), expression=moved.copy()))
         return exp.Paren(this=exp.Div(this=gain, expression=trees.unless_zero(exp.Abs(this=moved))))
@@ -224,10 +237,15 @@ class Formulas:
         values: list[exp.Expr] = []
         for part in parts_of(node, self._star, context.fact):
             value: exp.Expr = trees.ref(self.name_of(Term(context.fact.name, part, steps, context.scope)))
-            scale = _DECIMAL_SCALE.fullmatch(context.fact.columns.get(part.column or "", ""))
+            stored = context.fact.columns.get(part.column or "", "")
+            if part.kind in (parts.MIN, parts.MAX):
+                self._types[value.name] = stored
+            elif part.kind in (parts.SUM, parts.WHOLE) and part.argument:
+                refuse_unless_numbers([part.argument], context.fact.columns, node)
+            scale = _DECIMAL_SCALE.fullmatch(stored)
             if context.is_chosen_from and part.kind == parts.SUM and scale:
                 value = exp.cast(value, f"DECIMAL({min(22 + int(scale[1]), 38)}, {scale[1]})")
-            values.append(value)
+            values.append(if_finite(value) if node.find(*MAY_BE_OUT_OF_RANGE) else value)
         if values[1:]:
             return exp.Paren(this=exp.Div(this=values[0], expression=trees.unless_zero(values[1])))
         return values[0]

@@ -183,4 +183,6 @@ def _with_measures(fact: StoredFact, names: list[str]) -> StoredFact:
         fact,
         measures={name: fact.measures[name] for name in names},
         columns={name: kind for name, kind in fact.columns.items() if name not in hidden},
+        differences=tuple(name for name in fact.differences if name not in hidden),
+        determined={name: roles for name, roles in fact.determined.items() if name not in hidden},
     )

@@ -48,6 +48,8 @@ def bar_panel(
     lowest, highest = (extreme([0, *filter(None, values)]) for extreme in (min, max))
     x = number_axis(field, values, title, style)
     x["scale"] = {"domain": [lowest, highest if highest or lowest else 1]}
+    # Vega's stacking fails on a member called `constructor`.
+    x["stack"] = None
     x["axis"]["tickCount"] = max(width // 100, 3)
     colour = {
         "condition": [

@@ -51,7 +51,8 @@ def chart_bytes(spec: Spec, format: str) -> bytes:
         script = json.dumps(spec).replace("<", "\\u003c")
         title = spec.get("title", "")
         heading = html.escape(str(title["text"] if isinstance(title, dict) else title))
-        return _PAGE.format(title=heading, library=vl_convert.javascript_bundle(), spec=script).encode()
+        library = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
+        return _PAGE.format(title=heading, library=library, spec=script).encode()
     if format == "svg":
         return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()
     if format == "pdf":

@@ -124,7 +124,7 @@ class ComparedRules(Rules):
         for row in self._first(_MOST_POINTS):
             by_rule.setdefault(_rule(row), []).append(row)
         rules = list(by_rule)[:MOST_BARS]
-        records = [
+        records: list[_Row] = [
             {
                 "down": rule,
                 "across": member,

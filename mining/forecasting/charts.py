@@ -85,7 +85,7 @@ class Course:
             | {"tip": self._tip(at, unit)}
             for at in range(len(self.values))
         ]
-        y = number_axis("value", (record["upper"] for record in records), style=unit.pattern(0))
+        y = number_axis("value", map(number, upper), style=unit.pattern(0))
         dots = {"type": "circle", "size": 24, "opacity": 1}
         marks: list[tuple[str, Spec, Spec]] = [
             (

@@ -123,3 +123,20 @@ def test_a_query_imports_no_heavy_library(shop_project):
 )
 def test_number_formats(pattern, shown):
     assert NumberFormat.parse(pattern).show(Decimal("-1234.5")) == shown
+
+
+def test_csv_is_exact_on_stdout_and_inert_in_a_file(run, project):
+    words = ["query", "0 - units as less", "--cube", "sales", "--by", "product", "--where", "product==1+1"]
+    assert run(*words, "--format", "csv").out == "category,product,less\nTools,=1+1,-1\n"
+    run(*words, "--output", "out.csv")
+    assert (project.folder / "out.csv").read_text() == "category,product,less\nTools,'=1+1,-1\n"
+
+
+def test_a_command_reads_the_model_and_runs_its_query_once(project):
+    project.write("sales.csv", "city,amount\nBath,1.50\n")
+    project.model("facts: {sales: {source: sales.csv, measures: {revenue: sum(amount)}}}")
+    project.load()
+    project.model(project.model_path.read_text() + "\n# edited\n")
+    trace = project.cli("query", "--save", "kept", "--output", "out.csv", "--plot", "out.json", "--trace").err
+    assert (trace.count('FROM "fact_sales"'), trace.count("differs from the model")) == (1, 1)
+    assert (project.folder / "out.csv").read_text() == "revenue\n1.50\n"

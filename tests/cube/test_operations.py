@@ -1,6 +1,6 @@
 """Slicing, drilling, ranking and pivots, on the eight sales of conftest.py."""
 
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 
 import pytest
@@ -253,3 +253,43 @@ def test_what_is_no_number_is_empty_as_data(run):
     words = ("query", "units", "sqrt(-units) as root", "--format")
     assert run(*words, "csv").out.splitlines() == ["units,root", "20,"]
     assert run(*words, "json").json == [{"units": 20, "root": None}]
+
+
+def test_what_is_out_of_range_is_empty_and_never_on_top(sales):
+    roots = sales.select(root="sqrt(units - 8)", log="ln(units - 5)", rows="sum(sqrt(units - 1))").by(
+        "region"
+    )
+    assert roots.fetch().values[1] == ("West", None, None, None)
+    assert roots.top(1, other=False).fetch().values[0][0] == "East"
+
+
+def test_dates_and_text_are_refused_in_arithmetic(project):
+    project.write("sales.csv", "day,buyer\n2023-01-01,a\n2024-01-01,b\n2024-01-03,b\n")
+    project.model("""
+        facts:
+          sales:
+            source: sales.csv
+            time: day
+            measures: {first: min(day), latest: max(day), buyers: count(distinct buyer)}
+    """)
+    project.load()
+    for formula in (
+        "latest.yoy",
+        "latest.share",
+        "(latest + 1).change",
+        "latest / 2",
+        "sum(buyer)",
+        "avg(day)",
+    ):
+        with pytest.raises(QueryError, match=r"needs a number, and was given (a date|text)"):
+            project.query(formula, by="year")
+    assert project.query("(latest - first) * 2", "latest.rank", by="year")[1] == ("2024", timedelta(4), 1)
+
+
+def test_members_and_facts_come_in_pages(sales):
+    every = sales.members("product").fetch().values
+    page = sales.members("product", limit=2, offset=3).fetch()
+    assert (page.values, page.count) == (every[3:5], len(every))
+    assert sales.facts(2, offset=5).fetch().values[0][-1] == sales.facts().fetch().values[5][-1]
+    with pytest.raises(QueryError, match="not a count of rows"):
+        sales.facts(2, offset=-1)
