@@ -39,7 +39,7 @@ def _keying(dimension: Dimension) -> str:
     return fingerprint(bool(dimension.history)) if dimension.feed else fingerprint(dimension)
 
 
-def _stored_dimension(dimension: Dimension, definition: str) -> StoredDimension:
+def stored_dimension(dimension: Dimension, definition: str) -> StoredDimension:
     def names(levels: tuple[Level, ...]) -> tuple[str, ...]:
         return tuple(level.name for level in levels)
 
@@ -53,6 +53,21 @@ def _stored_dimension(dimension: Dimension, definition: str) -> StoredDimension:
         hierarchies={title: names(levels) for title, levels in dimension.hierarchies.items()},
         has_history=bool(dimension.history),
         is_tree=bool(dimension.parent),
+    )
+
+
+def described_fact(fact: Fact, layout: FactLayout) -> StoredFact:
+    """What the model alone tells."""
+    return StoredFact(
+        name=fact.name,
+        roles={role.name: role.dimension for role in fact.dates + fact.roles},
+        measures=layout.measures,
+        basket=layout.basket,
+        customer=layout.customer,
+        quantity=layout.quantity,
+        grain=fact.grain,
+        differences=layout.differences,
+        depths={role.name: role.level for role in fact.roles if role.level},
     )
 
 
@@ -176,7 +191,7 @@ class Derivation:
             gather_members(members, self._scope(feed, frozen_joins=False), has_keys=has_keys)
             members = add_generations(members) if dimension.parent else members
         self._members[dimension.name] = members
-        wanted = _stored_dimension(members.dimension, definition)
+        wanted = stored_dimension(members.dimension, definition)
         if stored and stored != wanted:
             drop_dimension(self._engine, stored)
         if not feed:
@@ -206,18 +221,7 @@ class Derivation:
                 table.rebuild()
             change = table.change
         self.changes[fact.name] = change
-        described = StoredFact(
-            name=fact.name,
-            roles={role.name: role.dimension for role in fact.dates + fact.roles},
-            measures=layout.measures,
-            basket=layout.basket,
-            customer=layout.customer,
-            quantity=layout.quantity,
-            grain=fact.grain,
-            differences=layout.differences,
-            depths={role.name: role.level for role in fact.roles if role.level},
-            fingerprint=self._fact_fingerprint(fact),
-        )
+        described = replace(described_fact(fact, layout), fingerprint=self._fact_fingerprint(fact))
         return self._with_contents(described, stored, change)
 
     def _with_contents(self, fact: StoredFact, stored: StoredFact | None, change: FactChange) -> StoredFact:

@@ -80,8 +80,8 @@ def store_members(members: Members, users: list[tuple[str, str]]) -> None:
         _move_facts(members.engine, members, users)
 
 
-def _read_members(members: Members, scope: Scope) -> None:
-    """Fill `source_members` with the clean rows of every file, or refuse."""
+def member_columns(members: Members, scope: Scope) -> tuple[str, dict[str, str]]:
+    """SQL for the columns of `source_members`, and which of them holds each column that must be unique."""
     feed = scope.feed
     problems: list[Problem] = []
 
@@ -114,8 +114,13 @@ def _read_members(members: Members, scope: Scope) -> None:
     columns[PROBLEM] = cleaning.first_problem(
         kept.problems, f"NOT {kept.sql}", problems + cleaning.check_problems(scope)
     )
-    selected = ", ".join(f"{sql} AS {quote(name)}" for name, sql in columns.items())
-    live = scope.ledger.live(feed.name)
+    return ", ".join(f"{sql} AS {quote(name)}" for name, sql in columns.items()), unique
+
+
+def _read_members(members: Members, scope: Scope) -> None:
+    """Fill `source_members` with the clean rows of every file, or refuse."""
+    selected, unique = member_columns(members, scope)
+    live = scope.ledger.live(scope.feed.name)
     scope.engine.keep("source_members", f"SELECT {FILE}, {LINE}, {selected} FROM {scope.cells(live)}")
     if len(live) > 1:
         _settle_older_rows(scope, dated=bool(members.dimension.history))

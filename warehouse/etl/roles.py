@@ -24,8 +24,8 @@ class RoleKeys:
         self._engine = members.engine
         self._seen = f"seen__{role.name}"
         self._keys = f"keys__{role.name}"
-        self._targets = self._target_columns(role)
-        self._texts = [scope.unspelled(column) for column in self._targets.values()]
+        self.targets = self._target_columns(role)
+        self.texts = [scope.unspelled(column) for column in self.targets.values()]
 
     def _target_columns(self, role: Role) -> dict[str, str]:
         """The fact's column for each thing that identifies a row of the dimension."""
@@ -41,20 +41,20 @@ class RoleKeys:
                 targets[seen_column(level.name)] = level.label
         return targets
 
-    def _unknown_columns(self) -> list[str]:
+    def unknown_columns(self) -> list[str]:
         """What a fact at a coarser level does not say about a member is empty."""
         members = self._members
         columns = [star.id_column(level.name) for level in members.levels]
         columns += [seen_column(level.name) for level in members.labelled]
-        return [name for name in columns if name not in self._targets]
+        return [name for name in columns if name not in self.targets]
 
     @property
     def problems(self) -> list[Problem]:
-        return [problem for text in self._texts for problem in text.problems]
+        return [problem for text in self.texts for problem in text.problems]
 
     def number(self, cells: str) -> tuple[str, str]:
         """Number the combinations in `cells`. Returns a column and a join that give each row its number."""
-        pairs = [(text.sql, f"text__{position}") for position, text in enumerate(self._texts)]
+        pairs = [(text.sql, f"text__{position}") for position, text in enumerate(self.texts)]
         distinct = f"SELECT DISTINCT {', '.join(f'{sql} AS {name}' for sql, name in pairs)} FROM {cells}"
         self._engine.keep(
             self._seen, f"SELECT CAST(row_number() OVER () AS INTEGER) AS n, * FROM ({distinct})"
@@ -64,7 +64,7 @@ class RoleKeys:
 
     def resolve(self, loaded: str) -> tuple[str, str]:
         """Add the members that `loaded` rows need. Returns a column and a join that give rows their keys."""
-        ids = [as_id(f"text__{position}") for position in range(len(self._texts))]
+        ids = [as_id(f"text__{position}") for position in range(len(self.texts))]
         used = f"FROM {quote(self._seen)} WHERE n IN (SELECT DISTINCT {self.column} FROM {loaded})"
         condition = f"{quote(self._keys, 'n')} = incoming.{self.column}"
         if self._members.dimension.feed:
@@ -76,9 +76,9 @@ class RoleKeys:
                 condition += f" AND {moment} >= {since} AND {moment} < {until}"
         else:
             columns = [
-                f"coalesce({sql}, '') AS {quote(name)}" for sql, name in zip(ids, self._targets, strict=True)
+                f"coalesce({sql}, '') AS {quote(name)}" for sql, name in zip(ids, self.targets, strict=True)
             ]
-            columns += [f"'' AS {quote(name)}" for name in self._unknown_columns()]
+            columns += [f"'' AS {quote(name)}" for name in self.unknown_columns()]
             self._engine.keep("needed", f"SELECT n, {', '.join(columns)} {used}")
             self._find_by_path()
         return f"{quote(self._keys, 'key')} AS {self.column}", f"JOIN {quote(self._keys)} ON {condition}"
@@ -94,7 +94,7 @@ class RoleKeys:
         )
 
     def _find_by_path(self) -> None:
-        columns = ", ".join(map(quote, [*self._targets, *self._unknown_columns()]))
+        columns = ", ".join(map(quote, [*self.targets, *self.unknown_columns()]))
         self._add_missing(columns, "")
         members = self._members
         self._engine.keep(

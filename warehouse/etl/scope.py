@@ -35,6 +35,9 @@ _KINDS: dict[Use, tuple[Kind, ...]] = {
 
 
 class Scope:
+    input_type = InputColumns
+    lookup_type = Lookup
+
     def __init__(
         self,
         engine: Engine,
@@ -48,7 +51,7 @@ class Scope:
         self.engine = engine
         self.ledger = ledger
         self.feed = feed
-        self.source = InputColumns(engine, ledger, feed.name, feed.source, SOURCE)
+        self.source = self.input_type(engine, ledger, feed.name, feed.source, SOURCE)
         self.new_files = new_files
         self._time_zone = time_zone
         self._frozen_joins = frozen_joins
@@ -64,7 +67,7 @@ class Scope:
             self._mappings[origin.name, column] = mapping
 
     def _add_join(self, join: Join) -> None:
-        theirs = InputColumns(self.engine, self.ledger, self.feed.input_of(join), join.source, join.alias)
+        theirs = self.input_type(self.engine, self.ledger, self.feed.input_of(join), join.source, join.alias)
         pairs = []
         for our_name, their_name in join.match.items():
             column = theirs.find(their_name.removeprefix(f"{join.alias}."))
@@ -72,7 +75,8 @@ class Scope:
                 raise model_error(their_name, theirs.missing(their_name))
             theirs.require([column], self.new_files)
             pairs.append((*self.resolve(our_name), column))
-        self._lookups.append(Lookup(self.engine, self.ledger, theirs, pairs, frozen=self._frozen_joins))
+        lookup = self.lookup_type(self.engine, self.ledger, theirs, pairs, frozen=self._frozen_joins)
+        self._lookups.append(lookup)
 
     def resolve(
         self, name: str, written_in: str | None = None, fallbacks: Iterable[str] = ()
