@@ -75,13 +75,13 @@ class BoundCube:
         compilation = Compilation(self.slice)
         return compilation.steps.before(compilation.cells(levels, measures)).sql(trees.DIALECT, copy=False)
 
-    def first_rows(self, query: str, limit: int | None, offset: int = 0) -> tuple[list[tuple[Any, ...]], int]:
+    def first_rows(self, query: str, limit: int | None) -> tuple[list[tuple[Any, ...]], int]:
         """Some of a sorted query's rows and the count of all, without fetching those that are left out."""
-        if limit is None and not offset:
+        if limit is None:
             rows = self.engine.rows(query)
             return rows, len(rows)
         count = self.engine.keep("__rows", query)
-        return self.engine.rows(f"SELECT * FROM __rows {paging(limit, offset)}"), count
+        return self.engine.rows(f"SELECT * FROM __rows {paging(limit, 0)}"), count
 
     def members(self, level: Level) -> str:
         """Each member's `code`, then `name_N` and `id_N` for the Nth level of `level.path`."""

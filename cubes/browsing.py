@@ -28,17 +28,21 @@ def list_members(
         f"contains(lower(strip_accents({text})), lower(strip_accents({literal(search or '')})))"
         for text in texts
     )
+    members = bound.members(level)
+    count = bound.engine.keep(
+        "found_members",
+        _SQL["found_members"].fill(members=members, codes=codes, found=found if search else "true"),
+    )
     step = _SQL["listed_members"].fill(
         names=", ".join(f"name_{place}" for place in range(depth + 1)),
         key=f"id_{depth}",
-        members=bound.members(level),
-        codes=codes,
-        found=found if search else "true",
+        members=members,
+        paging=paging(limit, offset),
         order="code"
         if level.is_time
         else ", ".join(f"name_{place}, id_{place}" for place in range(depth + 1)),
     )
-    values, count = bound.first_rows(str(step), limit, offset)
+    values = bound.engine.rows(step)
     fields = tuple(each.field for each in level.path)
     rows = Rows((*fields, f"{level.field}.key"), values, count)
     if all(row[-1] == row[-2] for row in values):

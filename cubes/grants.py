@@ -103,7 +103,9 @@ def _uses_of(star: Star, name: str) -> dict[str, str]:
         raise _Fault(f"{name} recurs, and only members and periods can limit a role. Correct the model.")
     for fact in levels.keys() - found.keys():
         with suppress(QueryError):
-            found[fact] = levels[fact].counterpart(level)
+            # A limit on where goods are shipped to says nothing of where they are billed.
+            if (theirs := levels[fact].counterpart(level)).role == theirs.dimension:
+                found[fact] = theirs
     return {fact: _full_name(each) for fact, each in found.items() if not levels[fact].is_too_fine(each)}
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from cubemine.warehouse.number_formats import NumberFormat
 
-_MOST_COLUMNS = 40
+_MOST_COLUMNS, _LONGEST_UNBROKEN = 40, 30
 _RULE = "1px solid rgba(128,128,128,.5)"
 _LIKE_A_FORMULA = re.compile(r"(?![+-]?[\d.,]*\Z)\s*[=+\-@]")
 """What a spreadsheet would work out on opening. A sign alone, or before a number, does no harm."""
@@ -181,6 +181,7 @@ def html_table(rows: Rows) -> str:
 
 def _cell(tag: str, text: str, side: str, style: str, span: int = 1) -> str:
     spanned = f' colspan="{span}"' if span > 1 else ""
+    style += ";white-space:nowrap" * (len(text) <= _LONGEST_UNBROKEN)
     return f'<{tag}{spanned} style="text-align:{side};padding:.25em .7em;{style}">{html.escape(text)}</{tag}>'
 
 

@@ -13,10 +13,14 @@ LIMIT 50;
 -- name: loaded_days
 SELECT DISTINCT {{day}} FROM {{fact}} ORDER BY 1;
 
+-- name: found_members
+SELECT code FROM ({{members}}) WHERE code IN (SELECT code FROM ({{codes}})) AND ({{found}});
+
 -- name: listed_members
+-- With its limit in the statement, a page of a large level needs no sort of all the names.
 SELECT {{names}}, {{key}} FROM ({{members}})
-WHERE code IN (SELECT code FROM ({{codes}})) AND ({{found}})
-ORDER BY {{order}};
+WHERE code IN (SELECT code FROM found_members)
+ORDER BY {{order}} {{paging}};
 
 -- name: fact_count
 SELECT count(*) FROM ({{facts}});

@@ -66,7 +66,9 @@ def table_chart(rows: Rows) -> Spec:
     points = Points(rows, label_count)
     points.values = [row for row in rows.values if any(row[place] is not None for place in points.measures)]
     places = [place for place in range(label_count) if _varies(rows, [place])] or [0]
-    return _bars(", ".join(points.names[place] for place in points.measures), points, places, places)
+    return _bars(
+        ", ".join(points.names[place] for place in points.measures), points, places, range(len(places))
+    )
 
 
 def _without_numbers(title: str, columns: Sequence[str], rows: Rows) -> Spec:

@@ -17,7 +17,7 @@ TIP = {"tooltip": {"field": "tip", "type": "nominal"}}
 
 _SCHEMA = "https://vega.github.io/schema/vega-lite/v6.json"
 _MOST_FIGURES = 160
-_DARK_FROM = 0.6
+_DARK_FROM = 0.7
 
 
 def spec(title: str, records: Sequence[Record], *, subtitle: str = "", **parts: Any) -> Spec:

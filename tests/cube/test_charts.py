@@ -1,6 +1,7 @@
 """Charts and notebook tables, on the eight sales of conftest.py and on made-up rows."""
 
 import json
+import random
 import subprocess
 import sys
 from datetime import date, timedelta
@@ -170,3 +171,31 @@ def test_basket_results_draw_their_own_figures():
     assert bars(mining.itemsets(baskets, min_count=2)) == {"a": 0.75, "b": 0.5, "a + b": 0.5}
     many = mining.rules([list("abcde")] * 2 + [["f"]], min_count=2).chart()
     assert many["mark"]["type"] == "circle" and "confidence" in drawn_texts(many)
+
+
+def test_any_view_or_table_gives_a_chart_that_json_can_hold(sales):
+    rng = random.Random(0)
+    levels = [
+        "year",
+        "month",
+        "week",
+        "weekday",
+        "hour",
+        "shipping.month",
+        "category",
+        "product",
+        "city",
+        "channel",
+    ]
+    measures = ["revenue", "units", "price", "buyers.rank", "revenue.share", "units - 3", "units > 3"]
+    results = [sales.describe(), sales.facts(), sales.facts(source=True)]
+    for _ in range(15):
+        down, across = (rng.sample(levels, rng.randint(0, most)) for most in (3, 1))
+        view = sales.select(rng.sample(measures, rng.randint(1, 7))).by(down)
+        results += [
+            view,
+            view.pivot(columns=across) if across not in (["category"], down) and len(down) == 1 else view,
+        ]
+        results += [view.top(2, "units")] * bool(down)
+    for result in results:
+        assert json.loads(json.dumps(result.chart(), allow_nan=False))["data"]["values"]

@@ -261,9 +261,18 @@ def test_a_dimension_in_two_uses_must_be_named_by_its_use(project):
             source: moves.csv
             dimensions: {origin: {dimension: market, column: a}, goal: {dimension: market, column: b}}
             measures: {units: sum(n)}
+          stock: {source: moves.csv, dimensions: {market: a}, measures: {held: sum(n)}}
+          bills:
+            source: moves.csv
+            dimensions: {payer: {dimension: market, column: b}}
+            measures: {due: sum(n)}
         roles: {vague: {where: {region: West}}, sender: {where: {origin.region: West}}}
     """)
-    assert "Write origin.region or goal.region" in project.load().notes[-1]
-    sender = project.cube().as_role("sender")
+    assert "origin.region or goal.region" in project.load().notes[-1]
+    sender = project.cube("moves").as_role("sender")
+    assert (list(sender.star.facts), total(project.cube("stock").as_role("sender"), "held")) == (
+        ["moves", "stock"],
+        1,
+    )
     assert sender.by("goal.region").fetch().values == [("East", 1)]
     assert sender.members("goal.region").fetch().values == [("East",), ("West",)]
