@@ -74,7 +74,7 @@ def table_chart(rows: Rows) -> Spec:
 def _without_numbers(title: str, columns: Sequence[str], rows: Rows) -> Spec:
     if any(value is not None for row in rows.values for value in row[-len(columns) :]):
         raise QueryError(
-            f"There is nothing to plot: {', '.join(columns)} holds no numbers. Ask for a measure."
+            f"There is nothing to plot: no numbers are in {', '.join(columns)}. Ask for a measure."
         )
     return spec(title, [])
 
