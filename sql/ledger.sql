@@ -48,7 +48,7 @@ WHERE EXISTS (
 );
 
 -- name: shelve
-CREATE TABLE IF NOT EXISTS {{shelf}} (chunk INTEGER, parquet BLOB);
+CREATE TABLE IF NOT EXISTS {{shelf}} (chunk INTEGER, parquet BLOB USING COMPRESSION uncompressed);
 INSERT INTO meta.chunks VALUES {{record}};
 INSERT INTO {{shelf}} VALUES ({{chunk}}, $content);
 

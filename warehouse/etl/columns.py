@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from cubemine.sql import Engine, listed, literal, quote, steps
 from cubemine.sql.errors import LoadError, suggest
@@ -52,6 +53,7 @@ class InputColumns:
         self._engine = engine
         self._ledger = ledger
         self._source = source
+        self._counts: dict[str, list[tuple[Any, ...]]] = {}
 
     def find(self, name: str) -> str | None:
         same = [column for column in self.names if column.lower() == name.lower()]
@@ -127,7 +129,7 @@ class InputColumns:
         names = {file.file: file.name for file in undecided}
         typed = [file.file for file in undecided if column in file.typed]
         habits = {file.file: file.habits for file in undecided}
-        cells = Column(column, rows, names, typed, self._source, habits)
+        cells = Column(column, rows, names, typed, self._source, habits, self._counts)
         if not (found := decide(self._engine, cells, kinds, list(spellings))):
             return spellings
         texts = {spelling: literal(json.dumps(asdict(spelling))) for spelling in set(found.values())}

@@ -30,7 +30,9 @@ SINCE = "__since"
 OWN_COLUMNS = {FILE: "INTEGER", LINE: "BIGINT", PROBLEM: "TEXT", SINCE: "INTEGER"}
 
 _SQL = steps("ledger")
-_CHUNK_BYTES = 8 * 2**20
+_CHUNK_ROWS = 122_880
+"""One of DuckDB's row groups, so that tables made from chunks need no repacking."""
+_CHUNK_BYTES = 48 * 2**20
 """Before compression."""
 _SHELF_BYTES = 4 * 2**20
 """DuckDB rewrites a table of so few rows whole at each change, so chunks are spread over many: shelves."""
@@ -214,12 +216,15 @@ def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     import pyarrow as pa
 
     held: list[pa.RecordBatch] = []
-    size = 0
-    for batch in filter(len, batches):
-        held.append(batch)
-        size += batch.get_total_buffer_size()
-        if size >= _CHUNK_BYTES:
-            yield pa.Table.from_batches(held)
-            held, size = [], 0
+    rows = size = 0
+    for batch in batches:
+        rest, row_bytes = batch, batch.get_total_buffer_size() // max(len(batch), 1)
+        while len(rest):
+            piece, rest = rest[: _CHUNK_ROWS - rows], rest[_CHUNK_ROWS - rows :]
+            held.append(piece)
+            rows, size = rows + len(piece), size + len(piece) * row_bytes
+            if rows == _CHUNK_ROWS or size >= _CHUNK_BYTES:
+                yield pa.Table.from_batches(held)
+                held, rows, size = [], 0, 0
     if held:
         yield pa.Table.from_batches(held)

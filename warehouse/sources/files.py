@@ -6,6 +6,7 @@ import json
 import os
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,12 +17,31 @@ from cubemine.warehouse.sources.parts import Part, Version
 
 # A file written twice within its clock's tick would look unchanged, so a fresh digest is not kept.
 _SETTLED_NANOSECONDS = 2_000_000_000
+_STRETCH_BYTES, _READ_BYTES = 16 * 2**20, 2**18
 _LOCK_FILE_PREFIXES = ("~$", ".~lock")
 
 
 def _stamp(status: os.stat_result) -> list[int]:
     """Copying tools restore the modified time, but cannot set the change time."""
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+
+
+def _digest(path: Path, size: int) -> str:
+    """A large file is hashed in stretches, on all cores."""
+    if size <= _STRETCH_BYTES:
+        return _stretch_digest(path, 0).hex()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        digests = pool.map(partial(_stretch_digest, path), range(0, size, _STRETCH_BYTES))
+        return hashlib.sha256(b"".join(digests)).hexdigest()
+
+
+def _stretch_digest(path: Path, start: int) -> bytes:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        file.seek(start)
+        for _ in range(_STRETCH_BYTES // _READ_BYTES):
+            digest.update(file.read(_READ_BYTES))
+    return digest.digest()
 
 
 class Digests:
@@ -38,8 +58,7 @@ class Digests:
         key = f"{path}{_stamp(status)}"
         settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > _SETTLED_NANOSECONDS
         if not (digest := self._known.get(key)):
-            with path.open("rb") as file:
-                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            digest = _digest(path, status.st_size)
         if settled:
             self._seen[key] = digest
         return digest

@@ -124,7 +124,7 @@ class DateCensus:
         if readings["month_first"] == readings["day_first"]:
             readings["month_first"] = "day_first"
         step = _SQL["dates"].fill(distinct=self._distinct, earliest=EARLIEST, latest=LATEST, **readings)
-        return {file: _File(*counts) for file, *counts in self._engine.rows(step)}
+        return {file: _File(*counts) for file, *counts in self._column.counted(self._engine, step)}
 
     def _unread(self) -> list[str]:
         files = [number for number, file in self._files.items() if file.either < file.values]

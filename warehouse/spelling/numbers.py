@@ -65,7 +65,9 @@ class NumberCensus:
             rows=self._column.rows,
             fits=forms.matches("text", forms.bare(".")),
         )
-        for file, values, fitting, digits, scale, has_point, has_codes in self._engine.rows(step):
+        for file, values, fitting, digits, scale, has_point, has_codes in self._column.counted(
+            self._engine, step
+        ):
             could_be_thousands = has_point and scale == 3 and digits <= 4
             if fitting == values and not could_be_thousands:
                 fits = {".": _Fit(values, digits, scale, clean=True)}

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
+from cubemine.sql import Engine, Step
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.spelling.habits import Habits
 
@@ -42,6 +43,13 @@ class Column:
     """Files in which the column was a number or a date at the source."""
     source: Source
     habits: Mapping[int, str] = field(default_factory=dict)
+    counts: dict[str, list[tuple[Any, ...]]] = field(default_factory=dict)
+    """Answers by query, since a column is decided once for each way in which the model uses it."""
+
+    def counted(self, engine: Engine, query: Step) -> list[tuple[Any, ...]]:
+        if query.text not in self.counts:
+            self.counts[query.text] = engine.rows(query)
+        return self.counts[query.text]
 
     def habits_of(self, file: int) -> Habits:
         return Habits.parse(self.habits.get(file, ""))
