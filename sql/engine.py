@@ -28,7 +28,8 @@ _Fetched = TypeVar("_Fetched")
 # Older clients, such as BI tools' drivers, cannot open DuckDB 2.0's own format.
 _STORAGE_VERSION = "v1.5.0"
 _SETTINGS_FROM_ENVIRONMENT = {"memory_limit": "CUBEMINE_MEMORY_LIMIT", "threads": "CUBEMINE_THREADS"}
-_STREAM_ROWS = 122_880
+ROW_GROUP = 122_880
+"""The rows that DuckDB stores, skips and hands to a thread together."""
 _trace = logging.getLogger("cubemine.sql")
 
 
@@ -68,8 +69,11 @@ class Engine:
         self._connection.execute("SET enable_progress_bar = false")
         return self
 
-    def attach(self, path: Path, name: str, *, read_only: bool) -> None:
+    def attach(self, path: Path, name: str, *, read_only: bool, logged: bool = True) -> None:
+        """Unless `logged`, commits reach the file only at a checkpoint."""
         options = "READ_ONLY" if read_only else f"STORAGE_VERSION {literal(_STORAGE_VERSION)}"
+        if not logged:
+            options += ", RECOVERY_MODE no_wal_writes"
         try:
             self.run(f"ATTACH {literal(str(path))} AS {quote(name)} (TYPE duckdb, {options})")
         except EngineError as error:
@@ -106,7 +110,7 @@ class Engine:
     def stream(self, statement: Statement, /, **values: object) -> pa.RecordBatchReader:
         """Rows that come as they are read. Run nothing else on this engine until they are used up."""
         with self._running(statement):
-            return self._connection.sql(str(statement), params=values or None).to_arrow_reader(_STREAM_ROWS)
+            return self._connection.sql(str(statement), params=values or None).to_arrow_reader(ROW_GROUP)
 
     def types(self, query: Statement) -> dict[str, str]:
         """The columns that a query would give, with their SQL types, without running it."""

@@ -29,6 +29,14 @@ FROM (
 ) AS superseded
 WHERE incoming.__file = superseded.__file AND incoming.__line = superseded.__line;
 
+-- name: comes_in_order
+-- The last group holds what each thread had left over, so it may span all the days.
+SELECT bool_and(all_load) AND sum(last - first) <= 3 * (max(last) - min(first))
+FROM (
+    SELECT min({{day}}) AS first, max({{day}}) AS last, max(__outcome) = {{loaded}} AS all_load
+    FROM incoming GROUP BY (rowid - (SELECT min(rowid) FROM incoming)) // {{group}}
+);
+
 -- name: shared_days
 -- Days on which a new file meets another file.
 SELECT {{day}} AS day, count(*) AS rows FROM {{fact}}

@@ -131,7 +131,8 @@ def _replacing(path: Path, copy: Path, engine: Engine) -> Iterator[Publication]:
             with explaining_disk_errors(path):
                 _copy_with_log(path, copy)
             _lock_again(guard, path)
-        engine.attach(copy, CATALOG, read_only=False)
+        # A copy that is not finished is thrown away, so it needs no log, unless one came with it.
+        engine.attach(copy, CATALOG, read_only=False, logged=side_file(copy, "wal").exists())
         with _transaction(engine, copy.parent, in_place=False) as publication:
             yield publication
         if publication.abandoned:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from datetime import date
 from decimal import Context, Decimal, localcontext
 
-from cubemine.sql import literal, quote
+from cubemine.sql import literal, quote, steps
+from cubemine.sql.engine import ROW_GROUP
 from cubemine.sql.errors import LoadError
 from cubemine.warehouse import star
 from cubemine.warehouse.etl.calendar_table import cover_years
@@ -23,6 +24,8 @@ from cubemine.warehouse.model import TIME, Fact
 from cubemine.warehouse.periods import Calendar
 from cubemine.warehouse.star import FILE, LINE
 
+_SQL = steps("facts")
+_ALWAYS_SORTED_ROWS = 4 * ROW_GROUP
 EXACT = Context(prec=100)
 """Python rounds decimals to 28 digits by default, and DuckDB's have 38."""
 
@@ -218,11 +221,12 @@ class FactTable:
             quote("incoming", name)
             for name in (*self.incoming.date_columns, *self._layout.values, FILE, LINE)
         ]
-        order = [*([self._day] if self._fact.time else []), FILE, LINE]
+        order = ", ".join([*([self._day] if self._fact.time else []), FILE, LINE])
+        rows, sorting = ("incoming", "") if self._comes_in_order() else (LOADED_ROWS, f"ORDER BY {order}")
         self._engine.run(
             f"INSERT INTO {self._table} BY NAME "
             f"SELECT {', '.join([*own, *(column for column, _ in resolved)])} "
-            f"FROM {LOADED_ROWS} {' '.join(join for _, join in resolved)} ORDER BY {', '.join(order)}"
+            f"FROM {rows} {' '.join(join for _, join in resolved)} {sorting}"
         )
         for role in self._fact.dates:
             key = quote(star.key_column(role.name))
@@ -230,6 +234,16 @@ class FactTable:
             cover_years(self._engine, self._calendar, {day.year for day in days})
             if role.name == TIME:
                 self.change.days.update(days)
+
+    def _comes_in_order(self) -> bool:
+        """Whether all of `incoming` loads, in row groups that are already close to days of their own.
+
+        Most exports are, and sorting them would double the load's memory.
+        """
+        if self.change.inserted.rows < _ALWAYS_SORTED_ROWS or not self._fact.time:
+            return False
+        step = _SQL["comes_in_order"].fill(day=self._day, loaded=Outcome.LOADED, group=ROW_GROUP)
+        return bool(self._engine.value(step))
 
     def _check(self) -> None:
         """Checks on the table as a whole, now that it holds the new rows."""

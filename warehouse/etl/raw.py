@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cubemine.sql import Engine, listed, literal, quote, steps
+from cubemine.sql.engine import ROW_GROUP
 from cubemine.warehouse.publish import explaining_disk_errors
 from cubemine.warehouse.star import FILE, LINE
 
@@ -30,10 +31,8 @@ SINCE = "__since"
 OWN_COLUMNS = {FILE: "INTEGER", LINE: "BIGINT", PROBLEM: "TEXT", SINCE: "INTEGER"}
 
 _SQL = steps("ledger")
-_CHUNK_ROWS = 122_880
-"""One of DuckDB's row groups, so that tables made from chunks need no repacking."""
 _CHUNK_BYTES = 48 * 2**20
-"""Before compression."""
+"""Before compression. A chunk of narrow rows ends sooner, at one row group."""
 _SHELF_BYTES = 4 * 2**20
 """DuckDB rewrites a table of so few rows whole at each change, so chunks are spread over many: shelves."""
 _DICTIONARY_BYTES = 2**15
@@ -220,10 +219,10 @@ def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     for batch in batches:
         rest, row_bytes = batch, batch.get_total_buffer_size() // max(len(batch), 1)
         while len(rest):
-            piece, rest = rest[: _CHUNK_ROWS - rows], rest[_CHUNK_ROWS - rows :]
+            piece, rest = rest[: ROW_GROUP - rows], rest[ROW_GROUP - rows :]
             held.append(piece)
             rows, size = rows + len(piece), size + len(piece) * row_bytes
-            if rows == _CHUNK_ROWS or size >= _CHUNK_BYTES:
+            if rows == ROW_GROUP or size >= _CHUNK_BYTES:
                 yield pa.Table.from_batches(held)
                 held, rows, size = [], 0, 0
     if held:

@@ -88,9 +88,7 @@ class _Parser:
         self._line = first_line
         self._names = [str(position) for position in range(len(layout.header))]
         self._parsing = pyarrow.csv.ParseOptions(delimiter=layout.delimiter, ignore_empty_lines=False)
-        self._converting = pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(self._names, pa.string()), null_values=[""], strings_can_be_null=True
-        )
+        self._types = dict.fromkeys(self._names, pa.string())
 
     def batches(self, blocks: Blocks) -> Iterator[Batch]:
         unfinished = b""
@@ -111,7 +109,13 @@ class _Parser:
         reading = pyarrow.csv.ReadOptions(
             column_names=self._names, block_size=len(block) + 1, use_threads=False
         )
-        table = pyarrow.csv.read_csv(pa.BufferReader(block), reading, self._parsing, self._converting)
+        converting = pyarrow.csv.ConvertOptions(
+            column_types=self._types,
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=not block.isascii(),
+        )
+        table = pyarrow.csv.read_csv(pa.BufferReader(block), reading, self._parsing, converting)
         return [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table.columns]
 
     def _plain_rows(self, block: bytes) -> list[pa.Array] | None:
