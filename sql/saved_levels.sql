@@ -28,3 +28,6 @@ DELETE FROM {{assigned}} WHERE id_0 NOT IN (SELECT DISTINCT __file FROM {{base}}
 -- name: add_newcomers
 INSERT INTO {{assigned}}
 SELECT *, false FROM labelled ANTI JOIN {{assigned}} USING ({{ids}});
+
+-- name: labelled_ids
+SELECT {{ids}}, min(label) AS code FROM labelled JOIN {{members}} AS members USING (code) GROUP BY ALL;

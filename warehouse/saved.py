@@ -67,16 +67,15 @@ def save_level(warehouse: Warehouse, level: SavedLevel, labelled: pa.Table, resu
         _save_star(engine, warehouse)
 
 
-def assign_newcomers(warehouse: Warehouse, labelled: list[tuple[SavedLevel, pa.Table]]) -> None:
-    """Give each member that a level did not have when it was saved the group in the level's table."""
-    with writing(warehouse, sum(table.nbytes for _, table in labelled)) as engine:
-        for level, table in labelled:
-            engine.run(f"DELETE FROM {level.assigned} WHERE NOT is_original")
-            add = _SQL["add_newcomers"].fill(assigned=level.assigned, ids=", ".join(table.column_names[:-1]))
-            engine.run_on_stream(add, "labelled", table.schema, table.to_batches())
-            engine.run("UPDATE meta.levels SET stale = false WHERE name = $name", name=level.name)
-            saved_levels.drop_tables(engine, level.name)
-            saved_levels.create_tables(engine, level)
+def assign_newcomers(warehouse: Warehouse, level: SavedLevel, labelled: pa.Table) -> None:
+    """Give each member that the level did not have when it was saved its group in `labelled`."""
+    add = _SQL["add_newcomers"].fill(assigned=level.assigned, ids=", ".join(labelled.column_names[:-1]))
+    with writing(warehouse, labelled.nbytes) as engine:
+        engine.run(f"DELETE FROM {level.assigned} WHERE NOT is_original")
+        engine.run_on_stream(add, "labelled", labelled.schema, labelled.to_batches())
+        engine.run("UPDATE meta.levels SET stale = false WHERE name = $name", name=level.name)
+        saved_levels.drop_tables(engine, level.name)
+        saved_levels.create_tables(engine, level)
 
 
 def drop_level(warehouse: Warehouse, name: str) -> None:

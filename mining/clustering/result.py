@@ -2,44 +2,69 @@
 
 from __future__ import annotations
 
-import html
 import math
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+from cubemine.cubes.cube import Cube
 from cubemine.cubes.output import html_table, shown, text_table
 from cubemine.cubes.result import Rows, TableResult
 from cubemine.mining.clustering import words
-from cubemine.mining.clustering.kmeans import Partition
+from cubemine.mining.clustering.methods import MEMBERS_NAMED, Findings
+from cubemine.mining.clustering.partition import Partition
 from cubemine.mining.clustering.sample import Sample
-from cubemine.mining.clustering.seeding import nearest
-from cubemine.mining.features import Features, Floats
-from cubemine.sql.errors import QueryError
+from cubemine.mining.clustering.settings import CHARTS, Settings
+from cubemine.mining.clustering.spaces import Space
+from cubemine.mining.features import Features
+from cubemine.sql.errors import QueryError, suggest
 
 if TYPE_CHECKING:
-    import altair as alt
+    from cubemine.cubes.charts import Spec
+    from cubemine.warehouse.access import Warehouse
 
-_MEMBERS_LISTED = 60
+_CLUSTERS_SHOWN = 200
+_MEANS_SHOWN = 8
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Clustering(TableResult):
     member: str | None
     """The column that names members, if there is one."""
-    features: Features
+    settings: Settings
     partition: Partition
+    findings: Findings
     sample: Sample | None = None
     """The points that silhouettes were taken on. There are none if no feature varies."""
     silhouette: float | None = None
     """From -1 to 1: how much nearer members are to their own cluster than to the next."""
     silhouettes: list[float | None] = field(default_factory=lambda: [None])
-    silhouette_by_k: dict[int, float] = field(default_factory=dict)
-    """The k that were weighed, if none was given."""
+    source: tuple[Cube, str] | None = None
+    """The cube and the level, if that is what was clustered."""
+    default_chart: str | None = None
 
     @property
     def k(self) -> int:
         return len(self.partition.sizes)
+
+    @property
+    def _space(self) -> Space:
+        return self.partition.labeller.space
+
+    @property
+    def features(self) -> Features:
+        return self._space.features
+
+    @property
+    def silhouette_by_k(self) -> dict[int, float]:
+        """The k that were weighed, if none was given."""
+        return self.findings.silhouette_by_k
+
+    @property
+    def threshold(self) -> float | None:
+        """The one that was given or chosen."""
+        return self.findings.threshold
 
     @property
     def inertia(self) -> float:
@@ -48,39 +73,46 @@ class Clustering(TableResult):
 
     @property
     def explained(self) -> float:
-        """The share of the scaled features' variance that lies between the clusters."""
-        return 1 - self.inertia / self.features.squares if self.k > 1 else 0.0
+        """The share of the coordinates' variance that lies between the clusters."""
+        return 1 - self.inertia / self.partition.variation if self.k > 1 else 0.0
 
-    @property
+    @cached_property
     def descriptions(self) -> list[str]:
-        return words.descriptions([each.name for each in self.features.varying], self._deviations)
-
-    @property
-    def _deviations(self) -> Floats:
-        return self.partition.scaled_means * [each.unit / each.spread for each in self.features.varying]
+        return words.descriptions(self._space, self.partition.sizes, self.partition.scaled_means)
 
     @property
     def summary(self) -> TableResult:
-        """One row per cluster: its size, its members' mean of each measure, its silhouette, and words."""
+        """One row per cluster: its size, its members' mean of each feature, its silhouette, and words."""
         import pyarrow as pa
 
-        rows = self._summary_rows()
+        rows = self._summary_rows(list(range(len(self.features.all))))
         return TableResult(pa.table(list(map(list, zip(*rows.values, strict=True))), names=rows.columns))
 
-    def _summary_rows(self) -> Rows:
-        own = ("cluster", "members", "silhouette", "description")
-        names = [f"mean {each.name}" if each.name in own else each.name for each in self.features.all]
-        clusters = zip(
-            self.partition.sizes, self.partition.means, self.silhouettes, self.descriptions, strict=True
-        )
-        values = [
-            (number, int(size), *(None if math.isnan(mean) else mean for mean in means.tolist()), width, text)
-            for number, (size, means, width, text) in enumerate(clusters, 1)
+    def _summary_rows(self, features: list[int]) -> Rows:
+        first: dict[str, list[int]] = {"cluster": list(range(1, self.k + 1))}
+        if (cells := self.findings.cells) is not None:
+            first |= {"row": (cells[: self.k, 0] + 1).tolist(), "column": (cells[: self.k, 1] + 1).tolist()}
+        first["members"] = self.partition.sizes.astype(int).tolist()
+        last = {"silhouette": self.silhouettes, "description": self.descriptions}
+        names = [self.features.all[at].name for at in features]
+        names = [f"mean {name}" if name in first or name in last else name for name in names]
+        means = [
+            [None if math.isnan(mean) else mean for mean in self.partition.means[:, at].tolist()]
+            for at in features
         ]
-        return Rows((*own[:2], *names, *own[2:]), values, len(values))
+        values = list(zip(*first.values(), *means, *last.values(), strict=True))
+        return Rows((*first, *names, *last), values, self.k)
 
-    def _verdict(self) -> list[str]:
-        lines = [f"Figures are means over each cluster's members, {len(self):,} in all."]
+    def _rows_to_read(self) -> Rows:
+        """A profile has too many means to read across, so the words stand for it."""
+        every = range(len(self.features.all))
+        single = [at for at in every if not self.features.variables[self.features.all[at].position].level]
+        rows = self._summary_rows(list(every) if len(every) <= _MEANS_SHOWN else single[: 2 * _MEANS_SHOWN])
+        return replace(rows, values=rows.values[:_CLUSTERS_SHOWN])
+
+    def verdict(self) -> list[str]:
+        """Sentences on what the figures are, and how well the clusters separate."""
+        lines = [f"Figures are means over each cluster's members, {self.partition.sizes.sum():,.0f} in all."]
         if self.silhouette is not None and self.sample is not None:
             about = "" if self.sample.is_complete else "about "
             lines.append(
@@ -91,7 +123,7 @@ class Clustering(TableResult):
         return lines
 
     def _member_lists(self) -> list[str]:
-        if self.member is None or len(self) > _MEMBERS_LISTED:
+        if self.member is None or len(self) > MEMBERS_NAMED:
             return []
         members: dict[int, list[str]] = {}
         for row in self.table.select([self.member, "cluster"]).to_pylist():
@@ -99,25 +131,52 @@ class Clustering(TableResult):
         return [f"{number}: {', '.join(names)}" for number, names in sorted(members.items())]
 
     def to_text(self, limit: int | None = None) -> str:
-        prose = (textwrap.fill(line, 100) for line in (*self._member_lists(), *self._verdict()))
-        return "\n".join([text_table(self._summary_rows()), "", *prose])
+        prose = (textwrap.fill(line, 100) for line in (*self._member_lists(), *self.verdict()))
+        return "\n".join([text_table(self._rows_to_read()), "", *prose])
 
     def _repr_html_(self) -> str:
-        prose = (*self._member_lists(), *self._verdict(), *self.notes)
-        return html_table(self._summary_rows()) + "".join(f"<p>{html.escape(line)}</p>" for line in prose)
+        return html_table(
+            replace(self._rows_to_read(), notes=(*self._member_lists(), *self.verdict(), *self.notes))
+        )
 
-    def plot(self, x: str | None = None, y: str | None = None) -> alt.Chart:
-        """Members by two measures, by default the two that tell the clusters apart best."""
-        from cubemine.mining.clustering.chart import best_axes, scatter
+    def save_in(self, warehouse: Warehouse, name: str) -> None:
+        """In the warehouse that they came from, a cube's clusters become a level too."""
+        from cubemine.mining.clustering.saving import save_as_level
 
+        if self.source:
+            self.source[0].refuse_if_limited("saving")
+        if self.source is None or self.source[0].warehouse is not warehouse:
+            return super().save_in(warehouse, name)
+        return save_as_level(*self.source, self.partition.labeller, self.descriptions, name, self.table)
+
+    def chart(self, x: str | None = None, y: str | None = None, *, kind: str | None = None) -> Spec:
+        """A `scatter` chart by features `x` and `y`, a `dendrogram`, a `heatmap`, or a Kohonen `map`.
+
+        The default is what suits the method and the similarity.
+        """
+        from cubemine.mining.clustering import charts, scatter
+
+        space, found, partition = self._space, self.findings, self.partition
         if self.sample is None:
             raise QueryError("There is nothing to plot: no measure varies.")
-        features = self.features.varying
-        chosen = best_axes([each.name for each in features], self._deviations, x, y)
+        kinds = self.settings.charts
+        kind = kind or ("scatter" if x or y else self.default_chart or kinds[0])
+        if kind not in kinds:
+            problem = "These clusters have no" if kind in CHARTS else "There is no kind of chart called"
+            raise QueryError(f"{problem} {kind!r}. {suggest('', kinds)}")
         legend = [f"{number}: {text}" for number, text in enumerate(self.descriptions, 1)]
-        return scatter(
-            [(features[at], self.sample.points[:, at]) for at in chosen],
-            [legend[label] for label in nearest(self.sample, self.partition.centres)],
+        title = f"{partition.sizes.sum():,.0f} members in {self.k:,} cluster{'s' * (self.k > 1)}"
+        if kind == "dendrogram" and found.hierarchy:
+            return charts.dendrogram(title, space, found.hierarchy, legend)
+        if kind == "map" and found.cells is not None:
+            return charts.kohonen_map(title, found.cells[: self.k], partition.sizes, legend)
+        if kind == "heatmap":
+            return charts.clustered_heat_map(title, space, legend, partition.scaled_means)
+        deviations = space.deviations(partition.scaled_means[: charts.MOST_ROWS])
+        chosen = scatter.best_axes([each.name for each in space.axes], deviations, x, y)
+        return scatter.scatter(
+            [(space.axes[at], self.sample.points[:, at]) for at in chosen],
+            partition.labeller.of(self.sample.points).tolist(),
             legend,
-            f"{len(self):,} members" + ("" if self.sample.is_complete else ", sampled"),
+            title + ("" if self.sample.is_complete else ", sampled"),
         )

@@ -8,7 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from cubemine.mining.features import Features, Floats, Population
+from cubemine.mining.clustering.spaces import Space, squared_norms
+from cubemine.mining.features import Floats, Population
 from cubemine.sql import literal, steps
 
 _SQL = steps("kmeans")
@@ -37,7 +38,7 @@ class Sample:
     @cached_property
     def norms(self) -> Floats:
         """Squared."""
-        return np.asarray(np.einsum("ij,ij->i", self.points, self.points))
+        return squared_norms(self.points)
 
     @cached_property
     def weighted_columns(self) -> Floats:
@@ -51,41 +52,27 @@ class Sample:
         return Sample(self.points[kept], self.copies[kept], self.shares[kept], self.draws[kept], places)
 
 
-def scaled_columns(features: Features, sql_type: str = "DOUBLE") -> str:
-    return ", ".join(
-        f"CAST({each.scaled} AS {sql_type}) AS z{at}" for at, each in enumerate(features.varying)
-    )
-
-
-def squared_norm(features: Features) -> str:
-    return " + ".join(f"z{at} * z{at}" for at in range(len(features.varying)))
-
-
-def draw_sample(population: Population, features: Features, places: int, seed: int) -> Sample:
+def draw_sample(population: Population, space: Space, places: int, seed: int) -> Sample:
     if population.size <= places:
-        return _drawn(population, features, "distinct_points", math.inf, seed)
-    sample = _drawn(population, features, "points", places, seed)
+        return _drawn(population, space, "counted_points", math.inf, seed)
+    sample = _drawn(population, space, "single_points", places, seed)
     # Identical rows are all drawn or all missed. Where that shows, pay for counting them first.
     repeats = len(np.unique(sample.draws)) < 0.8 * len(sample.draws)
     if repeats or abs(sample.weights.sum() / population.size - 1) > 5 / math.sqrt(places):
-        return _drawn(population, features, "distinct_points", places, seed)
+        return _drawn(population, space, "counted_points", places, seed)
     return sample
 
 
-def _drawn(population: Population, features: Features, step: str, places: float, seed: int) -> Sample:
+def _drawn(population: Population, space: Space, step: str, places: float, seed: int) -> Sample:
+    points = _SQL[step].fill(coordinates=", ".join(space.coordinates), points=space.points(population.rows))
     columns = population.engine.numpy(
         _SQL["sample"].fill(
-            points=_SQL[step].fill(scaled=scaled_columns(features), rows=population.rows),
-            even_share=literal(0.5 / population.size),
-            share_per_square=literal(0.5 / features.squares),
-            squared_norm=squared_norm(features),
-            seed=literal(str(seed)),
-            size=literal(float(places)),
+            points=points, share=space.share_sql(), seed=literal(str(seed)), size=literal(float(places))
         )
     )
     order = np.argsort(columns["identity"])
-    points = np.array([columns[f"z{at}"] for at in range(len(features.varying))]).T[order]
+    drawn = np.array([columns[name] for name in space.coordinates]).T[order]
     copies, shares, draws = (columns[name][order].astype(float) for name in ("copies", "share", "draw"))
     # Shares are sums of floats too, and the weights that come from them can break ties.
     shares = shares.astype(np.float32).astype(float)
-    return Sample(features.steadied(points), copies, shares, draws, places)
+    return Sample(space.steadied(drawn), copies, shares, draws, places)

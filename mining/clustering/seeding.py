@@ -10,15 +10,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import numpy.typing as npt
 
 from cubemine.mining.clustering.sample import Sample
+from cubemine.mining.clustering.spaces import SAME_POINT, Labels
 from cubemine.mining.features import Floats
 
-Labels = npt.NDArray[np.intp]
-
-SAME_POINT = 1e-14
-"""A squared distance below this share of the squared norms is rounding error."""
 _MOST_STARTS, _FEWEST_STARTS = 16, 2
 _WORK_FOR_STARTS = 8_000_000
 _FAILED_MOVES = 3
@@ -73,13 +69,13 @@ def _leaders(fits: list[Fit]) -> list[Fit]:
     return [distinct[inertia] for inertia in sorted(distinct)[:6] if inertia <= 1.05 * min(distinct)]
 
 
-def _drawn(chances: Floats, count: int, rng: np.random.Generator) -> Labels:
+def drawn(chances: Floats, count: int, rng: np.random.Generator) -> Labels:
     cumulative = np.cumsum(chances)
     return np.asarray(cumulative.searchsorted(rng.random(count) * cumulative[-1], side="right"))
 
 
 def _plus_plus(sample: Sample, k: int, rng: np.random.Generator) -> Floats:
-    centres = sample.points[_drawn(sample.weights, 1, rng)]
+    centres = sample.points[drawn(sample.weights, 1, rng)]
     errors = squared_distances(sample, centres)[0]
     while len(centres) < k and errors.any():
         centre, errors = _best_addition(sample, errors, 2 + int(math.log(k)), rng)
@@ -91,7 +87,7 @@ def _best_addition(
     sample: Sample, errors: Floats, trials: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Of a few points drawn by their errors, the best as a new centre, and the errors that it leaves."""
-    candidates = sample.points[_drawn(errors * sample.weights, trials, rng)]
+    candidates = sample.points[drawn(errors * sample.weights, trials, rng)]
     left = np.minimum(squared_distances(sample, candidates), errors)
     best = (left @ sample.weights).argmin()
     return candidates[best], left[best]

@@ -1,94 +1,121 @@
-"""Group members by k-means: scale their measures, find centres on a sample, and finish on every member."""
+"""Group members or rows: describe them by features, search on a sample, and finish on every one."""
 
-from collections.abc import Sequence
-from numbers import Integral
+from __future__ import annotations
+
+from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from cubemine.mining.clustering.kmeans import converge
+from cubemine.cubes.cube import Cube
+from cubemine.mining.clustering.labellers import Nearest
+from cubemine.mining.clustering.methods import Findings, Search
+from cubemine.mining.clustering.partition import label
 from cubemine.mining.clustering.result import Clustering
-from cubemine.mining.clustering.sample import draw_sample
-from cubemine.mining.clustering.seeding import search
-from cubemine.mining.clustering.silhouette import MOST_CHOSEN, Silhouettes
-from cubemine.mining.features import Population, fit_features, open_population
+from cubemine.mining.clustering.settings import MOST_CHOSEN, Settings, checked
+from cubemine.mining.clustering.spaces import SPACES, Space
+from cubemine.mining.features import On, Population, fit_features, open_population
 from cubemine.sql.errors import QueryError
 
-MOST_CLUSTERS = 200
 MOST_MEASURES = 200
 MOST_COORDINATES = 10_000
-"""Clusters times measures. Each is a constant in the statement."""
+"""Clusters times features."""
+_OUTWEIGHS = 0.9
 
 
 def cluster(
     data: object,
     member: str | None = None,
     *,
-    on: str | Sequence[str] | None = None,
+    on: On = None,
     k: int | None = None,
+    method: str | None = None,
+    similarity: str = "euclidean",
+    linkage: str | None = None,
+    threshold: float | None = None,
     seed: int = 0,
-    scale: bool = True,
+    scale: bool | None = None,
 ) -> Clustering:
-    """Group the members of a cube's level, or the rows of a DataFrame or Arrow table, by k-means.
+    """Group the members of a cube's level, its fact `"rows"`, or the rows of a table or a file.
 
-    `member` is the level, or the table's key column. `on` names measures or columns, by default all.
-    Without `k`, the best separated of 2 to 10 clusters is chosen. `scale=False` compares raw values.
+    `member` is the level, or the table's key column. `on` names features, by default all measures or numbers.
+    `method` is kmeans, agglomerative (with a `linkage`), divisive, kohonen, cast or threshold.
+    `similarity` is euclidean, pearson or jaccard. Without `k` or a `threshold`, the best is chosen.
+    `scale` standardises the features, and is on for Euclidean distance.
 
     >>> import pyarrow as pa
     >>> cluster(pa.table({"spend": [1, 2, 30, 31]}), k=2).to_arrow()["cluster"].to_pylist()
     [2, 2, 1, 1]
     """
-    k, seed = None if k is None else _whole("k", k), _whole("seed", seed) % 2**64
-    if k is not None and not 1 <= k <= MOST_CLUSTERS:
-        raise QueryError(f"k must be from 1 to {MOST_CLUSTERS}, not {k:,}.")
+    settings = checked(
+        method=method,
+        similarity=similarity,
+        linkage=linkage,
+        k=k,
+        threshold=threshold,
+        seed=seed,
+        scale=scale,
+    )
     with open_population(data, member, on) as population:
-        measures = len(population.names)
-        if measures > MOST_MEASURES or measures * (k or MOST_CHOSEN) > MOST_COORDINATES:
-            raise QueryError(
-                f"{measures:,} measures are too many: the limits are {MOST_MEASURES} measures, and "
-                f"{MOST_COORDINATES:,} for k times measures. Name fewer with `on`, or lower k."
-            )
-        return _clustered(population, k, seed, scale)
-
-
-def _whole(name: str, value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise QueryError(f"{name} must be a whole number, not {value!r}.")
-    return int(value)
-
-
-def _clustered(population: Population, k: int | None, seed: int, scale: bool) -> Clustering:
-    features = fit_features(population, scale=scale)
-    notes = [*population.notes, *features.notes()]
-    if not features.varying:
-        partition = converge(population, features, np.empty((1, 0)), 1)
-        notes.append("Nothing tells the members apart, so there is one cluster.")
+        clustering = cluster_population(population, settings)
         table = population.labelled("cluster")
-        return Clustering(
-            table, tuple(notes), member=population.member, features=features, partition=partition
-        )
+    return replace(clustering, table=table, source=(data, str(member)) if isinstance(data, Cube) else None)
 
-    sample = draw_sample(population, features, max(20_000, 1000 * min(k or 0, 50)), seed)
-    silhouettes, by_k = Silhouettes(sample), {}
-    if k is None:
-        by_k = silhouettes.by_k(seed)
-        k = max(by_k, key=by_k.__getitem__, default=2)
-        if len(by_k) > 1:
-            tried = f"{min(by_k)} to {max(by_k)}"
-            notes.append(f"Chose k = {k}, the best separated of {tried}. Set k for more or fewer.")
-    partition = converge(population, features, search(sample, k, seed), k)
-    if (found := len(partition.sizes)) < k:
-        notes.append(
-            f"Only {found} clusters, not {k}: the members have only {found} distinct sets of values."
-        )
-    overall, each = silhouettes.of(partition.centres)
+
+def cluster_population(population: Population, settings: Settings) -> Clustering:
+    """The clusters, without a row for each member. The population keeps its labels."""
+    import pyarrow as pa
+
+    if (settings.method, settings.similarity) != ("kmeans", "euclidean"):
+        population.engine.refuse_on_cluster("Clustering other than Euclidean k-means")
+    _refuse_too_many(len(population.names), settings)
+    features = fit_features(population, scale=settings.scale)
+    _refuse_too_many(len(features.all), settings)
+    notes = [*population.notes, *features.notes()]
+    shared = {"member": population.member, "settings": settings}
+    if not features.varying:
+        partition = label(population, Nearest.among(Space(features, settings.scale), np.empty((1, 0))))
+        notes.append("Nothing tells the members apart, so there is one cluster.")
+        return Clustering(pa.table({}), tuple(notes), partition=partition, findings=Findings(), **shared)
+
+    space = SPACES[settings.similarity](features, settings.scale)
+    if space.name == "pearson":
+        notes += _profile_notes(space)
+    # The products are small. More threads would only spin between them, and take cores from the engine.
+    with threadpool_limits(1, "blas"):
+        search = Search(population, space, settings)
+        partition = search.run()
+        overall, each = search.silhouettes.of(partition.labeller)
     return Clustering(
-        population.labelled("cluster"),
-        tuple(notes),
-        member=population.member,
-        features=features,
+        pa.table({}),
+        (*notes, *search.found.notes),
         partition=partition,
-        sample=silhouettes.sample,
+        findings=search.found,
+        sample=search.silhouettes.sample,
         silhouette=overall,
         silhouettes=each,
-        silhouette_by_k=by_k,
+        **shared,
     )
+
+
+def _refuse_too_many(measures: int, settings: Settings) -> None:
+    if measures > MOST_MEASURES or measures * (settings.k or MOST_CHOSEN) > MOST_COORDINATES:
+        raise QueryError(
+            f"{measures:,} measures are too many: the limits are {MOST_MEASURES} measures, and "
+            f"{MOST_COORDINATES:,} for k times measures. Name fewer with `on`, or lower k."
+        )
+
+
+def _profile_notes(space: Space) -> list[str]:
+    if len(space.axes) < 3:
+        raise QueryError(
+            f"A correlation needs at least 3 values for each member, and here there are {len(space.axes)}. "
+            "Name more, or a profile such as revenue:month."
+        )
+    sizes = np.array([each.spread**2 + each.centre**2 for each in space.axes])
+    if space.scale or sizes.max() < _OUTWEIGHS * sizes.sum():
+        return []
+    return [
+        f"{space.axes[sizes.argmax()].name} is so much larger than the rest that all profiles look alike. "
+        "If the features differ in their units, scale them (--scale)."
+    ]

@@ -1,10 +1,14 @@
 """Describe clusters in words."""
 
+from collections import defaultdict
+
 import numpy as np
 
+from cubemine.mining.clustering.spaces import Space
 from cubemine.mining.features import Floats
 
 _MOST_TRAITS = 3
+_MOST_TWINS = 200
 _SLIGHT, _NOTABLE, _STRIKING = 0.2, 0.4, 1.5
 """In standard deviations from the mean of all members."""
 _SEPARATION = (
@@ -16,22 +20,64 @@ _SEPARATION = (
 """Kaufman and Rousseeuw's bands for the mean silhouette."""
 
 
-def descriptions(names: list[str], deviations: Floats) -> list[str]:
-    """Words for each row of `deviations`, which has a cluster's mean of each feature in standard units."""
-    plain = [_traits(names, row) for row in deviations]
+def descriptions(space: Space, sizes: Floats, means: Floats) -> list[str]:
+    """Words for each cluster, from the `means` of its coordinates."""
+    names, deviations = [each.name for each in space.axes], space.deviations(means)
+    if space.name == "pearson":
+        plain = [_shape(names, row, flat) for row, flat in zip(deviations, means[:, -1], strict=True)]
+    elif space.name == "jaccard":
+        plain = [_items(names, row, np.average(deviations, axis=0, weights=sizes)) for row in deviations]
+    else:
+        shares = [
+            each.in_original_units(column) if space.features.is_flag(each) else None
+            for each, column in zip(space.axes, means.T, strict=True)
+        ]
+        plain = [
+            _traits(names, row, [None if each is None else each[at] for each in shares])
+            for at, row in enumerate(deviations)
+        ]
+    alike = defaultdict(list)
+    for at, words in enumerate(plain):
+        alike[words].append(at)
     described = []
     for at, words in enumerate(plain):
-        twins = [other for other, theirs in enumerate(plain) if theirs == words and other != at]
+        twins = [other for other in alike[words][:_MOST_TWINS] if other != at]
         described.append(f"{words}; {_contrast(names, deviations, at, twins)}" if twins else words)
     return described
 
 
-def _traits(names: list[str], deviations: Floats) -> str:
-    sizes = np.abs(deviations).round(6)
-    strongest = sorted(np.argsort(-sizes, kind="stable")[:_MOST_TRAITS])
-    least = _NOTABLE if (sizes >= _NOTABLE).any() else _SLIGHT
-    traits = [f"{_degree(deviations[at])} {names[at]}" for at in strongest if sizes[at] >= least]
+def _strongest(sizes: Floats, least: float) -> list[int]:
+    sizes = sizes.round(6)
+    return [at for at in np.argsort(-sizes, kind="stable")[:_MOST_TRAITS] if sizes[at] >= least]
+
+
+def _traits(names: list[str], deviations: Floats, shares: list[float | None]) -> str:
+    """`shares` has, for each feature of 0 or 1, the share of the cluster's members with a 1."""
+    strongest = _strongest(np.abs(deviations), _NOTABLE) or _strongest(np.abs(deviations), _SLIGHT)
+    traits = [
+        f"{_degree(deviations[at])} {names[at]}"
+        if (share := shares[at]) is None
+        else _share(share, names[at])
+        for at in sorted(strongest)
+    ]
     return ", ".join(traits) or "about average"
+
+
+def _share(share: float, name: str) -> str:
+    return f"{abs(share):.0%} {name}"
+
+
+def _shape(names: list[str], deviations: Floats, flat: float) -> str:
+    if flat > 0.5:
+        return "flat: the same in all"
+    ends = {"highest in": _strongest(deviations, _NOTABLE), "lowest in": _strongest(-deviations, _NOTABLE)}
+    parts = [f"{end} {', '.join(names[at] for at in found[:2])}" for end, found in ends.items() if found]
+    return "; ".join(parts) or "no common shape"
+
+
+def _items(names: list[str], shares: Floats, overall: Floats) -> str:
+    strongest = _strongest(shares - overall, 0.05) or _strongest(shares, 0.05)
+    return ", ".join(_share(shares[at], names[at]) for at in strongest) or "next to nothing"
 
 
 def _degree(deviation: float) -> str:

@@ -44,6 +44,8 @@ class Population(ABC):
     notes: list[str]
     is_part = False
     """Whether features that are fitted here will meet other rows."""
+    keeps_order = False
+    """Whether every scan gives the rows in one order, which is that of answers."""
     draw_key = "identity"
     """SQL that tells rows apart, for seeded draws."""
 
@@ -87,6 +89,11 @@ class Population(ABC):
         """Run a query that adds a `label` to `rows`. Yields a relation of the values and their labels."""
         self.engine.keep("labelled", f"SELECT code, label, {', '.join(self.values)} FROM ({query})")
         yield "labelled"
+
+    def take_labels(self, labels: pa.Table) -> None:
+        """Keep a `label` for each row, made outside the engine. Unless `keeps_order`, it has a `code`."""
+        with self.engine.viewing("given_labels", labels):
+            self.engine.keep("labelled", "SELECT code, label FROM given_labels")
 
     def labelled(self, column: str) -> pa.Table:
         """The members as the user knows them, with their latest labels as the last column."""

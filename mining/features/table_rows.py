@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -21,6 +22,29 @@ _SECONDS_IN_DAY = 86_400
 
 class _TableRows(Population):
     draw_key = "code"
+    keeps_order = True
+
+    @contextmanager
+    def labelling(self, query: str) -> Iterator[str]:
+        """Labels come in the order of the rows, so no value need be copied."""
+        self.take_labels(self.engine.arrow(f"SELECT label FROM ({query})"))
+        view, relation = self._beside_labels()
+        with self.engine.viewing("labelled", view):
+            yield relation
+
+    def _beside_labels(self) -> tuple[pa.Table, str]:
+        """A table to read as `labelled`, and from it a relation of the values and their labels."""
+        return pa.table({"label": self._labels}), f"(SELECT * FROM {self.rows} POSITIONAL JOIN labelled)"
+
+    def take_labels(self, labels: pa.Table) -> None:
+        self._labels = labels["label"]
+
+    def labelled(self, column: str) -> pa.Table:
+        return beside(self._all_shown(), pa.table([self._labels], names=[column]))
+
+    @abstractmethod
+    def _all_shown(self) -> pa.Table:
+        """What every row is known by, in order."""
 
     def _describe(self, choice: Choice, columns: Mapping[str, str], schema: pa.Schema, source: str) -> None:
         """`columns` has SQL for each needed column of `source`, which has a `__row` too."""
@@ -69,15 +93,13 @@ class ArrowRows(_TableRows):
             shown = _with_index_written(shown).take(codes)
         return beside(shown, found.drop_columns("code"))
 
-    @contextmanager
-    def labelling(self, query: str) -> Iterator[str]:
-        """Labels come in the order of the rows, so they need no join."""
-        self._labels = self.engine.arrow(f"SELECT label FROM ({query})")["label"]
-        with self.engine.viewing("labelled", self.source.append_column("label", self._labels)):
-            yield f"(SELECT label, {self._columns} FROM labelled)"
+    def _beside_labels(self) -> tuple[pa.Table, str]:
+        return self.source.append_column(
+            "label", self._labels
+        ), f"(SELECT label, {self._columns} FROM labelled)"
 
-    def labelled(self, column: str) -> pa.Table:
-        return beside(self._shown, pa.table([self._labels], names=[column]))
+    def _all_shown(self) -> pa.Table:
+        return self._shown
 
 
 def _readable(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -134,3 +156,6 @@ class StoredRows(_TableRows):
         columns = ", ".join(f"{quote(name)} AS {alias}" for name, alias in hidden.items())
         joins = f"JOIN (SELECT __row, {columns} FROM {self._source}) AS given ON given.__row = answered.code"
         return self._named_answer(query, order, list(hidden.items()), joins, "given.__row")
+
+    def _all_shown(self) -> pa.Table:
+        return self.engine.arrow(f"SELECT {', '.join(map(quote, self._shown))} FROM {self._source}")

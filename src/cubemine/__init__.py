@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from cubemine.cubes.cube import Cube as Cube
     from cubemine.cubes.result import Result
     from cubemine.loading import load as load
+    from cubemine.loading import undo as undo
     from cubemine.sql.errors import CubemineError as CubemineError
     from cubemine.sql.errors import LoadError as LoadError
     from cubemine.sql.errors import ModelError as ModelError
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from cubemine.warehouse.propose import init as init
     from cubemine.warehouse.spark.exporting import export as export
     from cubemine.warehouse.status import status as status
-    from cubemine.warehouse.undo import undo as undo
 
 # Each is imported on first use, so that a command pays only for what it needs.
 _MODULE_OF = {
@@ -34,7 +34,7 @@ _MODULE_OF = {
     "init": "warehouse.propose",
     "load": "loading",
     "status": "warehouse.status",
-    "undo": "warehouse.undo",
+    "undo": "loading",
 }
 
 

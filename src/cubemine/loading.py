@@ -8,8 +8,10 @@ from cubemine.sql.errors import LoadError
 from cubemine.warehouse.access import Warehouse
 from cubemine.warehouse.etl.staging import Progress
 from cubemine.warehouse.load import load_model
+from cubemine.warehouse.locate import locate_warehouse
 from cubemine.warehouse.model_file import MODEL_FILE, read_model
 from cubemine.warehouse.receipt import Receipt
+from cubemine.warehouse.saved_levels import read_saved_levels
 
 
 def load(
@@ -33,6 +35,8 @@ def load(
         raise LoadError("`sources` must say what each table is for, as in {'sales': frame}.")
     gone = {Path(path).as_posix() for path in ([forget] if isinstance(forget, str) else forget)}
     receipt = load_model(parsed, sources or {}, progress, dry_run=dry_run, retry=retry, forget=gone)
+    if not dry_run:
+        receipt.notes += _assign_new_members(Warehouse.at(parsed.warehouse))
     if parsed.permits and not dry_run:
         from cubemine.cubes.grants import faults_of_permits
 
@@ -43,3 +47,25 @@ def load(
 
         receipt.notes += run_jobs(parsed, progress)
     return receipt
+
+
+def undo(target: str | os.PathLike[str] = MODEL_FILE) -> Receipt:
+    """Put the warehouse, named by its model or its own path, back as it was before its last load.
+
+    That load's files are held back until their content changes.
+    """
+    from cubemine.warehouse.undo import undo as undo_load
+
+    receipt = undo_load(target)
+    receipt.notes += _assign_new_members(locate_warehouse(target))
+    return receipt
+
+
+def _assign_new_members(warehouse: Warehouse) -> list[str]:
+    """A warehouse without saved levels never pays for the miners' imports."""
+    with warehouse.snapshot() as snapshot:
+        if not read_saved_levels(snapshot.engine, only_stale=True):
+            return []
+    from cubemine.mining.clustering.saving import assign_new_members
+
+    return assign_new_members(warehouse)

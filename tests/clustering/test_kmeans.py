@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from cubemine.mining import cluster
 from cubemine.mining.clustering import segments
 from cubemine.mining.clustering.kmeans import converge
+from cubemine.mining.clustering.spaces import Space
 from cubemine.mining.features import fit_features, open_population
 
 
@@ -177,7 +178,7 @@ def test_the_rounds_in_sql_recover_from_bad_centres():
     frame = pd.DataFrame({"x": [0, 1, 2, 10, 11, 12, 20, 21, 22]})
     with open_population(frame, None, None) as population:
         features = fit_features(population, scale=False)
-        partition = converge(population, features, np.array([[-11.0], [-10.0], [500.0]]), 3)
+        partition = converge(population, Space(features, False), np.array([[-11.0], [-10.0], [500.0]]), 3)
 
     assert partition.means.ravel().tolist() == [21, 11, 1]
     assert partition.inertia == pytest.approx(6)

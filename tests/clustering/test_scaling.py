@@ -148,8 +148,8 @@ def test_the_plot_shows_members_in_original_units():
 
     chart = result.plot().to_dict()
 
-    assert {chart["encoding"][axis]["title"] for axis in "xy"} == {"a.b", "c"}
-    (points,) = result.plot("a.b", "noise").to_dict()["datasets"].values()
+    assert {chart["encoding"][axis]["axis"]["title"] for axis in "xy"} == {"a.b", "c"}
+    points = result.chart("a.b", "noise")["data"]["values"]
     shown = sorted((point["x"], point["y"], int(point["cluster"][0])) for point in points)
     assert shown == list(zip(frame["a.b"], frame["noise"], labels(result), strict=True))
     assert cluster(frame, on="c", k=2).plot().to_dict()["encoding"]["y"]["field"] == "cluster"

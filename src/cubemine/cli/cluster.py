@@ -1,37 +1,70 @@
 """`cubemine cluster`."""
 
 import argparse
+import logging
+from dataclasses import replace
+from typing import Any
 
 from cubemine.cli.options import positive_int
-from cubemine.cli.slicing import add_slice, show, sliced_cube
-from cubemine.mining.clustering import cluster
+from cubemine.cli.slicing import show, warehouse_of
+from cubemine.cli.subjects import SUBJECT_HELP, add_subject, subject_of
+from cubemine.mining.clustering import cluster, settings
+
+_log = logging.getLogger("cubemine")
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-k", "--k", type=positive_int, help="how many clusters; default: the best of 2 to 10")
+    add(
+        "--method", choices=settings.METHODS, help="default: kmeans, or what --linkage or --threshold implies"
+    )
+    add("--similarity", choices=settings.SIMILARITIES, default="euclidean", help="default: euclidean")
+    add("--linkage", choices=settings.LINKAGES, help="default: ward, or average for other similarities")
+    add(
+        "--threshold",
+        type=float,
+        help="in place of k: the greatest distance within a cluster's reach, or the least similarity",
+    )
+    add("--seed", type=int, default=0, help="the same seed gives the same clusters")
+    add(
+        "--scale",
+        action=argparse.BooleanOptionalAction,
+        help="standardise the features; default: for Euclidean distance only",
+    )
+
+
+def settings_of(arguments: argparse.Namespace) -> dict[str, Any]:
+    names = ("on", "k", "method", "similarity", "linkage", "threshold", "seed", "scale")
+    return {name: getattr(arguments, name) for name in names}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "level", metavar="LEVEL", help="the level whose members are grouped, such as customer"
+    parser.add_argument("subject", nargs="?", metavar="LEVEL", help=SUBJECT_HELP)
+    add_settings(parser)
+    parser.add_argument("--chart", choices=settings.CHARTS, help="what --plot draws; default: by the method")
+    parser.add_argument("--drop", metavar="NAME", help="only remove the level that --save NAME made")
+    add_subject(parser)
+    parser.epilog = (
+        "The table is a summary. With --format csv or json, there is one row per member. "
+        "--save NAME also makes a level, as in `cubemine query --by NAME`."
     )
-    parser.add_argument(
-        "--on", action="append", metavar="MEASURE", help="compare members by this; default: every measure"
-    )
-    parser.add_argument(
-        "-k", "--k", type=positive_int, help="how many clusters; default: the best of 2 to 10"
-    )
-    parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same clusters")
-    parser.add_argument(
-        "--no-scale", action="store_true", help="compare raw values, for measures in one unit"
-    )
-    add_slice(parser)
-    parser.epilog = "The table is a summary. With --format csv or json, there is one row per member."
 
 
 def run(arguments: argparse.Namespace) -> None:
-    clustering = cluster(
-        sliced_cube(arguments),
-        arguments.level,
-        on=arguments.on,
-        k=arguments.k,
-        seed=arguments.seed,
-        scale=not arguments.no_scale,
-    )
-    show(clustering, arguments)
+    if arguments.drop:
+        return _drop(arguments)
+    clustering = cluster(*subject_of(arguments), **settings_of(arguments))
+    show(replace(clustering, default_chart=arguments.chart), arguments)
+    if arguments.save and clustering.source:
+        _log.info("%s is now a level, for --by and --where.", arguments.save)
+    return None
+
+
+def _drop(arguments: argparse.Namespace) -> None:
+    from cubemine.warehouse.saved import drop_level
+
+    if arguments.subject or arguments.save:
+        arguments.usage_error("--drop removes a saved level, and takes no LEVEL or --save")
+    drop_level(warehouse_of(arguments), arguments.drop)
+    _log.info("Removed the level %s.", arguments.drop)

@@ -11,7 +11,18 @@ from cubemine.warehouse.model import Model
 from cubemine.warehouse.publish import writer_lock
 from cubemine.warehouse.status import status
 
-JOB_COMMANDS = ("query", "itemsets", "rules", "sequences", "next", "cluster", "forecast", "why", "outliers")
+JOB_COMMANDS = (
+    "query",
+    "itemsets",
+    "rules",
+    "sequences",
+    "next",
+    "cluster",
+    "movement",
+    "forecast",
+    "why",
+    "outliers",
+)
 
 
 class _JobParser(argparse.ArgumentParser):

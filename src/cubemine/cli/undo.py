@@ -4,7 +4,7 @@ import argparse
 
 from cubemine.cli.options import add_warehouse, warehouse_path
 from cubemine.cli.receipts import add_format, print_report
-from cubemine.warehouse.undo import undo
+from cubemine.loading import undo
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

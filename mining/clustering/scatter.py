@@ -2,11 +2,11 @@
 
 import math
 from itertools import combinations
-from typing import Any
 
-import altair as alt
 import numpy as np
 
+from cubemine.cubes.charts.marks import Spec, spec
+from cubemine.mining.clustering.charts import cluster_colours
 from cubemine.mining.features import Feature, Floats
 from cubemine.sql.errors import QueryError, suggest
 
@@ -28,29 +28,31 @@ def best_axes(names: list[str], centres: Floats, x: str | None, y: str | None) -
     return [*chosen, *named] if x is None else [*named, *chosen]
 
 
-def scatter(
-    axes: list[tuple[Feature, Floats]], clusters: list[str], legend: list[str], title: str
-) -> alt.Chart:
+def scatter(axes: list[tuple[Feature, Floats]], clusters: list[int], legend: list[str], title: str) -> Spec:
     """`axes` holds one or two features with the points' scaled values. With one, each cluster has a row."""
-    points: list[dict[str, object]] = [{"cluster": cluster} for cluster in clusters]
-    channels: dict[str, Any] = {"y": alt.Y("cluster:N", sort=legend, axis=None)}
-    for field, channel, (feature, scaled) in zip("xy", (alt.X, alt.Y), axes, strict=False):
+    points: list[dict[str, object]] = [{"cluster": legend[cluster]} for cluster in clusters]
+    encoding: Spec = {
+        "y": {"field": "cluster", "type": "nominal", "sort": legend, "axis": None},
+        "color": cluster_colours(legend),
+    }
+    for field, (feature, scaled) in zip("xy", axes, strict=False):
         values = feature.in_original_units(scaled)
         for point, value in zip(points, values, strict=True):
             point[field] = float(f"{value:.7g}")
-        channels[field] = channel(f"{field}:Q", title=feature.name, **_scale(feature, values))
-    colour = alt.Color("cluster:N", sort=legend, legend=alt.Legend(labelLimit=0))
-    chart: alt.Chart = alt.Chart({"values": points}, title=title, width=480).mark_circle(opacity=0.6)
-    return chart.encode(channels["x"], channels["y"], colour)
+        encoding[field] = {"field": field, "type": "quantitative", "axis": {}, **_scale(feature, values)}
+        encoding[field]["axis"]["title"] = feature.name
+    return spec(
+        title, points, mark={"type": "circle", "opacity": 0.6}, encoding=encoding, width=480, height=320
+    )
 
 
-def _scale(feature: Feature, values: Floats) -> dict[str, Any]:
+def _scale(feature: Feature, values: Floats) -> Spec:
     if not feature.knee:
-        return {"scale": alt.Scale(zero=False)}
+        return {"scale": {"zero": False}}
     # Vega would space the ticks evenly, leaving most of a logarithmic axis without any.
     powers = range(round(math.log10(feature.knee)), math.ceil(math.log10(np.abs(values).max())) + 1)
     ticks = [0, *(sign * step * 10.0**power for power in powers for step in (1, 3) for sign in (1, -1))]
     return {
-        "scale": alt.Scale(type="symlog", constant=feature.knee, nice=False),
-        "axis": alt.Axis(values=sorted(ticks), format=",~r"),
+        "scale": {"type": "symlog", "constant": feature.knee, "nice": False},
+        "axis": {"values": sorted(ticks), "format": ",~r"},
     }

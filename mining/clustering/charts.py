@@ -1,0 +1,189 @@
+"""Draw clusters as a heat map, a dendrogram beside one, a Kohonen map, or a table of transitions."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import Any
+
+import numpy as np
+
+from cubemine.cubes.charts.axes import distinct_labels
+from cubemine.cubes.charts.marks import GREY, PALETTE, TIP, Record, Spec, first_of, heat_map, spec
+from cubemine.cubes.output import shown
+from cubemine.mining.clustering.labellers import group_means
+from cubemine.mining.clustering.linkage import Hierarchy, cut
+from cubemine.mining.clustering.spaces import Labels, Space
+from cubemine.mining.features import Floats
+
+MOST_ROWS = 60
+_MOST_COLUMNS = 30
+_BRANCHES = 30
+"""How many a dendrogram shows where members are too many to name."""
+_ROW_HEIGHT = 16
+_CELL_SIZE = 150
+_COLOUR_MEANS = {
+    "euclidean": "Colour is standard deviations from the mean of all members",
+    "pearson": "Colour is standard deviations from the mean of a member's own profile",
+    "jaccard": "Colour is the share of members that have the item",
+}
+
+
+def cluster_colours(legend: list[str]) -> Spec:
+    colours = {"range": PALETTE} if len(legend) <= len(PALETTE) else {"scheme": "tableau20"}
+    return {
+        "field": "cluster",
+        "type": "nominal",
+        "scale": {"domain": legend, **colours},
+        "legend": {"title": None, "labelLimit": 420},
+    }
+
+
+def clustered_heat_map(title: str, space: Space, labels: list[str], means: Floats) -> Spec:
+    """A row for each of `means`. Features that rise and fall together stand side by side."""
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
+    values = space.deviations(means[:MOST_ROWS])
+    columns = np.sort(np.argsort(-values.var(axis=0), kind="stable")[:_MOST_COLUMNS])
+    if len(columns) > 2:
+        columns = columns[leaves_list(linkage(values[:, columns].T, "average", optimal_ordering=True))]
+    down = distinct_labels(labels[:MOST_ROWS])
+    across = distinct_labels([space.axes[at].name for at in columns])
+    style = ".0%" if space.name == "jaccard" else "+.1f"
+    records = [
+        # One stray would wash out every other colour.
+        {"down": row, "across": column, "value": float(np.clip(value, -3, 3)), "text": f"{value:{style}}"}
+        | {"tip": f"{row}, {column}: {value:{style}}"}
+        for row, line in zip(down, values[:, columns], strict=True)
+        for column, value in zip(across, line, strict=True)
+    ]
+    parts = [first_of(len(down), len(labels), "clusters"), _COLOUR_MEANS[space.name]]
+    if len(columns) < len(space.axes):
+        parts.append(f"The {len(columns)} features that differ most, of {len(space.axes)}")
+    shares = "0%" if space.name == "jaccard" else None
+    chart = heat_map(
+        title, records, down=down, across=across, style=shares, subtitle=". ".join(filter(None, parts))
+    )
+    chart["encoding"]["y"]["axis"] |= {"labelLimit": 420}
+    return chart
+
+
+def dendrogram(title: str, space: Space, hierarchy: Hierarchy, legend: list[str]) -> Spec:
+    """The top of the tree, with a row of the heat map beside each branch."""
+    merges, leaves = hierarchy.merges, len(hierarchy.sizes)
+    count = min(leaves, MOST_ROWS if hierarchy.names else max(_BRANCHES, min(len(legend), MOST_ROWS)))
+    tops = cut(merges, count)
+    order = _in_order(merges, count, dict(zip(tops.tolist(), hierarchy.clusters.tolist(), strict=True)))
+    place = np.zeros(2 * leaves, np.intp)
+    place[order] = np.arange(count)
+    rows = place[tops]
+    sizes, means = group_means(hierarchy.means, hierarchy.sizes, rows, count)
+    labels, branches = [], {}
+    for row, node in enumerate(order):
+        under = np.flatnonzero(rows == row)
+        clusters = np.unique(hierarchy.clusters[under])
+        names = [name for leaf in under for name in hierarchy.names.get(leaf, ())]
+        members = ", ".join(map(shown, names)) or f"{sizes[row]:,.0f} member{'s' * (round(sizes[row]) != 1)}"
+        labels.append(f"{clusters[0] + 1}: {members}" if len(clusters) == 1 else members)
+        branches[node] = (0.0, float(row), legend[clusters[0]] if len(clusters) == 1 else None)
+    heat = clustered_heat_map(title, space, labels, means)
+    frame = {key: heat.pop(key) for key in ("$schema", "title", "config")}
+    heat["height"] = count * _ROW_HEIGHT
+    heat["encoding"]["y"]["axis"] |= {"orient": "right", "labelLimit": 240}
+    tree = _tree_panel(_lines(merges, branches), hierarchy.height, count, legend)
+    return frame | {"hconcat": [tree, heat], "spacing": 4, "resolve": {"scale": {"color": "independent"}}}
+
+
+def _in_order(merges: Floats, count: int, cluster_of: dict[int, int]) -> list[int]:
+    """The nodes that are left when `count` are, so that no lines cross and low cluster numbers come first."""
+    leaves = len(merges) + 1
+    under = {node: [node] for node in cluster_of}
+    for at in range(leaves - count, leaves - 1):
+        sides = [under.pop(int(node)) for node in merges[at, :2]]
+        first, second = sorted(sides, key=lambda nodes: min(map(cluster_of.__getitem__, nodes)))
+        under[leaves + at] = first + second
+    (order,) = under.values()
+    return order
+
+
+def _lines(merges: Floats, branches: dict[int, tuple[float, float, str | None]]) -> list[Record]:
+    """`branches` has the height, row and cluster of the nodes at the foot of the tree."""
+    leaves, lines = len(merges) + 1, []
+    for at in range(leaves - len(branches), leaves - 1):
+        height = float(merges[at, 2])
+        first, second = (branches.pop(int(node)) for node in merges[at, :2])
+        cluster = first[2] if first[2] == second[2] else None
+        lines += [{"x": x, "x2": height, "y": y, "y2": y, "cluster": own} for x, y, own in (first, second)]
+        lines.append({"x": height, "x2": height, "y": first[1], "y2": second[1], "cluster": cluster})
+        branches[leaves + at] = (height, (first[1] + second[1]) / 2, cluster)
+    return lines
+
+
+def _tree_panel(lines: list[Record], height: str, rows: int, legend: list[str]) -> Spec:
+    colours = cluster_colours(legend[:MOST_ROWS])
+    colours["legend"] |= {"orient": "bottom", "direction": "vertical", "symbolLimit": 12}
+    rule = {"type": "rule", "strokeWidth": 1.5, "strokeCap": "square"}
+    rows_down = {"domain": [rows - 0.5, -0.5], "nice": False, "zero": False}
+    return {
+        "data": {"values": lines},
+        "width": 240,
+        "height": rows * _ROW_HEIGHT,
+        "encoding": {
+            "x": {"field": "x", "type": "quantitative", "title": height, "scale": {"reverse": True}}
+            | {"axis": {"grid": False, "tickCount": 4}},
+            "x2": {"field": "x2"},
+            "y": {"field": "y", "type": "quantitative", "axis": None, "scale": rows_down},
+            "y2": {"field": "y2"},
+        },
+        "layer": [
+            {"mark": rule | {"color": GREY}},
+            {"mark": rule, "transform": [{"filter": "datum.cluster"}], "encoding": {"color": colours}},
+        ],
+    }
+
+
+def kohonen_map(title: str, cells: Labels, sizes: Floats, legend: list[str]) -> Spec:
+    size = min(_CELL_SIZE, 900 // (int(cells.max()) + 1))
+    records: list[dict[str, Any]] = []
+    for number, ((row, column), members, words) in enumerate(
+        zip(cells.tolist(), sizes, legend, strict=True), 1
+    ):
+        lines = textwrap.wrap(words, size // 6, max_lines=size // 20) if size >= 80 else [str(number)]
+        records.append(
+            {"row": row, "column": column, "members": members, "lines": [*lines, f"({members:,.0f})"]}
+            | {"tip": f"{words} ({members:,.0f} members)"}
+        )
+    shade = {"field": "members", "type": "quantitative", "scale": {"range": ["#eef4fa", "#8db4dc"]}}
+    places = {
+        channel: {"field": field, "type": "ordinal", "axis": None, "scale": {"domain": list(range(most + 1))}}
+        for channel, field, most in zip("yx", ("row", "column"), cells.max(axis=0).tolist(), strict=True)
+    }
+    text = {"type": "text", "color": "black", "baseline": "top", "dy": 8 - size * 0.4}
+    layers = [
+        {"mark": {"type": "rect", "stroke": "white"}, "encoding": {"color": shade}},
+        {"mark": text, "encoding": {"text": {"field": "lines", "type": "nominal"}}},
+    ]
+    return spec(
+        title,
+        records,
+        subtitle="Neighbouring cells hold similar members",
+        encoding=places | TIP,
+        layer=layers,
+        width={"step": size},
+        height={"step": size * 0.8},
+    )
+
+
+def transition_map(title: str, descriptions: list[str], shares: Floats, moves: Floats) -> Spec:
+    down = [f"{number}: {words}" for number, words in enumerate(descriptions[:_MOST_COLUMNS])]
+    across = [f"to {number}" for number in range(len(down))]
+    records = [
+        {"down": start, "across": end, "value": float(share), "text": f"{share:.0%}"}
+        | {"tip": f"{start} {end}: {count:,.0f} moves, {share:.1%}"}
+        for start, row, counts in zip(down, shares, moves, strict=False)
+        for end, share, count in zip(across, row, counts, strict=False)
+        if not np.isnan(share)
+    ]
+    subtitle = first_of(len(down), len(descriptions), "segments") or "Each row adds up to 100%"
+    chart = heat_map(title, records, down=down, across=across, style="0%", subtitle=subtitle)
+    chart["encoding"]["y"]["axis"] |= {"labelLimit": 420}
+    return chart

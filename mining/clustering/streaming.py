@@ -1,0 +1,77 @@
+"""Label rows by many centres: they stream from the engine through a matrix product, a block at a time."""
+
+from __future__ import annotations
+
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+import pyarrow as pa
+from threadpoolctl import threadpool_limits
+
+from cubemine.mining.clustering.labellers import Nearest
+from cubemine.mining.clustering.spaces import Labels, least
+from cubemine.mining.features import Floats, Population
+
+_SCORES_IN_BLOCK = 2**18
+_MOST_ROWS_IN_BLOCK = 8192
+_MOST_THREADS = 4
+"""One stream cannot feed more."""
+
+
+def label_in_batches(population: Population, labeller: Nearest, values: list[str]) -> list[Floats]:
+    """Arrays of the labels that rows have, their counts, and their means of each of `values`."""
+    space, engine = labeller.space, population.engine
+    keys = [] if population.keeps_order else ["code"]
+    columns = ", ".join([*(f"{sql} AS v{at}" for at, sql in enumerate(values)), *keys])
+    places = [values.index(each.sql) for each in space.inputs]
+
+    def work(batch: pa.RecordBatch) -> tuple[pa.RecordBatch, Floats]:
+        labels = _nearest([np.from_dlpack(batch[at]) for at in places], labeller) + 1
+        sizes = np.bincount(labels, minlength=labeller.k + 1)
+        totals = [(sizes, sizes), *(_sums(batch[at], labels, sizes) for at in range(len(values)))]
+        # pa.array would import pandas.
+        column = pa.Array.from_buffers(pa.int32(), len(batch), [None, pa.py_buffer(labels.astype(np.int32))])
+        return batch.select(keys).append_column("label", column), np.array(totals, float)
+
+    threads = min(int(engine.value("SELECT current_setting('threads')")), _MOST_THREADS)
+    pending: deque[Future[tuple[pa.RecordBatch, Floats]]] = deque()
+    labelled, totals = [], np.zeros((1 + len(values), 2, labeller.k + 1))
+
+    def collect(waiting: int) -> None:
+        while len(pending) > waiting:
+            batch, sums = pending.popleft().result()
+            labelled.append(batch)
+            totals[:] += sums
+
+    # The products are small, so whole batches side by side beat the BLAS's own threads.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+        for batch in engine.stream(f"SELECT {columns} FROM {space.points(population.rows)}"):
+            pending.append(pool.submit(work, batch))
+            collect(threads)
+        collect(0)
+    population.take_labels(pa.Table.from_batches(labelled))
+    labels = np.flatnonzero(totals[0, 0])
+    sums, counts = totals[:, 0, labels], totals[:, 1, labels]
+    means = np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
+    return [labels.astype(float), sums[0], *means[1:]]
+
+
+def _sums(column: pa.Array, labels: Labels, sizes: Labels) -> tuple[Labels, Labels]:
+    """For each label, the sum of the values that are there, and their count."""
+    if column.null_count:
+        labels = labels[column.is_valid().to_numpy(zero_copy_only=False)]
+        column, sizes = column.drop_null(), np.bincount(labels, minlength=len(sizes))
+    return np.bincount(labels, np.from_dlpack(column), len(sizes)), sizes
+
+
+def _nearest(columns: list[Floats], labeller: Nearest) -> Labels:
+    scorer, count = labeller.space.scorer(labeller.centres), len(columns[0])
+    # Every block has one shape, so that a row's place in the stream cannot change how its scores round.
+    rows = min(2 ** (_SCORES_IN_BLOCK // len(labeller.centres)).bit_length(), _MOST_ROWS_IN_BLOCK)
+    block, nearest = np.ones((len(columns) + 1, rows)), np.empty(count, np.intp)
+    for start in range(0, count, rows):
+        size = min(rows, count - start)
+        np.stack([column[start : start + size] for column in columns], out=block[:-1, :size])
+        nearest[start : start + size] = least(scorer(block))[:size]
+    return labeller.clusters[nearest]

@@ -1,0 +1,188 @@
+"""A saved clustering as a level of the cube, through loads, undo and changes of the model."""
+
+import pytest
+
+import cubemine
+from cubemine import QueryError, mining
+
+MODEL = """
+    dimensions:
+      buyer: {source: buyers.csv, key: id, levels: {city: city, customer: name}, history: since}
+      product: {levels: [category, product]}
+    facts:
+      sales:
+        source: sales*.csv
+        time: day
+        dimensions: {buyer: buyer, product: null}
+        measures: {revenue: sum(amount), orders: count(*)}
+      returns:
+        source: returns.csv
+        time: day
+        dimensions: {buyer: buyer}
+        measures: {refunds: sum(amount)}
+"""
+HEADER = "day,buyer,category,product,amount\n"
+HIGH, LOW = "1: high revenue", "2: low revenue"
+
+
+@pytest.fixture
+def shop(project):
+    project.model(MODEL)
+    buyers = [
+        "1,Ann,Akron,2020-01-01",
+        "1,Ann,Reno,2024-02-01",
+        "2,Bo,Reno,2020-01-01",
+        "3,Cy,Reno,2020-01-01",
+    ]
+    project.write("buyers.csv", "\n".join(["id,name,city,since", *buyers, "4,Di,Reno,2020-01-01"]))
+    sales = ["2024-01-05,1,Food,Tea,50", "2024-02-05,1,Food,Jam,52", "2024-02-05,2,Toys,Top,10"]
+    sales += ["2024-03-05,3,Food,Tea,100", "2024-03-05,4,Toys,Tea,12", "2024-03-06,,Food,Tea,7"]
+    project.write("sales1.csv", HEADER + "\n".join(sales))
+    project.write("returns.csv", "day,buyer,amount\n2024-03-09,1,5\n2024-03-09,2,1")
+    project.load()
+    return project
+
+
+def save(shop, *words, name="tier"):
+    run = shop.cli(
+        "cluster", *(words or ["customer"]), "--cube", "sales", "--on", "revenue", "-k", 2, "--save", name
+    )
+    assert run.code == 0, run.err
+
+
+def tiers(shop, measure="revenue", **where):
+    return dict(shop.query(measure, by="tier", cube="sales", **where))
+
+
+def load(shop, name, *lines):
+    shop.write(name, HEADER + "\n".join(lines))
+    return shop.load()
+
+
+def test_the_cube_groups_slices_drills_and_mines_by_it(shop):
+    save(shop)
+    sales = shop.cube("sales")
+
+    assert tiers(shop) == {"": 7, HIGH: 202, LOW: 22}
+    assert tiers(shop, "refunds") == {HIGH: 5, LOW: 1}
+    assert shop.cli("query", "revenue", "--where", "tier=2", "--format", "json").json == [{"revenue": 22}]
+    assert shop.query("revenue", by="category", cube="sales", tier=HIGH) == [("Food", 202)]
+    assert sales.select("revenue").drill_into(tier=2).fetch().values == [
+        ("Reno", "Bo", 10),
+        ("Reno", "Di", 12),
+    ]
+    assert sales.members("tier").fetch().values == [("", ""), (HIGH, "1"), (LOW, "2")]
+    assert len(mining.cluster(sales.slice(tier=1), "product", on="revenue", k=2)) == 2
+
+
+@pytest.mark.parametrize("method", ["kmeans", "agglomerative", "divisive", "kohonen"])
+def test_each_load_assigns_new_members_and_undo_takes_that_back(shop, method):
+    save(shop, "customer", "--method", method)
+
+    load(shop, "sales2.csv", "2024-04-01,5,Food,Tea,11", "2024-04-01,2,Food,Tea,500")
+    after_one = tiers(shop)
+    receipt = load(shop, "sales3.csv", "2024-05-01,5,Food,Tea,90")
+
+    # Those who were clustered stay where they are. A newcomer goes by all that it has bought so far.
+    assert after_one == {"": 7, HIGH: 202, LOW: 533}
+    assert tiers(shop) == {"": 7, HIGH: 303, LOW: 522}
+    assert "The saved level 'tier' is up to date." in receipt.notes
+    assert shop.cli("undo").code == 0
+    assert tiers(shop) == after_one
+    cubemine.undo(shop.model_path)
+    assert tiers(shop) == {"": 7, HIGH: 202, LOW: 22}
+
+
+def test_it_outlives_changes_of_the_model(shop):
+    save(shop)
+    before = tiers(shop)
+
+    shop.model(MODEL.replace("city: city, ", "").replace("[category, product]", "[product]"))
+    shop.load()
+    assert tiers(shop) == before
+
+    shop.model(MODEL.replace("customer: name", "client: name"))
+    assert "'tier' is set aside" in " ".join(shop.load().notes)
+    with pytest.raises(QueryError, match="no level 'tier'"):
+        tiers(shop)
+
+    shop.model(MODEL.replace("revenue:", "takings:"))
+    receipt = load(shop, "sales2.csv", "2024-04-01,5,Food,Tea,11")
+    assert "assigning them failed" in " ".join(receipt.notes)
+    assert tiers(shop, "takings") == before | {"": 18}
+
+    shop.model(MODEL)
+    shop.load()
+    assert tiers(shop) == before | {LOW: 33}
+
+
+def test_members_of_one_name_periods_and_fact_rows(shop):
+    save(shop, "product", name="shelf")
+    save(shop, "month", name="season")
+    save(shop, "rows", name="size")
+    load(shop, "sales2.csv", "2024-04-01,2,Toys,Tea,99")
+    shop.write("sales1.csv", (shop.folder / "sales1.csv").read_text().replace("Top,10", "Top,80"))
+    shop.load()
+
+    def groups(level):
+        return [(name[0], value) for name, value in shop.query("revenue", by=level, cube="sales")]
+
+    assert groups("shelf") == [("1", 157), ("2", 243)]
+    assert groups("season") == [("1", 218), ("2", 182)]
+    assert sum(value for _, value in groups("size")) == 400
+    assert dict(shop.query("orders", by="product", cube="sales", size=2) and groups("size"))["2"] in (19, 121)
+
+
+def test_totals_are_right_where_aggregates_exist(project):
+    project.model("""
+        facts:
+          sales:
+            source: sales*.csv
+            time: day
+            customer: who
+            measures: {revenue: sum(amount)}
+            aggregates: [[month, customer], [month]]
+    """)
+    lines = [f"2024-{1 + n % 12:02}-{1 + n % 28:02},c{n % 7},{n % 7 * 10 + n % 3}" for n in range(3000)]
+    project.write("sales.csv", "\n".join(["day,who,amount", *lines]))
+    project.load()
+    found = mining.cluster(project.cube(), "customer", k=3)
+    cubemine.save(found, "tier", project.model_path)
+
+    tier = dict(found.fetch().values)
+    expected = {
+        n: sum(int(line.split(",")[2]) for line in lines if tier[line.split(",")[1]] == n) for n in (1, 2, 3)
+    }
+    assert project.cube().star.fact("sales").aggregates
+    assert {int(name[0]): value for name, value in project.query("revenue", by="tier")} == expected
+
+
+def test_saving_again_replaces_it_and_drop_removes_it(shop):
+    save(shop)
+    save(shop, "category")
+    assert tiers(shop) == {HIGH: 209, LOW: 22}
+
+    assert shop.cli("cluster", "--drop", "tier").code == 0
+    load(shop, "sales2.csv", "2024-04-01,5,Food,Tea,11")
+
+    assert "no level 'tier'" in shop.cli("query", "revenue", "--by", "tier").err
+    assert "no saved level 'tier'" in shop.cli("cluster", "--drop", "tier").err
+    assert not cubemine.status(shop.model_path).results
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["customer", "--save", "City"], "the model uses the name"),
+        (["customer", "--save", "a__b"], "cannot name"),
+        (["customer", "--where", "tier=1", "--save", "tier"], "another name"),
+        (["hour", "--save", "shift"], "cannot become a level"),
+    ],
+)
+def test_what_cannot_be_saved_is_refused_and_changes_nothing(shop, words, message):
+    save(shop)
+
+    run = shop.cli("cluster", *words, "--cube", "sales")
+
+    assert (run.code, message in run.err) == (1, True), run.err
+    assert tiers(shop) == {"": 7, HIGH: 202, LOW: 22}
