@@ -7,34 +7,14 @@ the compiler and the miners know nothing of roles, and no filter that they drop 
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from sqlglot import exp
-
-from cubemine.cubes import spans, trees
-from cubemine.cubes.filters import BoundFilter, DayFilter, days_kept, loaded_span
-from cubemine.cubes.grants import Grant, grants_of
-from cubemine.cubes.navigator import reaching_past
-from cubemine.cubes.scans import FACT, Scan, date_key
-from cubemine.sql import quote, steps
+from cubemine.sql import quote
 from cubemine.sql.errors import EngineError, RoleError
-from cubemine.sql.steps import Step
-from cubemine.warehouse import star
-from cubemine.warehouse.access import CATALOG, Snapshot, Warehouse
-from cubemine.warehouse.aggregates.shape import with_ranges
-from cubemine.warehouse.model import TIME, Permit
-from cubemine.warehouse.star import Star, StoredAggregate, StoredDimension, StoredFact
+from cubemine.warehouse.access import Snapshot, Warehouse
+from cubemine.warehouse.star import Star
 
-_SQL = steps("permits")
 _building: dict[str, threading.Lock] = defaultdict(threading.Lock)
-
-
-@dataclass(frozen=True)
-class _Restriction:
-    star: Star
-    statements: list[tuple[Step, dict[str, str]]]
-    """They make the schema again, without reading the facts, after an idle reader has let go of the file."""
 
 
 def as_seen_by(snapshot: Snapshot, role: str | None) -> Snapshot:
@@ -52,161 +32,12 @@ def as_seen_by(snapshot: Snapshot, role: str | None) -> Snapshot:
         try:
             engine.run(f"USE {schema}")
         except EngineError:
-            _create(snapshot, permit, schema)
+            from cubemine.cubes.permit_views import create_views
+
+            create_views(snapshot, permit, schema)
     return replace(snapshot, star=snapshot.star.restrictions[role].star)
 
 
 def newest_star(warehouse: Warehouse, role: str | None) -> Star:
     with warehouse.snapshot() as snapshot:
         return as_seen_by(snapshot, role).star
-
-
-def _create(snapshot: Snapshot, permit: Permit, schema: str) -> None:
-    known: _Restriction | None = snapshot.star.restrictions.get(permit.name)
-    grants, engine = [] if known else grants_of(snapshot, permit), snapshot.engine
-    # A request that is cancelled halfway leaves nothing behind.
-    engine.run(f"BEGIN; CREATE SCHEMA {schema}; USE {schema}")
-    for statement, values in known.statements if known else ():
-        engine.run(statement, **values)
-    snapshot.star.restrictions[permit.name] = known or _Builder(snapshot).restriction(permit, grants)
-    engine.run("COMMIT")
-
-
-def _stored(table: str) -> str:
-    return quote(CATALOG, "main", table)
-
-
-def _all_of(conditions: Iterable[exp.Expr]) -> str:
-    return trees.all_of(list(conditions)).sql(trees.DIALECT)
-
-
-class _Builder:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._engine = snapshot.engine
-        self._star = snapshot.star
-        self._statements: list[tuple[Step, dict[str, str]]] = []
-
-    def restriction(self, permit: Permit, grants: Sequence[Grant]) -> _Restriction:
-        self._view(star.dimension_table(TIME))
-        facts = {grant.fact.name: self._fact(grant) for grant in grants}
-        used = {dimension for fact in facts.values() for dimension in fact.roles.values()}
-        dimensions = {
-            name: self._dimension(dimension, facts.values())
-            for name, dimension in self._star.dimensions.items()
-            if name in used
-        }
-        return _Restriction(
-            Star(self._star.calendar, dimensions, facts, limited_to=permit.name), self._statements
-        )
-
-    def _run(self, statement: Step, **values: str) -> None:
-        self._engine.run(statement, **values)
-        self._statements.append((statement, values))
-
-    def _view(self, table: str, columns: str | Step = "*", condition: str = "true") -> None:
-        self._run(
-            _SQL["view"].fill(name=quote(table), table=_stored(table), columns=columns, condition=condition)
-        )
-
-    def _fact(self, grant: Grant) -> StoredFact:
-        fact = grant.fact
-        # Miners need these to tell baskets apart. Users reach only the fact's `columns`.
-        needed = {*fact.columns, *fact.basket, fact.customer, fact.quantity}
-        columns = [name for name in self._engine.types(_stored(fact.table)) if "__" in name or name in needed]
-        conditions = [self._condition(fact, each) for each in grant.filters]
-        self._view(fact.table, ", ".join(map(quote, columns)), " AND ".join(conditions) or "true")
-        day = quote(star.key_column(TIME)) if fact.has_time else "NULL"
-        rows, first_day, last_day = self._engine.row(_SQL["extent"].fill(day=day, table=quote(fact.table)))
-        ranges = with_ranges(self._engine, fact, {}, "true").ranges
-        return replace(
-            fact,
-            rows=rows,
-            first_day=first_day,
-            last_day=last_day,
-            totals={},
-            ranges={name: ends for name, ends in ranges.items() if name in fact.columns or "__" in name},
-            aggregates=tuple(filter(None, (self._aggregate(grant, each) for each in fact.aggregates))),
-            aggregated_for=("", 0),
-        )
-
-    def _condition(self, fact: StoredFact, chosen: BoundFilter) -> str:
-        condition, level = _all_of([Scan(fact).condition(chosen)]), chosen.level
-        if isinstance(chosen, DayFilter):
-            return condition
-        step = _SQL["keys_of_members"].fill(
-            key=quote(FACT, star.key_column(level.role)),
-            own_key=quote(level.role, star.key_column(level.dimension)),
-            dimension=_stored(star.dimension_table(level.dimension)),
-            role=quote(level.role),
-            condition=condition,
-        )
-        return str(step)
-
-    def _aggregate(self, grant: Grant, aggregate: StoredAggregate) -> StoredAggregate | None:
-        """An aggregate serves only if each of its rows is wholly inside the role or wholly outside."""
-        conditions = self._rows_inside(grant, aggregate)
-        if conditions is None:
-            return None
-        seen = grant.fact.columns
-        parts = [
-            name for name in aggregate.parts if name == star.ROW_COUNT or name.rpartition("__")[0] in seen
-        ]
-        kept, counted = (name if name in seen else None for name in (aggregate.kept_id, aggregate.counted_id))
-        columns = [star.key_column(TIME)] if aggregate.period else []
-        columns += [star.aggregate_code_column(*level) for level in aggregate.levels]
-        columns += filter(None, [kept, *parts])
-        self._view(aggregate.table, ", ".join(map(quote, columns)), _all_of(conditions))
-        rows = self._engine.value(f"SELECT count(*) FROM {quote(aggregate.table)}")
-        return replace(
-            aggregate, parts=tuple(parts), kept_id=kept, counted_id=counted, rows=rows, merged_rows=0
-        )
-
-    def _rows_inside(self, grant: Grant, aggregate: StoredAggregate) -> list[exp.Expr] | None:
-        others = [each for each in grant.filters if each.level.role != TIME]
-        if not all((each.level.role, each.level.name) in aggregate.levels for each in others):
-            return None
-        conditions = [Scan(grant.fact, aggregate).condition(each) for each in others]
-        if len(others) == len(grant.filters):
-            return conditions
-        if not (aggregate.period and (loaded := loaded_span(grant.fact))):
-            return None
-        days = reaching_past(days_kept(grant.filters, TIME), loaded)
-        whole = spans.merged(
-            spans.whole_periods(self._star.calendar, aggregate.period, each) for each in days
-        )
-        is_exact = spans.clipped(whole, *loaded) == spans.clipped(days, *loaded)
-        return [*conditions, trees.within(date_key(TIME), whole)] if is_exact else None
-
-    def _dimension(self, dimension: StoredDimension, facts: Iterable[StoredFact]) -> StoredDimension:
-        """A member is seen only if a fact that is seen uses it."""
-        table, leaf = star.dimension_table(dimension.name), dimension.levels[-1]
-        keys = " UNION ALL ".join(
-            f"SELECT {quote(star.key_column(role))} FROM {quote(fact.table)}"
-            for fact in facts
-            for role, used in fact.roles.items()
-            if used == dimension.name
-        )
-        versions = _SQL["latest_seen_version"].fill(
-            code=quote(star.code_column(leaf)), current=quote(star.code_column(star.by_key(leaf)))
-        )
-        self._only_used(
-            table, star.key_column(dimension.name), keys, versions if dimension.has_history else "*"
-        )
-        sizes = {}
-        for level in (level for chain in dimension.chains for level in chain):
-            code = star.code_column(level)
-            codes = f"SELECT {quote(code)} FROM {quote(table)}"
-            sizes[level] = self._only_used(star.level_table(dimension.name, level), code, codes)
-        return replace(dimension, sizes=sizes)
-
-    def _only_used(self, table: str, column: str, used: str, columns: str | Step = "*") -> int:
-        """Make a view of the rows whose number in `column` a query gives. Returns how many there are."""
-        count, highest = self._engine.row(f"SELECT count(*), max({quote(column)}) FROM {_stored(table)}")
-        marks: str = self._engine.value(_SQL["marks"].fill(used=used, highest=highest or 0)) or "0"
-        condition = "true"
-        if marks.count("1") < count:
-            seen = quote(f"{table} seen")
-            self._run(_SQL["marked"].fill(name=seen, count=len(marks)), marks=marks)
-            condition = f"{quote(column)} IN (SELECT n FROM {seen})"
-        self._view(table, columns, condition)
-        return marks.count("1")

@@ -168,10 +168,12 @@ class Star:
         """What readers have worked out about this state of the warehouse. Never rows of an answer."""
         return {}
 
-    @cached_property
+    @property
     def restrictions(self) -> dict[str, Any]:
         """What each permit comes to in this state. It takes a pass over the facts, so it is never dropped."""
-        return {}
+        # Threads that ask at once must get the same one.
+        known: dict[str, Any] = vars(self).setdefault("_restrictions", {})
+        return known
 
     def refuse_if_limited(self, what: str) -> None:
         """`what` is something that was not made from the role's own facts alone."""
