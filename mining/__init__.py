@@ -3,3 +3,4 @@
 from cubemine.mining.baskets import *  # noqa: F403
 from cubemine.mining.clustering import *  # noqa: F403
 from cubemine.mining.forecasting import *  # noqa: F403
+from cubemine.mining.prediction import *  # noqa: F403

@@ -30,6 +30,9 @@ COMMANDS = {
     "forecast": "Forecast a measure, and say why",
     "why": "Explain a change in a measure",
     "outliers": "Find odd periods, members and rows",
+    "churn": "Say which customers are leaving, and whom to contact",
+    "train": "Learn to predict a column or a measure",
+    "predict": "Score rows with a trained model",
 }
 
 

@@ -22,6 +22,8 @@ JOB_COMMANDS = (
     "forecast",
     "why",
     "outliers",
+    "churn",
+    "predict",
 )
 
 

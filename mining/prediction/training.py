@@ -1,0 +1,162 @@
+"""`train`: learn to predict one column, measure or level from the others."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from cubemine.cubes.cube import Cube
+from cubemine.mining.features import FACT_ROWS, LAST_COLUMN, Population, StoredTable, slices
+from cubemine.mining.prediction import examples as sampling
+from cubemine.mining.prediction.examples import FEWEST_ROWS, Examples, Names, drawn, names_in, ranks, whole
+from cubemine.mining.prediction.folds import Answers
+from cubemine.mining.prediction.offers import Offer
+from cubemine.mining.prediction.predictor import Predictor
+from cubemine.mining.prediction.target import Costs, find_target
+from cubemine.sql.errors import QueryError, suggest
+
+SAMPLE_ROWS = 50_000
+MOST_FOLDS = 50
+
+
+def train(
+    data: object,
+    target: str | None = None,
+    member: str | None = None,
+    *,
+    on: Names | None = None,
+    ignore: Names = (),
+    keep: Names = (),
+    method: str = "auto",
+    task: str | None = None,
+    positive: object = None,
+    costs: Costs | None = None,
+    folds: int = 5,
+    time: str | None = None,
+    sample: int = SAMPLE_ROWS,
+    max_depth: int | None = None,
+    seed: int = 0,
+    offer_cost: float | None = None,
+    worth: float | str | None = None,
+    success: float | None = None,
+) -> Predictor:
+    """Learn to predict `target`, and measure how well that works on rows that were held out.
+
+    `data` is a cube, with `member` as a level or "rows". Or it is a file, a DataFrame, an Arrow table or a
+    `StoredTable`, whose key column `member` may name, and whose target is by default its last column.
+    With `time`, tests are on later rows instead of random ones.
+    With `offer_cost` and `worth`, the model's `contacts` says whom to contact.
+
+    >>> import pyarrow as pa
+    >>> homes = pa.table({"rooms": [1, 2, 3, 4] * 5, "price": [90.5, 140.5, 190.5, 240.5] * 5})
+    >>> model = train(homes, "price", method="linear")
+    >>> round(model.predict(pa.table({"rooms": [5]})).to_arrow()["prediction"][0].as_py(), 1)
+    290.5
+    """
+    from cubemine.mining.prediction.learning import Learner
+    from cubemine.mining.prediction.methods import candidates
+    from cubemine.mining.prediction.scoring import score_training_rows
+    from cubemine.mining.prediction.screening import screen
+    from cubemine.mining.prediction.study import Study
+
+    if target is None and isinstance(data, Cube):
+        raise QueryError("Name the measure or level to predict (--target).")
+    target, offer = LAST_COLUMN if target is None else str(target), Offer.given(offer_cost, worth, success)
+    folds, sample = whole("folds", folds, 2, MOST_FOLDS), whole("sample", sample, FEWEST_ROWS)
+    seed = whole("seed", seed, 0, 2**32 - 1)
+    max_depth = None if max_depth is None else whole("max_depth", max_depth, 1)
+    # A table may have several rows of one member.
+    key = None if member is None or isinstance(data, Cube) else str(member)
+    with sampling.opened(data, member, on, [name for name in (target, time, key) if name]) as population:
+        target, notes = population.carried_names[0], list(population.notes)
+        if target in population.names or target == time:
+            raise QueryError(f"{target} is the target, so it cannot also be used to predict itself.")
+        known = _with_known(population, target, time, notes)
+        rows = sampling.sampled(known, sample, seed)
+        values = drawn(rows, sampling.outcome(rows, target))[0].tolist()
+        goal = find_target(target, values, task, positive, costs)
+        if offer:
+            offer.check(goal)
+        learner = Learner(candidates(method, goal, rows.size), goal, seed, max_depth)
+        groups, times = (ranks(rows, rows.carried[name]) if name else None for name in (key, time))
+        examples = Examples(rows, Answers(goal.coded(values), not goal.is_number, groups, times))
+
+        ignored, kept = _ignored(rows, ignore), [*names_in(on), *_checked(rows, keep)]
+        kin = _tied_by_formula(data, target, rows) if isinstance(data, Cube) else []
+        screening = screen(examples, goal, population.size, wanted=kept, ignored=ignored, kin=kin)
+        if not (splits := examples.answers.splits(folds)):
+            raise QueryError(
+                f"The rows cannot be split so that {target} varies in training. Give more of them."
+            )
+        scheme = f"{len(splits)}-fold cross-validation"
+        if time:
+            scheme = f"testing on later rows by {time}, in {len(splits)} steps"
+        study = Study(examples.without(screening.left_out), learner, splits, scheme)
+        model, held_out = study.run(_described(data, member), known.size, screening, notes)
+        model = replace(model, card=replace(model.card, member=member, is_of_cube=isinstance(data, Cube)))
+        codes = drawn(rows, "code")[0][study.tested]
+    if offer:
+        return replace(model, contacts=score_training_rows(model, data, offer, codes, held_out))
+    return model
+
+
+def _checked(rows: Population, given: Names) -> list[str]:
+    for name in names_in(given):
+        if name not in rows.names:
+            raise QueryError(
+                f"{name!r} is not among the columns to predict from. {suggest(name, rows.names)}"
+            )
+    return names_in(given)
+
+
+def _ignored(rows: Population, given: Names) -> list[str]:
+    ignored = _checked(rows, given)
+    if set(ignored) >= set(rows.names):
+        raise QueryError("Every column is ignored, so there is nothing to predict from.")
+    return ignored
+
+
+def _with_known(population: Population, target: str, time: str | None, notes: list[str]) -> Population:
+    tests = [f"{sampling.outcome(population, target)} IS NOT NULL"]
+    if time:
+        kind = sampling.carried_type(population, time)
+        # A cube's periods are spelled so that they sort. Other text, such as 9/1/24, may not be.
+        if kind == "VARCHAR" and not population.engine.value(
+            sampling.SQL["sorts_by_time"].fill(time=population.carried[time], rows=population.rows)
+        ):
+            raise QueryError(
+                f"{time} holds text that is not in order of time. Give dates, numbers or periods."
+            )
+        tests.append(f"nullif(CAST({population.carried[time]} AS VARCHAR), '') IS NOT NULL")
+    known = population.where(" AND ".join(tests))
+    needed = f"{target} or {time}" if time else target
+    if known.size < FEWEST_ROWS:
+        raise QueryError(
+            f"Only {known.size} rows have a value for {needed}. Learning takes {FEWEST_ROWS} or more."
+        )
+    if known.size < population.size:
+        notes.append(
+            f"{population.size - known.size:,} rows without a value for {needed} were not learnt from."
+        )
+    return known
+
+
+def _tied_by_formula(cube: Cube, target: str, rows: Population) -> list[str]:
+    """The measures that the target is made from, or that are made from it, as margin is from profit."""
+    with cube.open() as bound:
+        terms = {
+            name: set(slices.expanded(bound, name)[1].values())
+            for name in (target, *rows.names)
+            if name in bound.fact.measures
+        }
+    own = terms.pop(target, None)
+    return [name for name, other in terms.items() if own and (other <= own or own <= other)]
+
+
+def _described(data: object, member: str | None) -> str:
+    if isinstance(data, Cube):
+        return f"the {'facts' if member == FACT_ROWS else f'members of {member}'} in cube {data.fact}"
+    if isinstance(data, StoredTable):
+        return data.name or Path(data.path).name
+    return Path(data).name if isinstance(data, str | os.PathLike) else "a table"

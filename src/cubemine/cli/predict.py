@@ -1,0 +1,62 @@
+"""`cubemine predict`."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from cubemine.cli.model_options import add_offer, add_reasons, refuse_if_limited, report, settings
+from cubemine.cli.options import warehouse_path
+from cubemine.cli.slicing import check_printable, show
+from cubemine.cli.subjects import SUBJECT_HELP, add_subject, subject_of
+from cubemine.mining.prediction import Predictor, forget_model, load_model, saved_models
+from cubemine.mining.prediction.stored import ENDING, names_model_file
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", metavar="MODEL", help="its name or file; without one, list them")
+    parser.add_argument(
+        "subject", nargs="?", metavar="DATA", help=f"{SUBJECT_HELP}. Default: the level it was trained on"
+    )
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--describe", action="store_true", help="show the model and its scores instead")
+    instead.add_argument("--sql", metavar="TABLE", help="print a query that scores this table instead")
+    instead.add_argument("--forget", action="store_true", help="remove the model from the warehouse")
+    add_reasons(parser)
+    add_offer(parser)
+    add_subject(parser, on=False)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    check_printable(arguments)
+    if not arguments.name:
+        show(saved_models(_warehouse(arguments)), arguments)
+    elif arguments.forget:
+        forget_model(arguments.name, _warehouse(arguments))
+        logging.getLogger("cubemine").info("Removed the model %s.", arguments.name)
+    elif arguments.sql:
+        print(_model(arguments).sql(arguments.sql))
+    else:
+        model = _model(arguments)
+        if model.card.is_of_cube and not (arguments.subject or arguments.table):
+            arguments.subject = model.card.member
+        result = (
+            model
+            if arguments.describe
+            else model.predict(*subject_of(arguments), **settings(arguments, "reasons"))
+        )
+        report(result, arguments)
+        show(result, arguments)
+
+
+def _warehouse(arguments: argparse.Namespace) -> Path:
+    refuse_if_limited(arguments, "saved models")
+    return warehouse_path(arguments)
+
+
+def _model(arguments: argparse.Namespace) -> Predictor:
+    name = arguments.name
+    if names_model_file(name):
+        return load_model(name)
+    if arguments.warehouse or arguments.model.exists():
+        return load_model(name, _warehouse(arguments))
+    return load_model(f"{name}{ENDING}")
