@@ -1,15 +1,14 @@
 -- Count pairs of items. The pair of ranks a > b is the cell a * (a - 1) / 2 + b.
 
--- name: baskets
--- An item rung up twice is still in the basket only once.
-SELECT list_filter(ranks, lambda rank, position: list_position(ranks, rank) = position) AS ranks
-FROM (SELECT list(rank) AS ranks FROM ({{occurrences}}) WHERE {{share}} GROUP BY basket);
-
--- name: trimmed_baskets
-SELECT list_filter(ranks, lambda rank: rank < {{ranks}}) AS ranks FROM baskets;
-
--- name: sizes
-SELECT len(ranks) AS size, count(*) FROM baskets WHERE size > 1 GROUP BY size ORDER BY size DESC;
+-- name: pairs
+WITH pairs AS (
+    SELECT parent, cell - parent * (parent - 1) // 2 AS rank, count
+    FROM (SELECT *, CAST(floor((1 + sqrt(1 + 8 * CAST(cell AS BIGINT))) / 2) AS BIGINT) AS parent FROM ({{cells}}))
+)
+SELECT pairs.*, root.count AS parent_count, root.need
+FROM pairs
+JOIN tree AS root ON root.node = pairs.parent
+JOIN tree AS partner ON partner.node = pairs.rank;
 
 -- name: listed_cells
 WITH roots AS (
@@ -17,18 +16,18 @@ WITH roots AS (
     FROM (SELECT ranks, unnest(ranks) AS root FROM {{baskets}} WHERE len(ranks) BETWEEN 2 AND {{longest}})
     WHERE root >= {{first_root}} AND root < {{last_root}} AND {{share}}
 )
-SELECT first_cell + partner AS cell
+SELECT first_cell + partner AS cell, CAST(1 AS SMALLINT) AS shared
 FROM (SELECT root, first_cell, unnest(ranks) AS partner FROM roots)
 WHERE partner < root;
 
 -- name: mapped_cells
 SELECT CAST(CAST(a.rank AS BIGINT) * (a.rank - 1) // 2 + b.rank AS UINTEGER) AS cell, {{shared_bits}} AS shared
-FROM {{large_baskets}} AS a JOIN {{large_baskets}} AS b ON a.chunk = b.chunk AND b.rank < a.rank;
+FROM {{bitmaps}} AS a JOIN {{bitmaps}} AS b ON a.chunk = b.chunk AND b.rank < a.rank;
 
 -- name: common_cells
 -- Small baskets list their pairs. Large ones have too many, so they are counted on bitmaps.
 SELECT cell % CAST({{cells}} AS UINTEGER) AS cell, {{total}} AS count
-FROM (SELECT cell, CAST(1 AS SMALLINT) AS shared FROM ({{listed}}) {{mapped}})
+FROM ({{counted}})
 GROUP BY 1
 HAVING count >= {{floor}};
 

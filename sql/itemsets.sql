@@ -15,6 +15,20 @@ WHERE NOT list_has_any(items, coalesce(kin, []));
 SELECT count, len(items), len(optional), count(*) FROM generators GROUP BY ALL ORDER BY count DESC;
 
 -- name: all_sets
+-- Each bit of `chosen` stands for one optional item. A required item has no bit, so it always stays.
+WITH choices AS (
+    SELECT count, list_sort(items || optional) AS fullest, len(optional) AS choices,
+        list_transform(fullest, lambda item: (CAST(1 AS BIGINT) << coalesce(list_position(optional, item), 0)) >> 1) AS bits
+    FROM {{generators}}
+    WHERE len(optional) > 0
+)
+SELECT list_filter(fullest, lambda item, position: chosen & bits[position] = bits[position]) AS items, count
+FROM (SELECT *, unnest(range(1 << choices)) AS chosen FROM choices)
+UNION ALL
+SELECT list_sort(items), count FROM generators WHERE len(optional) = 0;
+
+-- name: short_sets
+-- Only a few of a generator's sets may be wanted, so they grow an item at a time.
 WITH RECURSIVE grown AS (
     SELECT items, optional, count FROM generators WHERE count >= {{floor}} AND len(items) <= {{longest}}
     UNION ALL

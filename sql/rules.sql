@@ -14,6 +14,38 @@ FROM moved JOIN known ON known.items = moved.antecedent
 WHERE {{confident}}
 LIMIT {{most}};
 
+-- name: lengths
+SELECT len(items) AS length, count(*) FROM sets WHERE {{wanted}} GROUP BY length ORDER BY length DESC;
+
+-- name: confident_splits
+-- Counts rules without making them. An antecedent is a hash of its items, put together from those of the
+-- subsets of the set's two halves, so that no list grows long. Items count from 1, as 0 hashes to 0.
+WITH halves AS (
+    SELECT count, list_transform(
+        [items[:len(items) // 2], items[len(items) // 2 + 1:]],
+        lambda half: list_reduce(
+            list_transform(half, lambda item: [hash(item + 1)]),
+            lambda subsets, added: subsets || list_transform(subsets, lambda subset: xor(subset, added[1])),
+            [CAST(0 AS UBIGINT)])
+    ) AS subsets
+    FROM {{sets}}
+), antecedents AS (
+    SELECT count, whole, xor(first, unnest(second)) AS signature
+    FROM (
+        SELECT count, xor(subsets[1][-1], subsets[2][-1]) AS whole, subsets[2] AS second, unnest(subsets[1]) AS first
+        FROM halves
+    )
+    LIMIT {{tried}}
+)
+SELECT count(*) FROM (
+    SELECT 1 FROM antecedents JOIN {{signed}} USING (signature)
+    WHERE signature <> whole AND {{confident}}
+    LIMIT {{most}}
+);
+
+-- name: signed_sets
+SELECT list_bit_xor(list_transform(items, lambda item: hash(item + 1))) AS signature, count AS antecedent_count FROM known;
+
 -- name: measured
 SELECT splits.*, known.count AS consequent_count,
     splits.count / {{baskets}} AS support,

@@ -2,23 +2,27 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from cubemine.mining.baskets.basket_lists import BasketLists, pairs_of
 from cubemine.mining.baskets.bitmaps import Layout
-from cubemine.mining.baskets.items import Items
-from cubemine.mining.baskets.pairs import COMMON_RANKS, LISTING_COST, PairCounter, list_baskets
+from cubemine.mining.baskets.pairs import LISTING_COST, PairCounter
 from cubemine.mining.baskets.scratch import ARRAY_SLOTS
+from cubemine.mining.baskets.tree import Tree, too_many
 from cubemine.sql import Step, steps
-from cubemine.sql.errors import QueryError
-
-MAX_RESULTS = 5_000_000
 
 _SQL = steps("apriori")
 _COST_AT_ONCE = 600_000_000
 _SUSPICIOUS_SHARE = 0.06
 _PLACING_COST = 100
 _MARKING_COST = 40
+# BIT strings are cheap to make and to plan for, but slow to intersect. A thread holds 2,048 at a time.
+_STRING_COST_PER_BIT = 0.1
+_STRING_ROW_COST = 100
+_STRING_MARKING_COST = 15
+_LONGEST_STRING = 2**21
+_WORDS_PLANNING_COST = 30_000_000
+_WORTH_SPREADING = 2_000_000
 # The longer sets are taken to cost as much again as the triples.
 _DEPTH_FACTOR = 2
 
@@ -33,158 +37,112 @@ class Family(NamedTuple):
 
     @property
     def meetings(self) -> int:
-        return _DEPTH_FACTOR * math.comb(self.children, 2)
+        return _DEPTH_FACTOR * pairs_of(self.children)
 
 
-class TooManyError(QueryError):
-    """The search would pass `max_results`."""
-
-
-def too_many(max_results: int) -> TooManyError:
-    return TooManyError(
-        f"More than {max_results:,} itemsets are frequent. Raise --min-support or --min-count; "
-        "keep fewer with --max-length, or for itemsets --top, --closed or --maximal; or raise --max-results."
-    )
-
-
-@dataclass
 class Search:
-    """One run, which leaves the table `generators`."""
+    """One run, which fills a tree."""
 
-    items: Items
-    floor: int
-    """The least count. Each item may have a higher one of its own."""
-    max_results: int = MAX_RESULTS
-    max_length: int | None = None
-    keep: int | None = None
-    """Raise the floor as far as leaves this many itemsets."""
-    lists_all: bool = False
-    """Whether every subset of a frequent set will be in the answer."""
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._scratch = tree.items.scratch
+        self._engine = tree.items.engine
+        self._baskets = BasketLists(tree.items)
+        self._may_hold_a_long_set = tree.lists_all
 
-    def __post_init__(self) -> None:
-        self._scratch = self.items.scratch
-        self._engine = self.items.engine
-        self._next_node = self.items.count
-        self._found = 0
-
-    def run(self) -> int:
-        """Search, and return the floor that held in the end."""
-        list_baskets(self.items)
-        if self.lists_all and self.floor == 1:
-            self._refuse_a_long_set()
-        self._count(self._scratch.keep("tree", _SQL["roots"].fill(baskets=self._scratch.spread("baskets"))))
-        if self.max_length != 1 and (ranks := self._ranks()) > 1:
-            counter = PairCounter(self._scratch, ranks, trim=ranks < 0.8 * self.items.count)
-            self._count_pairs(counter)
-            if (pairs := self._siblings(self.items.count, 2)) and self._scratch.keep("pairs", pairs):
-                self._extend_pairs(counter)
-        self._scratch.keep("generators", _SQL["generators"].fill(floor=self.floor))
-        return self.floor
-
-    def _ranks(self) -> int:
-        """No item of this rank or above is frequent."""
-        last = f"SELECT coalesce(max(rank) + 1, 0) FROM tree WHERE parent < 0 AND count >= {self.floor}"
-        return int(self._engine.value(last))
-
-    def _add(self, nodes: Step) -> None:
-        added = self._scratch.append("tree", nodes)
-        self._next_node += added
-        self._count(added)
-
-    def _count(self, nodes: int) -> None:
-        self._found += nodes
-        if self.keep and self._found > self.keep:
-            self.floor = max(self.floor, self._engine.value(_SQL["nth_count"].fill(offset=self.keep - 1)))
-            self._found = self._engine.value(f"SELECT count(*) FROM tree WHERE count >= {self.floor}")
-        if self._found > self.max_results:
-            raise too_many(self.max_results)
-        if self.lists_all and self._found - nodes <= self.max_results * _SUSPICIOUS_SHARE < self._found:
-            self._refuse_a_long_set()
+    def run(self) -> None:
+        self._refuse_a_long_set()
+        tree, baskets = self._tree, self._baskets
+        tree.plant(_SQL["item_counts"].fill(baskets=self._scratch.spread("baskets")))
+        if tree.max_length == 1 or (ranks := tree.ranks()) < 2:
+            return
+        if ranks < 0.8 * tree.items.count:
+            baskets.trim(ranks)
+        self._count_pairs(PairCounter(baskets, ranks))
+        self._refuse_a_long_set()
+        if (pairs := tree.siblings(tree.items.count, 2)) and baskets.at_least(3):
+            self._extend_pairs(pairs)
 
     def _refuse_a_long_set(self) -> None:
-        """One long frequent set has more subsets than the cap allows, and a greedy look often finds one."""
-        length = (self.max_results + 1).bit_length()
-        baskets = self._scratch.keep("probe", f"FROM baskets WHERE len(ranks) >= {length}")
-        while (
-            len(counts := self._engine.rows(_SQL["commonest"].fill(floor=self.floor, top=length))) == length
+        """One long frequent set has more subsets than the cap allows. Look once, when that seems likely."""
+        tree = self._tree
+        if self._may_hold_a_long_set and (
+            tree.floor == 1 or tree.found > tree.max_results * _SUSPICIOUS_SHARE
         ):
-            missed = [rank for rank, count in counts if count < baskets]
-            if not missed:
-                raise too_many(self.max_results)
-            baskets = self._scratch.keep("probe", f"FROM probe WHERE list_contains(ranks, {missed[0]})")
+            self._may_hold_a_long_set = False
+            if self._baskets.share_a_set((tree.max_results + 1).bit_length(), tree.floor):
+                raise too_many(tree.max_results)
 
     def _count_pairs(self, counter: PairCounter) -> None:
-        def add(cells: Step) -> None:
-            self._add(_SQL["pairs"].fill(next_node=self._next_node, cells=cells))
-
+        tree = self._tree
         self._scratch.report("Counting pairs")
-        common = counter.common(self.floor)
+        common = counter.common(tree.floor)
         with self._scratch.grouping_in_arrays():
-            add(common)
-            if counter.ranks > COMMON_RANKS and (ranks := self._ranks()) > COMMON_RANKS:
-                shares = counter.rare_shares(self.floor)
+            tree.grow(common)
+            if counter.ranks > counter.common_ranks and (ranks := tree.ranks()) > counter.common_ranks:
+                shares = counter.rare_shares(tree.floor)
                 for share in range(shares):
+                    self._refuse_a_long_set()
                     self._scratch.report(f"Counting pairs of rare items, part {share + 1} of {shares}")
-                    add(counter.rare(self.floor, ranks, share, shares))
+                    tree.grow(counter.rare(tree.floor, ranks, share, shares))
 
-    def _siblings(self, first: int, length: int) -> Step | None:
-        """The newest nodes that are worth extending, unless plainly none is."""
-        if length == self.max_length or self._next_node - first < 2:
-            return None
-        return _SQL["siblings"].fill(first_node=first, next_node=self._next_node, floor=self.floor)
-
-    def _extend_pairs(self, counter: PairCounter) -> None:
+    def _extend_pairs(self, pairs: Step) -> None:
         """Bitmaps over all baskets are quick to make; over the rarer item's baskets, quick to intersect."""
-        families = [Family(*row) for row in self._engine.rows(_SQL["families"])]
-        baskets = sum(count for size, count in counter.sizes if size > 2)
-        if not baskets:
+        families = [Family(*row) for row in self._engine.rows(_SQL["families"].fill(pairs=pairs))]
+        if not families:
             return
-        whole = [(sum(family.meetings + 2 * family.children for family in families), baskets)]
+        baskets, length = self._baskets, self._baskets.at_least(3)
+        string_cost = round(_STRING_ROW_COST + length * _STRING_COST_PER_BIT)
+        meetings = sum(family.meetings + family.children for family in families)
+        on_strings = meetings * string_cost + baskets.lines * _STRING_MARKING_COST
         short = [(family.meetings, family.baskets) for family in families]
-        lines = sum(size * count for size, count in counter.sizes)
-        placing = _PLACING_COST + LISTING_COST * counter.pairs // lines
+        layout = Layout.best(short)
+        placing = _PLACING_COST + LISTING_COST * baskets.pairs // baskets.lines
         making = sum(family.baskets * placing + family.occurrences * _MARKING_COST for family in families)
-        whole_layout, short_layout = Layout.best(whole), Layout.best(short)
-        if whole_layout.cost(whole) + lines * _MARKING_COST < short_layout.cost(short) + making:
-            whole_layout.map_items(self._scratch, "bitmaps_1", families[-1].root + 1, 3, baskets)
-            self._descend(whole_layout, 2, "FROM pairs")
+        if length <= _LONGEST_STRING and on_strings < _WORDS_PLANNING_COST + making + layout.cost(short):
+            step = _SQL["pair_strings"].fill(pairs=pairs, baskets=length, last_root=families[-1].root)
+            self._extend_strings(string_cost, 2, self._scratch.keep("strings_2", step))
             return
-        for first_root, last_root, rows in _batches(families, short_layout):
-            self._extend(
-                short_layout,
-                2,
-                short_layout.map_pairs(self._scratch, "bitmaps_2", first_root, last_root, rows),
-            )
+        for batch in _batches(families, layout):
+            self._extend_words(layout, 2, layout.map_pairs(self._scratch, "words_2", pairs, *batch))
 
-    def _descend(self, layout: Layout, length: int, siblings: Step | str) -> None:
-        step = _SQL["extension_bitmaps"].fill(
-            bitmaps=self._scratch.spread(f"bitmaps_{length - 1}"),
-            siblings=siblings,
-            shared_words=layout.shared_words,
-        )
-        self._extend(layout, length, self._scratch.keep(f"bitmaps_{length}", step))
+    def _extend_strings(self, row_cost: int, length: int, rows: int, first_node: int | None = None) -> None:
+        """Find all that lies below the nodes of one table of BIT strings. A level takes one join."""
+        tree, table, longer = self._tree, f"strings_{length}", f"strings_{length + 1}"
+        columns = "*" if first_node is None else f"{first_node} + rowid AS node, *"
+        for share in self._shares(table, "parent", length, rows, row_cost):
+            wanted = f"count >= {tree.floor}" + ("" if first_node is None else " AND NOT perfect")
+            strings = self._scratch.spread(table, columns, wanted, heavy=rows * row_cost > _WORTH_SPREADING)
+            step = _SQL["extension_strings"].fill(strings=strings, share=share, floor=tree.floor)
+            if found := self._scratch.keep(longer, step):
+                first = tree.next_node
+                tree.add(_SQL["string_nodes"].fill(strings=longer, first_node=first))
+                if tree.siblings(first, length + 1):
+                    self._extend_strings(row_cost, length + 1, found, first)
 
-    def _extend(self, layout: Layout, length: int, rows: int) -> None:
-        """Find all that lies below the nodes of one table of bitmaps, in shares that fit in memory."""
-        bitmaps = self._scratch.spread(f"bitmaps_{length}")
-        candidates = rows * min(rows, self.items.count) // 2
-        if candidates * layout.row_cost > _COST_AT_ONCE:
-            candidates = self._engine.value(_SQL["candidate_rows"].fill(bitmaps=bitmaps))
-        shares = math.ceil(candidates * layout.row_cost / _COST_AT_ONCE)
-        for share in range(shares):
-            self._scratch.report(f"Counting sets of {length + 1}, with {self._found:,} found")
-            first = self._next_node
-            self._add(
-                _SQL["extensions"].fill(
-                    bitmaps=bitmaps,
-                    next_node=first,
-                    floor=self.floor,
-                    share=f"a.node % {shares} = {share}" if shares > 1 else "true",
-                    shared_bits=layout.shared_bits,
+    def _extend_words(self, layout: Layout, length: int, rows: int) -> None:
+        """Likewise for bitmaps of several rows: one join counts, and another intersects those worth it."""
+        tree, table = self._tree, f"words_{length}"
+        bitmaps = self._scratch.spread(table)
+        for share in self._shares(table, "parent, chunk", length, rows, layout.row_cost):
+            first = tree.next_node
+            tree.grow(_SQL["extensions"].fill(bitmaps=bitmaps, share=share, shared_bits=layout.shared_bits))
+            if siblings := tree.siblings(first, length + 1):
+                step = _SQL["extension_bitmaps"].fill(
+                    bitmaps=bitmaps, siblings=siblings, shared_words=layout.shared_words
                 )
-            )
-            if siblings := self._siblings(first, length + 1):
-                self._descend(layout, length + 1, siblings)
+                self._extend_words(layout, length + 1, self._scratch.keep(f"words_{length + 1}", step))
+
+    def _shares(self, table: str, family: str, length: int, rows: int, row_cost: int) -> Iterator[str]:
+        """Conditions that part a level's work into shares that fit in memory."""
+        candidates = rows * min(rows, self._tree.items.count) // 2
+        if candidates * row_cost > _COST_AT_ONCE:
+            candidates = self._engine.value(_SQL["candidate_rows"].fill(bitmaps=table, family=family))
+        shares = math.ceil(candidates * row_cost / _COST_AT_ONCE)
+        for share in range(shares):
+            self._refuse_a_long_set()
+            self._scratch.report(f"Counting sets of {length + 1}, with {self._tree.found:,} found")
+            yield f"a.node % {shares} = {share}" if shares > 1 else "true"
 
 
 def _batches(families: list[Family], layout: Layout) -> Iterator[tuple[int, int, int]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from cubemine.mining.baskets.apriori import MAX_RESULTS
 from cubemine.mining.baskets.charts import ComparedRules, Rules
 from cubemine.mining.baskets.comparison import compare_rules
 from cubemine.mining.baskets.items import Items, Names, as_names
@@ -18,6 +17,7 @@ from cubemine.mining.baskets.thresholds import (
     SupportByLevel,
     check_whole,
 )
+from cubemine.mining.baskets.tree import MAX_RESULTS
 from cubemine.sql import steps
 from cubemine.sql.errors import QueryError
 

@@ -61,10 +61,13 @@ class Layout:
                 table, _SQL["item_bitmaps"].fill(chunks=chunks, packed=self._packed(bits, ranks * chunks))
             )
 
-    def map_pairs(self, scratch: Scratch, table: str, first_root: int, last_root: int, rows: int) -> int:
-        """Bitmaps of those of the table `pairs` whose rarer item's rank lies in a range."""
+    def map_pairs(
+        self, scratch: Scratch, table: str, pairs: Step, first_root: int, last_root: int, rows: int
+    ) -> int:
+        """Bitmaps of those pairs whose rarer item's rank lies in a range."""
         scratch.keep(
-            "pair_rows", _SQL["pair_rows"].fill(width=self.width, first_root=first_root, last_root=last_root)
+            "pair_rows",
+            _SQL["pair_rows"].fill(pairs=pairs, width=self.width, first_root=first_root, last_root=last_root),
         )
         powers = f"list_transform(range({_WORD_BITS}), lambda n: CAST(1 AS HUGEINT) << n)"
         first_slots = lookup(_SQL["first_slots"].fill(ranks=last_root, width=self.width))
@@ -80,8 +83,7 @@ class Layout:
 
     def _packed(self, bits: Step, rows: int) -> Step:
         gathered = ", ".join(
-            f"bit_or(CASE WHEN slot % {self.width} = {n} THEN bits ELSE 0 END) AS w{n}"
-            for n in range(self.width)
+            f"coalesce(words[list_position(places, {n})], 0) AS w{n}" for n in range(self.width)
         )
         return _SQL["packed"].fill(
             bits=bits, slots=rows * self.width, width=self.width, gathered_words=gathered

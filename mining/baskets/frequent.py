@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-from cubemine.mining.baskets.apriori import MAX_RESULTS, Search, too_many
+from cubemine.mining.baskets.apriori import Search
 from cubemine.mining.baskets.charts import Itemsets
 from cubemine.mining.baskets.items import Items, Names
 from cubemine.mining.baskets.scratch import Progress
 from cubemine.mining.baskets.sources import Data, open_lines
 from cubemine.mining.baskets.thresholds import CountByLevel, Support, SupportByLevel, check_whole
+from cubemine.mining.baskets.tree import MAX_RESULTS, Tree, too_many
 from cubemine.sql import steps
 from cubemine.sql.errors import QueryError
 
@@ -22,6 +23,7 @@ DEFAULT_TOP = 20
 NO_BASKETS = "The slice has no baskets."
 
 _SQL = steps("itemsets")
+_SETS_FOR_ONE_THREAD = 20_000
 _MATCHED = {"closed": "signature, count", "maximal": "signature"}
 
 
@@ -105,9 +107,11 @@ class Wanted:
         # Whether a set is closed or maximal depends on longer ones.
         longest = self.max_length if self.kind == "frequent" else None
         lists_all = self.kind == "frequent" and len(self.items.layers) == 1 and not (longest or keep)
-        floor = Search(self.items, floor, self.max_results, longest, keep, lists_all).run()
+        tree = Tree(self.items, floor, self.max_results, longest, keep, lists_all)
+        Search(tree).run()
         scratch = self.items.scratch
         scratch.report("Listing itemsets")
+        scratch.keep("generators", tree.generators())
         if self.items.has_kin:
             scratch.keep("generators", _SQL["unrelated_generators"])
         if self.kind == "frequent" or len(self.items.layers) > 1:
@@ -116,7 +120,7 @@ class Wanted:
             scratch.keep("sets", _SQL["fullest_sets"])
         if self.kind != "frequent":
             scratch.keep("sets", _SQL["unsurpassed_sets"].fill(matched=_MATCHED[self.kind]))
-        return floor
+        return tree.floor
 
     def _expand(self, longest: int) -> None:
         shapes = self.items.engine.rows(_SQL["shapes"])
@@ -130,8 +134,13 @@ class Wanted:
         )
         if total > self.max_results:
             raise too_many(self.max_results)
-        reach = f"CASE count WHEN {floor} THEN {cut} ELSE {longest} END"
-        self.items.scratch.keep("sets", _SQL["all_sets"].fill(floor=floor, longest=reach))
+        if floor or any(required + optional > longest for _, required, optional, _ in shapes):
+            reach = f"CASE count WHEN {floor} THEN {cut} ELSE {longest} END"
+            sets = _SQL["short_sets"].fill(floor=floor, longest=reach)
+        else:
+            generators = self.items.scratch.spread("generators", heavy=total > _SETS_FOR_ONE_THREAD)
+            sets = _SQL["all_sets"].fill(generators=generators)
+        self.items.scratch.keep("sets", sets)
         if self.items.has_kin:
             self.items.scratch.keep("sets", _SQL["unrelated_sets"])
 

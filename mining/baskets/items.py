@@ -125,7 +125,7 @@ class Items:
         if len(codes) > 1:
             levels = f"[{', '.join(map(literal, self.layers))}]"
             labelled = str(_SQL["distinct_labels"].fill(codes=labelled, levels=levels))
-        self.count = self.scratch.keep("items", _SQL["items"].fill(codes=labelled))
+        self.count = self.scratch.gather("items", _SQL["items"].fill(codes=labelled))
         self._find_kin()
 
     def _prefix(self, level: str) -> str:
@@ -150,7 +150,7 @@ class Items:
         ]
         self.has_kin = bool(implied)
         if implied:
-            self.scratch.keep("implied", " UNION ALL ".join(f"({each})" for each in implied))
+            self.scratch.gather("implied", " UNION ALL ".join(f"({each})" for each in implied))
             self.scratch.keep("kin", _SQL["kin"])
 
     def occurrences(self, *fields: str, **others: str) -> str:

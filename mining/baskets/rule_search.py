@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from cubemine.mining.baskets.apriori import TooManyError
 from cubemine.mining.baskets.frequent import DEFAULT_TOP, NO_BASKETS, Wanted
 from cubemine.mining.baskets.holders import holders
 from cubemine.mining.baskets.items import Items
 from cubemine.mining.baskets.rule_tables import Sides, make_rules
 from cubemine.mining.baskets.thresholds import Strength, Support
+from cubemine.mining.baskets.tree import TooManyError
 from cubemine.sql import steps
 
 _SQL = steps("rules")

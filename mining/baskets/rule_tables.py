@@ -3,15 +3,18 @@
 import math
 from dataclasses import dataclass
 
-from cubemine.mining.baskets.apriori import TooManyError
 from cubemine.mining.baskets.holders import holders
 from cubemine.mining.baskets.items import Items, sql_list
+from cubemine.mining.baskets.scratch import lookup
 from cubemine.mining.baskets.thresholds import Strength
+from cubemine.mining.baskets.tree import TooManyError
 from cubemine.sql import steps
 
 SIGNIFICANCE = 0.05
 
 _SQL = steps("rules")
+_SPLITS_TRIED_PER_RULE = 3
+_LONGEST_TO_COUNT = 22
 
 
 def log_rules_tried(items: int, length: int) -> float:
@@ -44,6 +47,8 @@ def make_rules(items: Items, wanted: str, strength: Strength, sides: Sides, max_
     """Part each set that meets the condition `wanted` in every way, and keep the strong rules."""
     scratch = items.scratch
     scratch.report("Making rules")
+    if sides.max_consequent is None and _plainly_more_than(max_results, items, wanted, strength):
+        raise _too_many(max_results)
     previous = f"(SELECT *, items AS antecedent, {sql_list([])} AS consequent FROM sets WHERE {wanted})"
     rounds: list[str] = []
     room = max_results
@@ -56,11 +61,7 @@ def make_rules(items: Items, wanted: str, strength: Strength, sides: Sides, max_
         found = scratch.keep(previous, step)
         room -= found
         if room < 0:
-            raise TooManyError(
-                f"More than {max_results:,} rules meet the support and confidence. Raise --min-support, "
-                "--min-count or --min-confidence; set --max-length or --max-consequent; "
-                "or raise --max-results."
-            )
+            raise _too_many(max_results)
         if not found:
             break
     measured = _SQL["measured"].fill(splits=" UNION ALL ".join(rounds), baskets=items.baskets)
@@ -71,6 +72,32 @@ def make_rules(items: Items, wanted: str, strength: Strength, sides: Sides, max_
     return scratch.keep(
         "rules", _SQL["tested"].fill(rules=strong, baskets=items.baskets, log_tried=log_tried)
     )
+
+
+def _too_many(max_results: int) -> TooManyError:
+    return TooManyError(
+        f"More than {max_results:,} rules meet the support and confidence. Raise --min-support, "
+        "--min-count or --min-confidence; set --max-length or --max-consequent; or raise --max-results."
+    )
+
+
+def _plainly_more_than(most: int, items: Items, wanted: str, strength: Strength) -> bool:
+    """Count the rules of the longest sets, which takes a small part of the time that making them would."""
+    splits, shortest = 0, 0
+    wanted = f"{wanted} AND len(items) <= {_LONGEST_TO_COUNT}"
+    for length, sets in items.engine.rows(_SQL["lengths"].fill(wanted=wanted)):
+        if splits < _SPLITS_TRIED_PER_RULE * most:
+            splits, shortest = splits + sets * (2**length - 2), length
+    if splits <= most or strength.min_confidence is None:
+        return splits > most
+    counted = _SQL["confident_splits"].fill(
+        sets=items.scratch.spread("sets", where=f"{wanted} AND len(items) >= {shortest}"),
+        signed=lookup(_SQL["signed_sets"]),
+        tried=2 * _SPLITS_TRIED_PER_RULE * most,
+        confident=strength.confident(),
+        most=most + 1,
+    )
+    return bool(items.engine.value(counted) > most)
 
 
 def add_revenue(items: Items) -> None:

@@ -44,20 +44,27 @@ class Scratch:
         self._rows[table] = self.engine.keep(table, query)
         return self._rows[table]
 
+    def gather(self, table: str, query: Step | str) -> int:
+        """As `keep`, for rows that come from the facts but grow only with the answer."""
+        self._rows[table] = self.engine.gather(table, query)
+        return self._rows[table]
+
     def append(self, table: str, query: Step) -> int:
         added = int(self.engine.value(Step(query.name, f"INSERT INTO {table}\n{query}")))
         self._rows[table] += added
         return added
 
-    def spread(self, table: str, columns: str = "*") -> str:
-        """A table to be read by all threads. Each takes 122,880 rows at a time, or one branch of a union."""
-        rows = f"SELECT {columns} FROM {table}"
-        if not _ROWS_FOR_ONE_THREAD < self._rows[table] < _ROWS_FOR_ALL_THREADS:
+    def spread(self, table: str, columns: str = "*", where: str = "true", *, heavy: bool = False) -> str:
+        """A table to be read by all threads. Each takes 122,880 rows at a time, or one branch of a union.
+
+        That is not worth planning for a small table, unless its rows lead to `heavy` work.
+        """
+        rows = f"SELECT {columns} FROM {table} WHERE {where}"
+        small = self._rows[table] <= _ROWS_FOR_ONE_THREAD
+        if (small and not heavy) or self._rows[table] >= _ROWS_FOR_ALL_THREADS:
             return f"({rows})"
-        parts = range(self._threads)
-        return (
-            f"({' UNION ALL '.join(f'{rows} WHERE rowid // {_STRIPE} % {len(parts)} = {n}' for n in parts)})"
-        )
+        part = f"rowid // {1 if small else _STRIPE} % {self._threads}"
+        return f"({' UNION ALL '.join(f'{rows} AND {part} = {n}' for n in range(self._threads))})"
 
     @cached_property
     def _threads(self) -> int:

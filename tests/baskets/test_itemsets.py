@@ -5,7 +5,7 @@ from basket_oracles import count_itemsets, found_itemsets, in_order, of_kind, ra
 from support import public_data
 
 from cubemine import QueryError, mining
-from cubemine.mining.baskets import apriori, pairs, scratch
+from cubemine.mining.baskets import apriori, basket_lists, pairs, scratch
 
 TEXTBOOK = [list(basket) for basket in ("ACD", "BCE", "ABCE", "BE")]
 WIDE = [[f"item {n:02}" for n in range(30)]] * 2
@@ -43,15 +43,15 @@ def test_top_itemsets_match_brute_force(seed):
 @pytest.mark.parametrize("whole_bitmaps", [False, True])
 def test_every_way_of_counting_gives_the_same_sets(monkeypatch, whole_bitmaps):
     """Shrinking the budgets sends a small input down the paths that only large ones take."""
-    for module in (pairs, apriori):
-        monkeypatch.setattr(module, "COMMON_RANKS", 9)
-    monkeypatch.setattr(pairs, "_LINES_AT_ONCE", 3000)
+    monkeypatch.setattr(basket_lists, "_LINES_AT_ONCE", 3000)
+    monkeypatch.setattr(pairs, "ARRAY_SLOTS", 81)
     monkeypatch.setattr(pairs, "_PAIRS_AT_ONCE", 6000)
     monkeypatch.setattr(pairs, "_MOST_BUCKETS", 53)
     monkeypatch.setattr(pairs, "LISTING_COST", 10**6 if whole_bitmaps else 0)
     monkeypatch.setattr(apriori, "_PLACING_COST", 10**9 if whole_bitmaps else -(10**9))
+    monkeypatch.setattr(apriori, "_WORTH_SPREADING", 0)
     monkeypatch.setattr(apriori, "ARRAY_SLOTS", 150)
-    monkeypatch.setattr(apriori, "_COST_AT_ONCE", 60_000)
+    monkeypatch.setattr(apriori, "_COST_AT_ONCE", 100_000)
     monkeypatch.setattr(scratch, "_ROWS_FOR_ONE_THREAD", 10)
     monkeypatch.setattr(scratch, "_STRIPE", 7)
     rng = random.Random(1)

@@ -106,6 +106,17 @@ def test_too_many_rules_are_refused():
         mining.rules([list("abcdefgh")] * 2, min_count=2, max_results=1000)
 
 
+@pytest.mark.parametrize("confidence", ["0", "0.3", "0.9"])
+def test_the_cap_on_rules_is_exact(confidence):
+    baskets = [list("abcdefg"), list("abcde"), list("abch"), list("abc"), list("ah")]
+    counts = count_itemsets(baskets)
+    expected = len(all_rules(counts, counts, confidence))
+
+    assert len(mining.rules(baskets, min_confidence=confidence, max_results=expected)) == expected
+    with pytest.raises(QueryError, match="itemsets or rules"):
+        mining.rules(baskets, min_confidence=confidence, max_results=expected - 1)
+
+
 def test_the_short_list_prunes_a_longer_rule_that_adds_nothing():
     rng = random.Random(0)
     baskets = noise(0, 2000)
