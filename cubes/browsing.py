@@ -51,10 +51,7 @@ def list_members(
 
 
 def list_facts(bound: BoundCube, limit: int | None, offset: int, *, source: bool) -> Result:
-    """The slice's rows in date order, each with the file and line that it came from.
-
-    A limited role is shown neither, as they tell of the rows in between.
-    """
+    """The slice's rows in date order, each with the file and line that it came from."""
     if source:
         bound.refuse_if_limited("the sources' own cells")
         bound.engine.refuse_on_cluster("Drilling through to the sources' own cells")
@@ -71,16 +68,21 @@ def list_facts(bound: BoundCube, limit: int | None, offset: int, *, source: bool
     )
     count = bound.engine.value(_SQL["fact_count"].fill(facts=bound.facts({FILE: FILE})))
     columns, joins = _source_columns(bound) if source else _star_columns(bound, dates, levels)
-    if not bound.is_limited:
-        joins.append(f"JOIN meta.files AS files ON files.file = {quote('fact', FILE)}")
-        columns += [
-            ("file", "files.path || coalesce(' [' || nullif(files.part, '') || ']', '')"),
-            ("line", quote("fact", LINE)),
-        ]
+    origin, origin_joins = origin_columns(bound, "fact")
+    columns, joins = columns + origin, joins + origin_joins
     step = _SQL["fact_rows"].fill(
         columns=", ".join(sql for _, sql in columns), joins=" ".join(joins), order=order
     )
     return FetchedResult(Rows(_distinct([name for name, _ in columns]), bound.engine.rows(step), count))
+
+
+def origin_columns(bound: BoundCube, alias: str) -> tuple[list[tuple[str, str]], list[str]]:
+    """A fact's file and line, and the joins for them. A role is shown neither: they tell of other rows."""
+    if bound.is_limited:
+        return [], []
+    file = "files.path || coalesce(' [' || nullif(files.part, '') || ']', '')"
+    join = f"JOIN meta.files AS files ON files.file = {quote(alias, FILE)}"
+    return [("file", file), ("line", quote(alias, LINE))], [join]
 
 
 def _star_columns(

@@ -37,6 +37,8 @@ class Choice:
     carry: tuple[str, ...]
     shown: list[str]
     """What an answer shows of each row: its member, or else any ids, or else its values."""
+    names_rows: bool
+    """Whether `shown` tells rows apart."""
     notes: list[str]
 
     @property
@@ -76,7 +78,7 @@ def choose_columns(head: pa.Table, request: Request, *, has_header: bool = True)
             notes.append(f"Left out as ids: {', '.join(left_out)}. Name the columns (--on) to use them.")
     values = list(dict.fromkeys(each.source for each in variables))
     shown = [request.member] if request.member else ids or values
-    return Choice(request.member, variables, request.carry, shown, notes)
+    return Choice(request.member, variables, request.carry, shown, bool(request.member or ids), notes)
 
 
 def _variable(wanted: str | Variable, head: pa.Table) -> Variable:

@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from cubemine.cubes import trees
 from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.browsing import origin_columns
 from cubemine.cubes.formula_text import measure_of, plain_measures
 from cubemine.cubes.formulas import Term
 from cubemine.cubes.levels import Level
@@ -112,21 +113,20 @@ class FactRows(Population):
         }
         levels = {f"__members{at}": level for at, level in enumerate(reversed(leaves.values()))}
         dates = {key_column(TIME): key_column(TIME)} if bound.fact.has_time else {}
-        file = "files.path || coalesce(' [' || nullif(files.part, '') || ']', '')"
+        natural = [f"facts.{column}" for column in dates]
         shown = [
-            *((TIME, f"facts.{column}") for column in dates),
+            *((TIME, sql) for sql in natural),
             *((level.field, f"{alias}.name") for alias, level in levels.items()),
-            ("file", file),
-            ("line", f"facts.{LINE}"),
         ]
         facts = bound.facts({FILE: FILE, LINE: LINE, **dates, **levels})
         joins = [
             f"JOIN ({facts}) AS facts ON {_CODE} = answered.code",
-            f"JOIN meta.files AS files ON files.file = facts.{FILE}",
             *(_members_join(bound, level, alias) for alias, level in levels.items()),
         ]
-        natural = ", ".join([*(f"facts.{column}" for column in dates), file, f"facts.{LINE}"])
-        return self._named_answer(query, order, shown, " ".join(joins), natural)
+        origin, origin_joins = origin_columns(bound, "facts")
+        natural += [*(sql for _, sql in origin), "answered.code"]
+        joined = " ".join([*joins, *origin_joins])
+        return self._named_answer(query, order, [*shown, *origin], joined, ", ".join(natural))
 
 
 def _members_join(bound: BoundCube, level: Level, alias: str) -> str:

@@ -129,7 +129,7 @@ def _notes(features: Sequence[Feature], population: Population) -> list[str]:
     size, notes = population.size, {}
     for feature in features:
         variable = population.variables[feature.position]
-        name = f"{variable.source or 'bought'} by {variable.level}" if variable.level else feature.name
+        name = variable.heading
         if feature.missing == size:
             notes[feature.name] = f"{feature.name} has no values, so it plays no part."
         elif not feature.spread:

@@ -64,7 +64,7 @@ def _moments_about(population: Population, values: Sequence[str], origins: list[
         return []
     shifted = [f"{sql} - {literal(at)}" if at else sql for sql, at in zip(values, origins, strict=True)]
     sums = aggregated(population, shifted, "count({0})", "sum({0})", "sum({0} * {0})", "sum({0} * {0} * {0})")
-    return [_from_sums(*each, *row) for *each, row in zip(values, origins, sums, strict=True)]
+    return [_from_sums(sql, origin, *row) for sql, origin, row in zip(values, origins, sums, strict=True)]
 
 
 def _from_sums(value: str, origin: float, count: int, first: float, second: float, third: float) -> Moments:

@@ -63,18 +63,19 @@ class Population(ABC):
         return {name: carried_column(at) for at, name in enumerate(self.carried_names)}
 
     def where(self, condition: str) -> Self:
-        rows = f"(SELECT * FROM {self.rows} WHERE {condition})"
-        return self._part(rows, self.engine.value(f"SELECT count(*) FROM {rows}"))
+        return self.with_rows(f"(SELECT * FROM {self.rows} WHERE {condition})")
 
     def sample(self, most: int, seed: int) -> Self:
         """At most so many rows, held in a temporary table with a column `draw` to put them in order by."""
         drawn = SQL["drawn"].fill(rows=self.rows, key=self.draw_key, seed=literal(str(seed)), most=int(most))
         table = new_table("sampled")
-        return self._part(table, self.engine.keep(table, drawn))
+        return self.with_rows(table, self.engine.keep(table, drawn))
 
-    def _part(self, rows: str, size: int) -> Self:
+    def with_rows(self, rows: str, size: int | None = None) -> Self:
+        """Some of the same rows, which may have gained columns."""
         part = copy.copy(self)
-        part.rows, part.size, part.is_part = rows, size, True
+        part.rows, part.is_part = rows, True
+        part.size = self.engine.value(f"SELECT count(*) FROM {rows}") if size is None else size
         return part
 
     @abstractmethod
@@ -113,7 +114,13 @@ class Population(ABC):
         )
         table = self.engine.arrow(step)
         naming = table.select(range(len(shown))).rename_columns([name for name, _ in shown])
-        return beside(naming, table.select(names))
+        return answer_table(naming, table.select(names))
+
+
+def answer_table(members: pa.Table, found: pa.Table) -> pa.Table:
+    """A column of the user's that is called `score`, say, gives way to the answer's own as `score_`."""
+    clashing = {name: f"{name}_" for name in found.column_names if name in members.column_names}
+    return beside(members.rename_columns(clashing) if clashing else members, found)
 
 
 def beside(members: pa.Table, found: pa.Table) -> pa.Table:

@@ -52,11 +52,14 @@ class Feature:
         return finite(column) if self.is_guarded else column
 
     @property
+    def scaled_or_missing(self) -> str:
+        centred = f"({compressed(self.value, self.knee)} - {literal(float(self.centre))})"
+        return f"{centred} * {literal(1 / self.unit)}"
+
+    @property
     def scaled(self) -> str:
         """SQL for the scaled value. A missing one becomes the mean, which is 0."""
-        centred = f"({compressed(self.value, self.knee)} - {literal(float(self.centre))})"
-        sql = f"{centred} * {literal(1 / self.unit)}"
-        return f"coalesce({sql}, 0)" if self.is_guarded else sql
+        return f"coalesce({self.scaled_or_missing}, 0)" if self.is_guarded else self.scaled_or_missing
 
     @property
     def is_linear(self) -> bool:

@@ -10,7 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cubemine.mining.features.columns import HEAD_ROWS, Choice, Request, choose_columns
-from cubemine.mining.features.population import Population, beside, known_by_values, typed_columns
+from cubemine.mining.features.population import (
+    Population,
+    answer_table,
+    beside,
+    known_by_values,
+    typed_columns,
+)
 from cubemine.mining.features.tables import Table
 from cubemine.mining.stored_tables import StoredTable
 from cubemine.sql import Engine, quote
@@ -84,14 +90,15 @@ class ArrowRows(_TableRows):
         )
         self._describe(choice, columns, rows.schema, "source")
         self._note(choice, table.left_out)
+        self._names_rows, self._first_row = choice.names_rows, table.first_row
         self._shown = rows.drop_columns([name for name in choice.needed if name not in choice.shown])
 
     def answer(self, query: str, order: Sequence[str] = ()) -> pa.Table:
         found = self.engine.arrow(f"SELECT * FROM ({query}) ORDER BY {', '.join([*order, 'code'])}")
         codes, shown = found["code"], self._shown
         if order or len(codes) != len(shown):
-            shown = _with_index_written(shown).take(codes)
-        return beside(shown, found.drop_columns("code"))
+            shown = (shown if self._names_rows else _numbered(shown, self._first_row)).take(codes)
+        return answer_table(shown, found.drop_columns("code"))
 
     def _beside_labels(self) -> tuple[pa.Table, str]:
         return self.source.append_column(
@@ -108,12 +115,12 @@ def _readable(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column.cast(pa.float64()) if unread else column
 
 
-def _with_index_written(table: pa.Table) -> pa.Table:
+def _numbered(table: pa.Table, first_row: int) -> pa.Table:
     """Arrow keeps a DataFrame's default index as a range, which would not survive picking rows."""
     indexes = (table.schema.pandas_metadata or {}).get("index_columns", [])
     if indexes and not isinstance(indexes[0], dict):
         return table
-    start, step = (indexes[0]["start"], indexes[0]["step"]) if indexes else (0, 1)
+    start, step = (indexes[0]["start"], indexes[0]["step"]) if indexes else (first_row, 1)
     name = "row" if "row" not in table.column_names else "row_"
     numbers = pc.add(pc.multiply(pa.arange(0, len(table)), step), start)
     return table.replace_schema_metadata().add_column(0, name, numbers)

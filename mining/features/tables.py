@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
@@ -20,6 +20,8 @@ class Table:
     rows: pa.Table
     """The columns that are needed, with any DataFrame index. Rows without a member are gone."""
     left_out: int
+    first_row: int = 0
+    """The number that the user knows the first row by."""
 
 
 def read_table(data: Any, request: Request) -> Table:
@@ -49,7 +51,7 @@ def _from_file(path: str | os.PathLike[str], request: Request) -> Table:
         if name in file.problems:
             raise QueryError(file.problems[name])
     choice.notes[:0] = file.notes
-    return _from_arrow(file.rows, choice)
+    return replace(_from_arrow(file.rows, choice), first_row=1)
 
 
 def _from_frame(frame: Any, request: Request) -> Table:

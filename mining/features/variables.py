@@ -27,11 +27,15 @@ class Variable:
         return self.kind == "category"
 
     @property
+    def heading(self) -> str:
+        """The name that it shares with the rest of its profile."""
+        what = {"share": f"{self.source} share", "bought": "purchases"}.get(self.kind, self.source)
+        return f"{what} by {self.level}" if self.level else self.name
+
+    @property
     def group(self) -> str | None:
         """Features of one group share a unit, and together count as much as one measure."""
-        if self.kind in ("share", "bought"):
-            return f"{self.kind} {self.source}:{self.level}"
-        return self.name if self.is_category else None
+        return self.heading if self.kind in ("category", "share", "bought") else None
 
 
 def value_column(position: int) -> str:

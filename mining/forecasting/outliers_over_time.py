@@ -69,24 +69,14 @@ class Outliers(Answer, SegmentRows):
         return replace(rows, values=values, formats=(*rows.formats[:-1], "0.0"))
 
 
-def outliers(
-    cube: Cube,
-    measure: str,
-    *,
-    by: str | Sequence[str] = (),
-    every: str | None = None,
-    top: int = 20,
-    false_alarms: float = 0.05,
+def outliers_over_time(
+    cube: Cube, measure: str, by: str | Sequence[str], every: str | None, top: int, false_alarms: float
 ) -> Outliers:
     """Find the periods in which the total, or some members, departed from their own trend and season.
 
     Without `by`, every level is searched. A slice of time picks the periods to judge; all are learnt from.
     `false_alarms` is the chance of any row at all where nothing unusual happened.
     """
-    if not (isinstance(top, int) and top >= 1):
-        raise QueryError(f"`top` is a whole number from 1, not {top!r}.")
-    if not (isinstance(false_alarms, float) and 0 < false_alarms < 1):
-        raise QueryError(f"`false_alarms` is a share between 0 and 1, such as 0.05, not {false_alarms!r}.")
     with cube.open() as bound:
         formula = Formula(bound, measure)
         timeless = replace(cube, filters=facts.member_filters(bound, cube.filters))

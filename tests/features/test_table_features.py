@@ -85,7 +85,7 @@ def test_years_and_positions_are_a_header(tmp_path, header):
     ("text", "message"),
     [
         ("a,b\n1,2\n3,4\n5,n.k.\n", "'b' of bad.csv holds numbers, but also 'n.k.'"),
-        ("a,b\n1.5,2.5\n3,4,5\n6.5,7\n8.5,9\n", "line 3"),
+        ("a,b,c\n1,2,3\n3,4,5,6\n" + "6,7,8\n" * 5, "line 3"),
         ("a,A\n1,2\n", "twice"),
         ("a,b\n", "no rows"),
     ],

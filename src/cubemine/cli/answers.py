@@ -8,8 +8,8 @@ from cubemine.mining.forecasting.answer import Answer
 from cubemine.mining.forecasting.timeline import CYCLES
 
 
-def add_series(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--by", action="append", default=[], metavar="LEVEL", help="a series for each member")
+def add_series(parser: argparse.ArgumentParser, by: str = "a series for each member") -> None:
+    parser.add_argument("--by", action="append", default=[], metavar="LEVEL", help=by)
     parser.add_argument(
         "--every",
         choices=CYCLES,

@@ -1,6 +1,7 @@
 """What the commands that compare members or rows share: whom to compare, and by what."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 from cubemine.cli.options import warehouse_path
@@ -34,7 +35,7 @@ def names_file(word: str | None) -> bool:
     return (path.is_file() and bool(path.suffix)) or len(path.parts) > 1 or path.suffix.lower() in _ENDINGS
 
 
-def subject_of(arguments: argparse.Namespace) -> tuple[object, str | None]:
+def subject_of(arguments: argparse.Namespace, measures: Sequence[str] = ()) -> tuple[object, str | None]:
     """The data and the member, as the miners take them."""
     word = arguments.subject
     if not (arguments.table or names_file(word)):
@@ -42,7 +43,7 @@ def subject_of(arguments: argparse.Namespace) -> tuple[object, str | None]:
             arguments.usage_error(f"name {SUBJECT_HELP}")
         if arguments.key:
             arguments.usage_error("--key names a column of a file or a --table")
-        return sliced_cube(arguments), word
+        return sliced_cube(arguments, measures), word
     if arguments.where or arguments.cube:
         arguments.usage_error("--where and --cube slice a cube, not a file or a table")
     if word and not names_file(word):

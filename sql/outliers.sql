@@ -1,0 +1,26 @@
+-- Scores for every member or row, from a model of what is usual whose constants are in the statement.
+
+-- name: peer_medians
+SELECT {{peers}}, {{medians}} FROM {{rows}} GROUP BY ALL HAVING count(*) >= {{fewest}};
+
+-- name: departures
+SELECT *, {{departures}} FROM {{rows}} JOIN peer_medians ON {{same}};
+
+-- name: scores
+-- Rounding keeps the order of equal rows the same on any number of threads.
+SELECT *, round(sqrt({{squared}}), 4) AS score FROM {{points}};
+
+-- name: standing_out
+SELECT * FROM ({{scores}}) WHERE score >= $limit;
+
+-- name: oddest
+SELECT * FROM standing_out ORDER BY score DESC, identity, code LIMIT $most;
+
+-- name: explained
+SELECT code, score, features, reason FROM standing_out JOIN words USING (code);
+
+-- name: every_score
+SELECT code, score, coalesce(features, []) AS features, coalesce(reason, '') AS reason
+FROM (SELECT code FROM {{rows}})
+LEFT JOIN (SELECT code, score FROM ({{scores}})) USING (code)
+LEFT JOIN words USING (code);
