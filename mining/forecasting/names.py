@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cubemine.cubes.bound import BoundCube
-from cubemine.cubes.filters import Filter
-from cubemine.cubes.levels import Level
+from cubemine.cubes.filters import Filter, MemberFilter
+from cubemine.cubes.levels import Level, finest
 from cubemine.cubes.output import shown
 from cubemine.mining.forecasting import facts
 from cubemine.mining.forecasting.arrays import Ints
@@ -113,7 +113,17 @@ def arrow_texts(texts: Sequence[str], choices: Ints) -> pa.Array:
 
 def subject(measure: str, filters: Sequence[Filter], bound: BoundCube) -> str:
     """What a question is about, as in "Units for Boston"."""
-    members = facts.member_filters(bound, filters)
+    # One member goes by its name, however it was written, and with only the ancestors that tell it apart.
+    fixed = {
+        each.level: each.codes[0]
+        for each in bound.filters
+        if isinstance(each, MemberFilter) and len(each.codes) == 1 and not each.level.is_time
+    }
+    named = segment_names(bound, [(level, fixed[level]) for level in finest(fixed)])
+    members = [Filter(level, (member,)) for level, member in named.items()]
+    members += [
+        each for each in facts.member_filters(bound, filters) if bound.levels.get(each.level) not in fixed
+    ]
     name = capitalised(measure.replace("_", " "))
     return f"{name} for {slice_name(members)}" if members else name
 
