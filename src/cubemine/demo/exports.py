@@ -36,7 +36,7 @@ facts:
       profit: sum(amount - cost)
       orders: count(distinct order_id)
       customers: count(distinct customer_id)
-      margin: profit / revenue
+      margin: {sql: profit / revenue, format: percent}
       order_value: revenue / orders
 """
 
