@@ -1,0 +1,274 @@
+"""A pivot whose headings open in place and whose large levels are paged.
+
+Each depth of the rows with each depth of the columns is one query, so subtotals are right for any measure.
+A query reads only the facts under the open headings, and returns only the cells that are shown.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlglot import exp
+
+from cubemine.cubes import spans, trees
+from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.compiler import code_name
+from cubemine.cubes.filters import BoundFilter, DayFilter, MemberFilter
+from cubemine.cubes.formulas import Formulas
+from cubemine.cubes.levels import Level, finest, with_paths
+from cubemine.cubes.naming import id_name
+from cubemine.cubes.outline_axis import Axis, Heading, Path
+from cubemine.cubes.output import Rows
+from cubemine.cubes.pivot import Cells, Key, cross_table
+from cubemine.cubes.views import Top, View, compile_view
+from cubemine.sql.errors import QueryError
+from cubemine.warehouse.periods import day_of
+from cubemine.warehouse.suffixes import CELL, CLOSING
+
+Fetch = Callable[[str], Sequence[tuple[Any, ...]]]
+_LISTED, _SORTER = "listed", "sorter"
+
+
+@dataclass(frozen=True)
+class Sort:
+    measure: str | None
+    """None sorts by name, and time by the calendar."""
+    descending: bool = False
+    column: Path = ()
+    """The column whose figures decide. The empty path is the total."""
+
+
+class Outline:
+    def __init__(
+        self,
+        bound: BoundCube,
+        measures: Sequence[str],
+        down: Axis,
+        across: Axis,
+        *,
+        sort: Sort | None = None,
+        top: int | None = None,
+        most_cells: int = 5_000_000,
+        fetch: Fetch | None = None,
+    ) -> None:
+        """Without `sort`, the largest rows come first and time keeps its order.
+
+        `top` keeps that many rows under each heading, and totals the rest. `fetch` runs each statement.
+        """
+        self.measures = list(measures)
+        self.row_levels, self.column_levels = down.chain(bound.levels), across.chain(bound.levels)
+        self.rows, self.columns = Heading(), Heading()
+        self.cells: Cells = {}
+        self.notes: dict[str, None] = {}
+        self.statements: list[exp.Select] = []
+        self._bound, self._sort, self._top, self._most_cells = bound, sort, top, most_cells
+        self._fetch = fetch or bound.engine.rows
+        self._asked = min(len(down.levels), len(self.row_levels)), len(across.levels)
+        if sort and sort.measure and sort.measure not in measures:
+            raise QueryError(f"Cannot sort by {sort.measure!r}, which is not among the measures shown.")
+
+        formulas = Formulas(bound.star, bound.fact, {}, [])
+        ranks = [each for each in map(formulas.tree, measures) if each.find(exp.Window)]
+        self.formats = [formulas.format_of(measure) for measure in measures]
+        self._sees_other_rows = bool(ranks) or any(term.scope != CELL for term in formulas.terms)
+        self._has_balance = any(step.kind == CLOSING for term in formulas.terms for step in term.steps)
+
+        self._fill([self.rows], [self.columns])
+        self._grow(self.columns, across, self.column_levels)
+        self._grow(self.rows, down, self.row_levels)
+        for rows in list(self.rows.generations())[1:]:
+            for columns in list(self.columns.generations())[1:]:
+                self._fill(rows, columns)
+
+    def values(self, row: Heading, column: Heading) -> tuple[Any, ...]:
+        return self.cells.get((row.key, column.key)) or (None,) * len(self.measures)
+
+    def sql(self) -> str:
+        return ";\n\n".join(each.sql(trees.DIALECT, pretty=True) for each in self.statements)
+
+    def to_rows(self) -> Rows:
+        """As a spreadsheet has it, with each total after what it totals."""
+        rows, columns = list(self.rows.bottom_up()), list(self.columns.bottom_up())
+        down, across = (list(max(side, key=lambda each: each.depth).levels) for side in (rows, columns))
+        row_keys, column_keys = ([each.key for each in side] for side in (rows, columns))
+        return cross_table(
+            down, across, row_keys, column_keys, self.cells, self.measures, self.formats, tuple(self.notes)
+        )
+
+    def _grow(self, root: Heading, axis: Axis, chain: list[Level]) -> None:
+        """List the members under each open heading, a depth at a time, with their totals."""
+        parents, is_rows = [root], root is self.rows
+        for depth, level in enumerate(chain, 1):
+            pages = {each.key: max(axis.page, axis.longer.get(each.path, 0)) for each in parents}
+            by_key, named = {each.key: each for each in parents}, with_paths(chain[:depth])
+            listing = self._listing(parents, chain[:depth], max(pages.values()) + 1, is_rows=is_rows)
+            for key, _, values, code in self._read(listing, named, []):
+                parent = by_key.get(key[: len(parents[0].key)])
+                if parent and len(parent.children) == pages[parent.key]:
+                    parent.has_more = True
+                elif parent:
+                    child = Heading(named, key, {**parent.codes, level: code})
+                    child.can_open = depth < len(chain) and not child.is_other
+                    parent.children.append(child)
+                    self.cells[(key, ()) if is_rows else ((), key)] = values
+            self._refuse_too_many()
+            children = (child for each in parents for child in each.children)
+            if not (parents := [each for each in children if each.can_open and each.path in axis.opened]):
+                return
+
+    def _refuse_too_many(self) -> None:
+        rows, columns = (sum(1 for _ in side.top_down()) for side in (self.rows, self.columns))
+        if rows * columns * len(self.measures) > self._most_cells:
+            raise QueryError(
+                f"The table would have more than {self._most_cells:,} figures. "
+                "Close some headings, filter, or keep only the top few."
+            )
+
+    def _listing(
+        self, parents: list[Heading], levels: list[Level], most: int, *, is_rows: bool
+    ) -> exp.Select:
+        down, across = (levels, []) if is_rows else ([], levels)
+        cells = self._statement(down, across, self._narrowing(parents))
+        cells.append("expressions", trees.ref(code_name(levels[-1])))
+        listing = _select_from(cells, _among(parents))
+        order = self._row_order(listing, parents, levels) if is_rows else _by_name(levels)
+        if parents[1:]:
+            siblings = [trees.column(_LISTED, id_name(level)) for level in parents[0].levels]
+            place = trees.over(exp.RowNumber(), siblings, [each.copy() for each in order])
+            listing.set("qualify", exp.Qualify(this=exp.LTE(this=place, expression=trees.number(most))))
+        else:
+            listing.set("limit", exp.Limit(expression=trees.number(most)))
+        listing.set("order", exp.Order(expressions=order))
+        return listing
+
+    def _row_order(
+        self, listing: exp.Select, parents: list[Heading], levels: list[Level]
+    ) -> list[exp.Ordered]:
+        own = levels[-1]
+        sort = self._sort or (Sort(None) if own.is_time else Sort(self.measures[0], descending=True))
+        is_other = [trees.is_null(trees.column(_LISTED, id_name(own)))] if self._top_of(levels) else []
+        order = list(map(trees.ordered, is_other))
+        if not sort.measure:
+            return [*order, *_by_name(levels, descending=sort.descending)]
+        column = next((each for each in self.columns.top_down() if each.path == sort.column), self.columns)
+        if column.depth:
+            cells = self._statement(
+                levels, list(column.codes), self._narrowing_both(parents, [column], levels)
+            )
+            sorter = trees.subquery(_select_from(cells, _among([column])), _SORTER)
+            same = trees.same_columns(_LISTED, _SORTER, map(id_name, with_paths(levels)))
+            listing.set("joins", [trees.join(sorter, same, "LEFT")])
+        value = trees.column(_SORTER if column.depth else _LISTED, sort.measure)
+        return [*order, trees.ordered(value, descending=sort.descending), *_by_name(levels)]
+
+    def _top_of(self, levels: list[Level]) -> Top | None:
+        """Periods are ranked only where they are sorted by a measure."""
+        measure = self._sort.measure if self._sort else None
+        if not (self._top and levels) or (levels[-1].is_time and not measure):
+            return None
+        largest = not (self._sort and measure) or self._sort.descending
+        return Top(self._top, measure, tuple(level.field for level in levels[:-1]), largest=largest)
+
+    def _fill(self, rows: list[Heading], columns: list[Heading]) -> None:
+        down, across = list(rows[0].codes), list(columns[0].codes)
+        narrowing = self._narrowing_both(
+            self._bounding(self.rows, rows), self._bounding(self.columns, columns), down
+        )
+        if self._top_of(down):
+            narrowing = self._narrowing(_parents_of(self.rows, rows))
+        cells = _select_from(self._statement(down, across, narrowing), [*_among(rows), *_among(columns)])
+        for row, column, values, _ in self._read(cells, rows[0].levels, columns[0].levels):
+            self.cells[row, column] = values
+
+    def _bounding(self, root: Heading, headings: list[Heading]) -> list[Heading]:
+        """The headings' parents hold the same facts and make a shorter filter, unless some are unlisted."""
+        parents = _parents_of(root, headings)
+        return headings if any(each.has_more for each in parents) else parents
+
+    def _narrowing_both(
+        self, rows: list[Heading], columns: list[Heading], down: list[Level]
+    ) -> list[BoundFilter]:
+        """The top rows are chosen by their totals, which take every column."""
+        return self._narrowing(rows) + ([] if self._top_of(down) else self._narrowing(columns))
+
+    def _narrowing(self, headings: list[Heading]) -> list[BoundFilter]:
+        """Filters that keep the headings' facts, and change none of their figures."""
+        if self._sees_other_rows:
+            return []
+        filters: list[BoundFilter] = []
+        for level in finest(headings[0].codes):
+            found = {each.codes[level] for each in headings}
+            codes = tuple(sorted(code for code in found if code is not None))
+            if None in found:
+                continue
+            if level.is_period:
+                days = spans.merged(self._bound.star.calendar.span(level.name, code) for code in codes)
+                filters.append(DayFilter(level, tuple((day_of(first), day_of(last)) for first, last in days)))
+            else:
+                filters.append(MemberFilter(level, codes))
+        return filters
+
+    def _statement(self, down: list[Level], across: list[Level], narrowing: list[BoundFilter]) -> exp.Select:
+        """Each shown level's name and id, and each measure, in no order."""
+        measures = {name: name for name in self.measures}
+        if self._has_balance and self.column_levels:
+            # A product whose stock ran out has no closing total, yet has figures in earlier columns.
+            measures["fact__rows"] = "count(*)"
+        is_total = len(down) < self._asked[0] or len(across) < min(self._asked[1], len(self.column_levels))
+        view = View(down, measures, top=self._top_of(down), is_total=is_total)
+        narrowed = self._bound.refiltered([*self._bound.filters, *narrowing])
+        statement = compile_view(narrowed.slice, view, across=across, with_keys=True)
+        self.notes |= dict.fromkeys(statement.notes)
+        statement.tree.set("order", None)
+        return statement.tree
+
+    def _read(
+        self, query: exp.Select, down: Sequence[Level], across: Sequence[Level]
+    ) -> Iterable[tuple[Key, Key, tuple[Any, ...], Any]]:
+        """Each row's two keys, its measures and its last column."""
+        self.statements.append(query)
+        place = {name: number for number, name in enumerate(query.args["from_"].this.this.named_selects)}
+        measures = [place[name] for name in self.measures]
+        sides = [[(place[level.field], place[id_name(level)]) for level in side] for side in (down, across)]
+        for row in self._fetch(query.sql(trees.DIALECT, copy=False)):
+            first, second = (tuple((row[name], row[key]) for name, key in side) for side in sides)
+            yield first, second, tuple(row[each] for each in measures), row[-1]
+
+
+def _parents_of(root: Heading, headings: list[Heading]) -> list[Heading]:
+    return [each for each in root.top_down() if each.children and each.depth == headings[0].depth - 1] or [
+        root
+    ]
+
+
+def _select_from(cells: exp.Select, where: list[exp.Expr]) -> exp.Select:
+    every = exp.Column(this=exp.Star(), table=trees.name(_LISTED))
+    return trees.select({"*": every}, trees.subquery(cells, _LISTED), where=where)
+
+
+def _among(headings: list[Heading]) -> list[exp.Expr]:
+    """Conditions that keep the headings' rows, and perhaps a few other mixtures of their members."""
+    conditions = []
+    for place, level in enumerate(headings[0].levels):
+        column, ids = (
+            trees.column(_LISTED, id_name(level)),
+            dict.fromkeys(each.key[place][1] for each in headings),
+        )
+        known = [exp.convert(each) for each in ids if each is not None]
+        either: list[exp.Expr] = [exp.In(this=column, expressions=known)] if known else []
+        conditions.append(trees.any_of(either + [trees.is_null(column.copy())] * (None in ids)))
+    return conditions
+
+
+def _by_name(levels: list[Level], *, descending: bool = False) -> list[exp.Ordered]:
+    """By a member's own name before its ancestors', since that is the one that is shown."""
+    path = levels[-1].path
+    names = [
+        name for level in (path[-1], *path[:-1]) for name in (level.field, id_name(level))[level.is_time :]
+    ]
+    return [
+        trees.ordered(trees.column(_LISTED, name), descending=descending, empty_first=not descending)
+        for name in names
+    ]
