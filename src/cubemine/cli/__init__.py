@@ -17,6 +17,7 @@ COMMANDS = {
     "status": "Show freshness, past loads and rejected rows",
     "undo": "Take back the last load",
     "export": "Write the star and its model as Parquet, for Spark",
+    "serve": "Explore the cubes in a browser",
     "query": "Slice, dice and drill the cube",
     "describe": "List a cube's levels and measures",
     "members": "List or search the members of a level",

@@ -1,0 +1,126 @@
+"""What a visitor's cubes hold: all that the page needs to offer choices."""
+
+from datetime import date
+
+from typing_extensions import TypedDict
+
+from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.cube import Cube
+from cubemine.cubes.drilling import child_of
+from cubemine.cubes.formula_text import plain_measures
+from cubemine.cubes.levels import Level
+from cubemine.mining.baskets.sources import open_lines
+from cubemine.sql.errors import QueryError
+from cubemine.warehouse.model import TIME
+
+_PERIODS_LISTED = 400
+_PERIODS_FOR_A_VIEW = {"year": 400, "month": 45}
+"""The page opens on the first of these levels for which the data spans more than so many days."""
+
+
+class LevelEntry(TypedDict):
+    """`path` is the levels that it takes to name a member. `group` is its hierarchy, or its dimension."""
+
+    name: str
+    dimension: str
+    group: str
+    path: list[str]
+    child: str | None
+    is_time: bool
+    is_period: bool
+    size: int | None
+
+
+class CubeEntry(TypedDict):
+    """`periods` lists the latest few of each level of time, in order. `latest` is the one to open on."""
+
+    name: str
+    rows: int
+    first_day: date | None
+    last_day: date | None
+    measures: list[str]
+    plain_measures: list[str]
+    levels: list[LevelEntry]
+    periods: dict[str, list[str]]
+    latest: str | None
+    has_baskets: bool
+    item_level: str | None
+
+
+class Catalogue(TypedDict):
+    """`holder` is whose token was given."""
+
+    holder: str | None
+    role: str | None
+    is_limited: bool
+    cubes: list[CubeEntry]
+
+
+def describe_cube(cube: Cube) -> CubeEntry:
+    with cube.open() as bound:
+        return _describe(bound, _item_level(cube) if bound.fact.basket else None)
+
+
+def _item_level(cube: Cube) -> str | None:
+    try:
+        with open_lines(cube, None) as lines:
+            return lines.default_level()
+    except QueryError:
+        return None
+
+
+def _describe(bound: BoundCube, item_level: str | None) -> CubeEntry:
+    fact = bound.fact
+    levels = [
+        _describe_level(bound, level, bound.levels.title_of(hierarchy))
+        for hierarchy in bound.levels.hierarchies
+        for level in hierarchy
+        if not bound.levels.is_too_fine(level)
+    ]
+    periods = _periods(bound)
+    days = (fact.last_day - fact.first_day).days if fact.first_day and fact.last_day else 0
+    latest = (
+        periods[name][-1] for name, least in _PERIODS_FOR_A_VIEW.items() if name in periods and days > least
+    )
+    return CubeEntry(
+        name=fact.name,
+        rows=fact.rows,
+        first_day=fact.first_day,
+        last_day=fact.last_day,
+        measures=list(fact.measures),
+        plain_measures=plain_measures(fact),
+        levels=levels,
+        periods=periods,
+        latest=next(latest, None),
+        has_baskets=bool(fact.basket),
+        item_level=item_level,
+    )
+
+
+def _describe_level(bound: BoundCube, level: Level, title: str | None) -> LevelEntry:
+    child = child_of(bound.levels, level) if title else None
+    return LevelEntry(
+        name=level.field,
+        dimension=level.role,
+        group=title if title and not level.is_time else level.role,
+        path=[each.field for each in level.path],
+        child=child.field if child else None,
+        is_time=level.is_time,
+        is_period=level.is_period,
+        size=None if level.is_time else bound.star.dimensions[level.dimension].sizes.get(level.name),
+    )
+
+
+def _periods(bound: BoundCube) -> dict[str, list[str]]:
+    calendar, first, last = bound.star.calendar, bound.fact.first_day, bound.fact.last_day
+    if not (first and last):
+        return {}
+    numbers = {
+        level.name: range(calendar.number(level.name, first), calendar.number(level.name, last) + 1)
+        for level in bound.levels.all
+        if level.role == TIME and level.is_period and not bound.levels.is_too_fine(level)
+    }
+    return {
+        name: [calendar.label(name, number) for number in loaded[-_PERIODS_LISTED:]]
+        for name, loaded in numbers.items()
+    }
