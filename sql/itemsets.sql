@@ -74,8 +74,9 @@ WHERE id NOT IN (
 );
 
 -- name: ordered_sets
+-- Lists of narrow numbers make short keys, which sort faster.
 SELECT items, CAST(count AS BIGINT) AS count, count / {{baskets}} AS support
 FROM sets
 WHERE {{wanted}}
-ORDER BY count DESC, len(items), items
+ORDER BY sets.count DESC, CAST(len(items) AS {{narrow}}), CAST(items AS {{narrow}}[])
 LIMIT {{top}};

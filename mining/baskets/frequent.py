@@ -67,7 +67,10 @@ def itemsets(
         wanted = Wanted(items, kind, min_length or 1, max_length, top, max_results)
         wanted.find(min(needs))
         lines.scratch.report("Naming itemsets")
-        ordered = _SQL["ordered_sets"].fill(baskets=items.baskets, wanted=wanted.condition, top=top or "ALL")
+        narrow = "UTINYINT" if items.count < 2**8 else "USMALLINT" if items.count < 2**16 else "INTEGER"
+        ordered = _SQL["ordered_sets"].fill(
+            narrow=narrow, baskets=items.baskets, wanted=wanted.condition, top=top or "ALL"
+        )
         table = items.named(items.engine.arrow(ordered), "items")
         if not len(table):
             lines.notes.append(
