@@ -56,7 +56,8 @@ SELECT
         CASE WHEN bool_or(fits AND {{has_exponent}}) THEN 'exponent' END,
         CASE WHEN bool_or(fits AND contains(text, '%')) THEN 'percent' END
     ),
-    coalesce(string_agg(DISTINCT currency, ' and ' ORDER BY currency) FILTER (is_named), '')
+    coalesce(string_agg(DISTINCT currency, ' and ' ORDER BY currency) FILTER (is_named), ''),
+    bool_or(fits AND NOT contains(text, '%') AND regexp_matches(text, '[1-9]'))
 FROM sized
 GROUP BY file;
 

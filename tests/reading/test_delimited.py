@@ -150,6 +150,7 @@ def test_an_open_quote_swallows_no_row(read, small_blocks, broken, after):
     [
         *("Total,,,35", "TOTAL:,,,99", ",,Total,35", ",Grand Total,,35", "Total,35", ",,,35", "Summe,,,35"),
         *("2024-01-02,Subtotal,,5", "2024-01-02,Total,,35", ",Acme Total,,15", "Total sales,,,35"),
+        *("2024-01-02,Grand Total,Tea,35", "2024-01-02,Grand Total,Tea,35.1", "2024-01-02,Subtotal,All,9"),
         *("Total,Total,Total,35", "Generated on 2024-02-01", "Source: the till,,,", ",,,", HEADER.upper()),
     ],
 )
@@ -164,7 +165,7 @@ def test_totals_and_notes_are_skipped(read, extra, after):
     [
         *("2024-01-02,Total Wine,Tea,35", "2024-01-02,Total Wine,,7", "2024-01-02,Total,Tea,7"),
         *("2024-01-02,Acme,Colgate Total,5", "2024-01-02,Total,,7", ",,,7", "2024-01-02,Dim Sum,,7"),
-        ",Total Wine,Tea,7",
+        *(",Total Wine,Tea,7", "2024-01-02,Grand Total,Tea,7", "2024-01-02,Acme,Subtotal,7"),
     ],
 )
 def test_real_rows_that_mention_a_total_are_kept(read, row):

@@ -81,13 +81,20 @@ def test_exponents_and_percentages_are_never_rounded(engine, seed):
     rng = random.Random(seed)
     mark = ".,"[seed % 2]
     numbers = [Decimal(rng.randint(-99999, 99999)).scaleb(rng.randint(-12, 6)) for _ in range(30)]
-    forms = [lambda n: f"{n:e}", lambda n: f"{n.scaleb(-4):f}E+04", lambda n: f"{n * 100:f}%", "{:f}".format]
+    forms = [lambda n: f"{n:e}", lambda n: f"{n.scaleb(-4):f}E+04", "{:f}".format]
     texts = [rng.choice(forms)(number).replace(".", mark) for number in numbers]
-    assert read(engine, [texts], "number") == numbers
+    percentages = [f"{number * 100:f}%".replace(".", mark) for number in numbers]
+    assert read(engine, [texts, percentages], "number") == numbers * 2
+
+
+def test_a_plain_number_among_percentages_is_refused(engine):
+    with pytest.raises(LoadError, match=r"0\.csv, line 4.*'5' among percentages"):
+        read(engine, [["10%", "0", "5"]], "number")
+    assert read(engine, [["(20%)", "0", "0.0", None]], "number") == [Decimal("-0.2"), 0, 0, None]
 
 
 def test_odd_numbers(engine):
-    texts = ["$ -", "12,34,567.5", ".5", "5.", "(20%)", "007", None]
+    texts = ["$ -", "12,34,567.5", ".5", "5.", "(0.2)", "007", None]
     assert read(engine, [texts], "number") == [0, 1234567.5, 0.5, 5, Decimal("-0.2"), 7, None]
 
 

@@ -33,7 +33,10 @@ _LONGER_LABEL = re.compile(
 _MAYBE_LABEL = rf"^\W*(?:{_SURELY}|{_TOTAL})(?:\W|$)|\W(?:{_SURELY}|{_TOTAL})\W*$"
 _AMOUNT = re.compile(r"(?:[A-Z]{3}|[^\w/:])*+\d(?:[\d.,' \u00a0\u202f]*)(?:[A-Z]{3}|[^\w/:])*")
 _DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d+")
+_FILLER = re.compile(rf"[-*.\u2013\u2014]+|\(?(?:all|alle|tous|todos|{_TOTAL})\)?", re.IGNORECASE)
 _PROFILED_ROWS = 30
+_ROUNDING = Decimal("0.01")
+"""The share by which a total may differ from the sum of rows that were rounded."""
 
 
 def _is_amount(cell: str) -> bool:
@@ -127,8 +130,12 @@ class Totals:
     ) -> bool:
         has_words = any(cell and each != at and not _is_amount(cell) for each, cell in enumerate(row))
         is_misplaced = self._kind(at) in ("date", "amount")
-        if label.re is _SURE_LABEL or (is_misplaced and (gaps or not has_words)):
+        if is_misplaced and (gaps or not has_words):
             return True
+        if label.re is _SURE_LABEL:
+            return (
+                is_misplaced or is_broken or bool(gaps) or self._is_full_total(position, row, at, has_words)
+            )
         if not gaps and (at, row[at]) in self._names:
             return False
         leads, rows_below = not any(row[:at]), len(self._columns[0]) - 1 - position
@@ -155,6 +162,13 @@ class Totals:
             self._names.add((at, row[at]))
         return False
 
+    def _is_full_total(self, position: int, row: Row, at: int, has_words: bool) -> bool:
+        """A row that lacks nothing may be the sale of something called Grand Total."""
+        is_bare = not (has_words or any(row[:at]))
+        if self.found or is_bare or any(map(_FILLER.fullmatch, row)):
+            return True
+        return self._adds_up(position, [""] * at + list(row[at:]), is_suspect=True, slack=_ROUNDING)
+
     def _echoes_a_lone_row(self, position: int, row: Row, at: int) -> bool:
         """The subtotal of a group of one row repeats that row, but for its label."""
         if position < 1 or not (self._last_total == position - 2 or (position == 1 and not self._earlier)):
@@ -167,7 +181,9 @@ class Totals:
         columns, above = (self._columns, position - 1) if position else (self._earlier, -1)
         return any(str(column[above].as_py()).casefold().startswith(name.casefold()) for column in columns)
 
-    def _adds_up(self, position: int, row: Row, *, is_suspect: bool, least_rows: int = 1) -> bool:
+    def _adds_up(
+        self, position: int, row: Row, *, is_suspect: bool, least_rows: int = 1, slack: Decimal = Decimal(0)
+    ) -> bool:
         """Whether amounts are the sums of those above, since the last total or since the top.
 
         For a row that is suspect already, one such amount is enough, and so is a group of one row.
@@ -180,7 +196,7 @@ class Totals:
             rows = position - start - skipped
             if rows < (least_rows if is_suspect else 2):
                 continue
-            sums = {at for at in amounts if self._is_sum(at, mark, start, position, row[at], top)}
+            sums = {at for at in amounts if self._is_sum(at, mark, start, position, row[at], top, slack)}
             repeats = {
                 at for at in amounts if position and self._columns[at][position - 1].as_py() == row[at]
             }
@@ -188,7 +204,7 @@ class Totals:
                 return True
         return False
 
-    def _is_sum(self, at: int, mark: str, start: int, end: int, cell: str, top: int) -> bool:
+    def _is_sum(self, at: int, mark: str, start: int, end: int, cell: str, top: int, slack: Decimal) -> bool:
         if (at, mark) not in self._running:
             column = [
                 *(self._earlier[at].to_pylist() if self._earlier else ()),
@@ -204,7 +220,7 @@ class Totals:
         if start == top and not self._is_whole:
             # The top of the table is out of reach, but no real row exceeds a whole batch of others.
             return 0 < total <= stated
-        return stated != 0 and abs(total - stated) <= Decimal("0.005")
+        return stated != 0 and abs(total - stated) <= Decimal("0.005") + slack * abs(stated)
 
 
 def _label(cell: str) -> re.Match[str] | None:

@@ -23,6 +23,8 @@ class _Fit:
     clean: bool = False
     extras: str = ""
     currencies: str = ""
+    has_plain: bool = False
+    """Whether a number other than zero has no percent sign."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ class NumberCensus:
         for number, file in self._files.items():
             mark = marks[number] or (self._settled_mark(number, known) if file.has_marks else "")
             fit = file.fits[mark or "."]
-            self._check_currency(number, fit)
+            self._check_units(number, fit)
             delimiter = column.delimiter_of(number) if mark else None
             found[number] = Spelling("number", fit.extras, fit.digits, fit.scale, fit.clean, mark, delimiter)
         return found
@@ -136,10 +138,19 @@ class NumberCensus:
             "Set the source's `decimal` to '.' or ','."
         )
 
-    def _check_currency(self, file: int, fit: _Fit) -> None:
+    def _check_units(self, file: int, fit: _Fit) -> None:
         if " and " in fit.currencies:
             raise LoadError(
                 f"{self._column.files[file]}: column {self._column.name!r} mixes "
                 f"{fit.currencies}, which cannot be added up. "
                 "Export it in one currency, or convert it under `columns`."
+            )
+        if fit.has_plain and "percent" in fit.extras:
+            plain = "NOT contains(text, '%') AND regexp_matches(text, '[1-9]')"
+            line, text = self._engine.row(
+                _SQL["first_where"].fill(rows=self._column.rows, file=file, condition=plain)
+            )
+            raise LoadError(
+                f"{self._column.files[file]}, line {line}: column {self._column.name!r} has {text!r} among "
+                "percentages, and nothing tells whether it is one too. Write % on every value, or on none."
             )
