@@ -37,8 +37,13 @@ SELECT unnest(from_json($files, '[{
 }]'), max_depth := 2);
 
 -- name: spellings
-SELECT spelling, list(file) FROM meta.spellings WHERE reading = $reading AND file IN {{files}}
+SELECT spelling, list(file) FROM meta.spellings WHERE reading = $reading AND {{files}}
 GROUP BY spelling ORDER BY max(file);
+
+-- name: add_spellings
+INSERT INTO meta.spellings
+SELECT unnest(each.files), $reading, each.spelling
+FROM unnest(from_json($spellings, '[{"spelling": "VARCHAR", "files": ["INTEGER"]}]')) AS listed(each);
 
 -- name: release_held
 DELETE FROM meta.held

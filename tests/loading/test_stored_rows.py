@@ -4,11 +4,13 @@ import csv
 import io
 import random
 
+import duckdb
 import pytest
 from support import Project, stored_cells
 
 import cubemine
-from cubemine.warehouse.etl import ledger, raw
+from cubemine.sql.engine import ROW_GROUP
+from cubemine.warehouse.etl import facts, ledger, raw
 from cubemine.warehouse.sources import streams
 
 MODEL = """
@@ -84,3 +86,21 @@ def test_a_column_that_is_ignored_later_leaves_every_chunk(project):
     cubemine.undo(project.model_path)
     assert "año" not in stored_cells(project.warehouse)
     assert drilled(project) == [row[:4] + row[5:] for row in rows]
+
+
+@pytest.mark.parametrize("export", ["in order", "shuffled", "filtered"])
+def test_a_large_export_is_stored_in_row_groups_of_few_days(tmp_path, monkeypatch, export):
+    monkeypatch.setattr(facts, "_ALWAYS_SORTED_ROWS", 1)
+    project, count = Project(tmp_path), 5 * ROW_GROUP
+    project.model(MODEL + "    aggregates: off\n" + "    filter: amount > 0\n" * (export == "filtered"))
+    day = "n * 7919 % 500" if export == "shuffled" else f"n * 500 // {count}"
+    rows = (
+        f"SELECT DATE '2024-01-01' + CAST({day} AS INT) AS day, n % 9 AS amount FROM range({count}) AS t(n)"
+    )
+    with duckdb.connect() as connection:
+        connection.sql(rows).write_csv(str(tmp_path / "a.csv"))
+    project.load()
+    assert project.total("amount") == sum(n % 9 for n in range(count))
+    with duckdb.connect(project.warehouse, read_only=True) as connection:
+        spans = f"SELECT max(time__key) - min(time__key) FROM fact_sales GROUP BY rowid // {ROW_GROUP}"
+        assert max(connection.execute(spans).fetchall()) <= (130,)

@@ -16,7 +16,9 @@ import pytest
 from support import public_data
 
 from cubemine import CubemineError, LoadError
-from cubemine.warehouse.sources import limits
+from cubemine.warehouse.model import Source
+from cubemine.warehouse.sources import limits, streams
+from cubemine.warehouse.sources.readers import read_file
 
 HEADER = ["Day", "Store", "Amount"]
 DAY = date(2024, 1, 15)
@@ -166,6 +168,30 @@ def test_json_keys_may_come_late_and_bad_lines_are_named(project):
     with pytest.raises(LoadError, match=r"line 4.*not a JSON object"):
         load(project, "a.jsonl", lines + "[1]\n")
     assert sorted(load(project, "a.jsonl", lines).values()) == [1, 2]
+
+
+@pytest.mark.parametrize("block", [40, 4000])
+def test_json_cells_are_kept_as_written_across_blocks(tmp_path, monkeypatch, block):
+    monkeypatch.setattr(streams, "BLOCK_BYTES", block)
+    lines = [
+        '{"line": 1.50, "who": {"city": " Oslo ", "id": 1e3}, "tags": ["a", true]}',
+        '{"who": "nobody", "who.city": "Rome", "line": null}',
+        '{"line": 1} {"line": 2}',
+        '{"who": ' * 300 + "1" + "}" * 300,
+        '{"late": false, "line": "x"}',
+    ]
+    (tmp_path / "a.jsonl").write_text("\n".join(lines))
+    (part,) = read_file(tmp_path / "a.jsonl", "a.jsonl", Source())
+    rows = [row for batch in part.batches for row in zip(*(each.to_pylist() for each in batch), strict=True)]
+    assert [{name: cell for name, cell in zip(part.columns, row, strict=False) if cell} for row in rows] == [
+        {"line": "1.50", "who.city": "Oslo", "who.id": "1e3", "tags": '["a", true]'},
+        {"who": "nobody", "who.city": "Rome"},
+        {},
+        {},
+        {"late": "false", "line": "x"},
+    ]
+    assert [row[-2] for row in rows if row[-1]] == [3, 4]
+    assert part.typed == ("line", "who.id")
 
 
 def test_a_late_evening_in_utc_is_the_next_month_in_amsterdam(project):

@@ -8,7 +8,7 @@ from typing import Any
 from cubemine.sql import Engine, listed, literal, quote, steps
 from cubemine.sql.errors import LoadError, suggest
 from cubemine.warehouse.etl.exact import Size
-from cubemine.warehouse.etl.ledger import Ledger, StoredFile
+from cubemine.warehouse.etl.ledger import Ledger, StoredFile, in_files
 from cubemine.warehouse.etl.raw import stored_columns
 from cubemine.warehouse.etl.staging import repeated_name
 from cubemine.warehouse.model import Source, fingerprint, model_error
@@ -114,7 +114,7 @@ class InputColumns:
         """The files of each spelling, oldest first. A file's spelling is decided once, and remembered."""
         key = fingerprint(column, mapping, kinds, self._source.date_format, self._source.decimal)
         files = [file for file in self.files if file.rows and column in file.columns]
-        stored = steps("ledger")["spellings"].fill(files=listed(file.file for file in files))
+        stored = steps("ledger")["spellings"].fill(files=in_files(files, "file"))
         spellings = {
             Spelling(**json.loads(text)): ids for text, ids in self._engine.rows(stored, reading=key)
         }
@@ -132,9 +132,10 @@ class InputColumns:
         cells = Column(column, rows, names, typed, self._source, habits, self._counts)
         if not (found := decide(self._engine, cells, kinds, list(spellings))):
             return spellings
-        texts = {spelling: literal(json.dumps(asdict(spelling))) for spelling in set(found.values())}
-        values = ", ".join(f"({file}, '{key}', {texts[spelling]})" for file, spelling in found.items())
-        self._engine.run(f"INSERT INTO meta.spellings VALUES {values}")
+        new: dict[Spelling, list[int]] = {}
         for file, spelling in found.items():
+            new.setdefault(spelling, []).append(file)
             spellings.setdefault(spelling, []).append(file)
+        records = [{"spelling": json.dumps(asdict(each)), "files": numbers} for each, numbers in new.items()]
+        self._engine.run(steps("ledger")["add_spellings"], reading=key, spellings=json.dumps(records))
         return spellings

@@ -37,6 +37,7 @@ _SHELF_BYTES = 4 * 2**20
 """DuckDB rewrites a table of so few rows whole at each change, so chunks are spread over many: shelves."""
 _DICTIONARY_BYTES = 2**15
 """A column with more distinct text than this is quicker to write plainly."""
+_FEW_BATCHES = 50
 _MOST_WRITERS = 3
 
 
@@ -55,8 +56,11 @@ def among(files: Iterable[int], column: str = FILE) -> str:
     if not numbers:
         return "false"
     within = f"{column} BETWEEN {numbers[0]} AND {numbers[-1]}"
-    gapless = numbers[-1] - numbers[0] + 1 == len(numbers)
-    return within if gapless else f"({within} AND {column} IN {listed(numbers)})"
+    if not (gaps := sorted(set(range(numbers[0], numbers[-1])).difference(numbers))):
+        return within
+    # Long lists are slow to parse.
+    test = f"NOT IN {listed(gaps)}" if len(gaps) < len(numbers) else f"IN {listed(numbers)}"
+    return f"({within} AND {column} {test})"
 
 
 @dataclass(frozen=True)
@@ -159,7 +163,7 @@ class RawRows:
 
         with explaining_disk_errors(self._folder), self._path(number).open("wb") as file:
             pyarrow.parquet.write_table(
-                rows,
+                rows.combine_chunks() if rows[FILE].num_chunks > _FEW_BATCHES else rows,
                 file,
                 compression="zstd",
                 compression_level=1,

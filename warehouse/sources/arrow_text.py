@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cubemine.warehouse.sources.cells import null_if_empty, text_of
 from cubemine.warehouse.sources.parts import Part
 
 # Beyond 15 digits a binary float holds only noise: 0.1 + 0.2 is meant as 0.3.
@@ -41,6 +42,8 @@ def as_text(values: pa.Array) -> pa.Array:
         return as_text(values.storage)
     if pa.types.is_floating(kind):
         return _float_text(values)
+    if pa.types.is_integer(kind) or pa.types.is_decimal(kind) or pa.types.is_date(kind):
+        return values.cast(pa.string())
     if pa.types.is_timestamp(kind) and kind.tz:
         return values.cast(pa.timestamp(kind.unit, "UTC")).cast(pa.string())
     try:
@@ -49,12 +52,13 @@ def as_text(values: pa.Array) -> pa.Array:
         )
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
         text = _python_text(values)
-    trimmed = pc.utf8_trim_whitespace(text)
-    return pc.if_else(pc.binary_length(trimmed).cast(pa.bool_()), trimmed, pa.nulls(len(text), pa.string()))
+    return null_if_empty(pc.utf8_trim_whitespace(text))
 
 
 def _float_text(values: pa.Array) -> pa.Array:
     text = pc.if_else(pc.is_nan(values), pa.nulls(len(values), pa.string()), values.cast(pa.string()))
+    if (pc.max(pc.binary_length(text)).as_py() or 0) <= 15 and b"e" not in text_of(text):
+        return text
     long = pc.or_(pc.match_substring_regex(text, _NOISY_FLOAT), pc.match_substring(text, "e+"))
     if not long.true_count:
         return text

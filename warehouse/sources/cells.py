@@ -35,7 +35,10 @@ def strings(texts: Iterable[str]) -> pa.Array:
 
 def trimmed(cells: pa.Array, *, is_ascii: bool = False) -> pa.Array:
     """Without blanks at either end, and with null for what is then empty."""
-    cells = pc.ascii_trim(cells, _ASCII_BLANKS) if is_ascii else pc.utf8_trim(cells, BLANKS)
+    return null_if_empty(pc.ascii_trim(cells, _ASCII_BLANKS) if is_ascii else pc.utf8_trim(cells, BLANKS))
+
+
+def null_if_empty(cells: pa.Array) -> pa.Array:
     filled = pc.binary_length(cells).cast(pa.bool_())
     return pc.if_else(filled, cells, pa.nulls(len(cells), pa.string())) if filled.false_count else cells
 

@@ -2,7 +2,10 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain, repeat
 from typing import Any
+
+import pyarrow as pa
 
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.sources import cells, limits
@@ -10,78 +13,113 @@ from cubemine.warehouse.sources.cells import Batch
 from cubemine.warehouse.sources.parts import Part
 from cubemine.warehouse.sources.streams import Stream, text_blocks, undecodable
 
+Record = dict[str, Any]
+"""Numbers are the bytes that they were written with, which tells them from text at no cost."""
 
-class _Number(str):
-    """The text of a JSON number."""
-
-
-Record = tuple[int, dict[str, str], str]
-"""A line, its cells by column, and its problem."""
-
-_decode = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=str).decode
+_DECODER = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode, parse_constant=str)
+_MOST_DEPTH = 100
+_TOO_DEEP = "the line is nested too deeply"
+_PACKING = pa.ipc.IpcWriteOptions(compression="zstd")
 
 
 def read_json_lines(stream: Stream, source: Source) -> Part:
-    """Any line may bring a new key, so the file is read once for its columns and again for its rows."""
+    """Any line may bring a new key, so the rows wait, compressed, until all the columns are known."""
     is_number: dict[str, bool] = {}
-    for records, _ in _records(stream, source):
-        for _, record, _ in records:
-            for column, text in record.items():
-                is_number[column] = is_number.get(column) or type(text) is _Number
-        limits.check_columns(len(is_number), stream.shown)
-    typed = tuple(column for column, numeric in is_number.items() if numeric)
-    part = Part("", tuple(is_number), iter(()), typed, habits=",")
-
-    def batches() -> Iterator[Batch]:
-        for records, blank_lines in _records(stream, source):
-            part.skipped += blank_lines
-            yield [
-                *(cells.strings([row.get(column, "") for _, row, _ in records]) for column in part.columns),
-                cells.integers(line for line, _, _ in records),
-                cells.strings(problem for _, _, problem in records),
-            ]
-
-    part.batches = batches()
-    return part
-
-
-def _records(stream: Stream, source: Source) -> Iterator[tuple[list[Record], int]]:
-    """Each block's records, and how many of its lines were blank."""
-    first_line = 1
+    held: list[pa.Buffer] = []
+    first_line, blank_lines = 1, 0
     for block, _ in text_blocks(stream, source.encoding):
         lines = block.splitlines()
-        records = []
-        for line, data in enumerate(lines, first_line):
-            try:
-                text = data.decode().strip(cells.BLANKS)
-            except UnicodeDecodeError as error:
-                raise undecodable(f"{stream.shown}, line {line},", error) from None
-            if text:
-                records.append(_record(line, text))
-        first_line += len(lines)
-        yield records, len(lines) - len(records)
+        numbers, records, problems = _records(lines, first_line, stream.shown)
+        first_line, blank_lines = first_line + len(lines), blank_lines + len(lines) - len(records)
+        texts: dict[str, pa.Array] = {}
+        for column, values in _columns(records, ""):
+            kinds = set(map(type, values))
+            is_number[column] = is_number.get(column, False) or bytes in kinds
+            limits.check_columns(len(is_number), stream.shown)
+            text = cells.trimmed(cells.encoded_strings(values if kinds == {bytes} else [*map(_text, values)]))
+            # The key "a.b" in one line and the nested keys a and b in another are one column.
+            texts[column] = text.fill_null(texts[column]) if column in texts else text
+        held.append(_packed(texts, cells.integers(numbers), cells.strings(problems)))
+
+    def batches() -> Iterator[Batch]:
+        while held:
+            batch = pa.ipc.open_stream(held.pop(0)).read_next_batch()
+            *columns, lines, problems = batch.columns
+            found, empty = (
+                dict(zip(batch.schema.names, columns, strict=False)),
+                pa.nulls(len(lines), pa.string()),
+            )
+            yield [*(found.get(column, empty) for column in is_number), lines, problems]
+
+    typed = tuple(column for column, numeric in is_number.items() if numeric)
+    return Part("", tuple(is_number), batches(), typed, habits=",", skipped=blank_lines)
 
 
-def _record(line: int, text: str) -> Record:
+def _packed(texts: dict[str, pa.Array], lines: pa.Array, problems: pa.Array) -> pa.Buffer:
+    batch = pa.RecordBatch.from_arrays([*texts.values(), lines, problems], [*texts, "line", "problem"])
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, batch.schema, options=_PACKING) as writer:
+        writer.write_batch(batch)
+    return sink.getvalue()
+
+
+def _records(lines: list[bytes], first_line: int, shown: str) -> tuple[list[int], list[Record], list[str]]:
+    """The numbers of the lines that are not blank, their objects and their problems."""
+    numbers, records, problems = [], [], []
+    for number, data in enumerate(lines, first_line):
+        try:
+            text = data.decode().strip(cells.BLANKS)
+        except UnicodeDecodeError as error:
+            raise undecodable(f"{shown}, line {number},", error) from None
+        if text:
+            record, problem = _record(text)
+            numbers.append(number)
+            records.append(record)
+            problems.append(problem)
+    return numbers, records, problems
+
+
+def _record(text: str) -> tuple[Record, str]:
     try:
-        value = _decode(text)
-        if isinstance(value, dict):
-            return line, _flattened(value, ""), ""
+        value, end = _DECODER.raw_decode(text)
+        if end < len(text):
+            raise json.JSONDecodeError("Extra data", text, end)
     except json.JSONDecodeError as error:
-        return line, {}, f"the line is not JSON ({error.msg}, character {error.colno})"
+        return {}, f"the line is not JSON ({error.msg}, character {error.colno})"
     except RecursionError:
-        return line, {}, "the line is nested too deeply"
-    return line, {}, "the line is not a JSON object"
+        return {}, _TOO_DEEP
+    if not isinstance(value, dict):
+        return {}, "the line is not a JSON object"
+    if text.count("{") + text.count("[") > _MOST_DEPTH and _is_too_deep(value):
+        return {}, _TOO_DEEP
+    return value, ""
 
 
-def _flattened(record: dict[str, Any], prefix: str) -> dict[str, str]:
-    """A nested object's keys become columns such as `customer.city`. A list stays JSON."""
-    flat = {}
-    for key, value in record.items():
-        if isinstance(value, str):
-            flat[prefix + key] = value
-        elif isinstance(value, dict):
-            flat |= _flattened(value, f"{prefix}{key}.")
-        else:
-            flat[prefix + key] = "" if value is None else json.dumps(value, ensure_ascii=False)
-    return flat
+def _is_too_deep(record: Record) -> bool:
+    values: list[Any] = [record]
+    for _ in range(_MOST_DEPTH):
+        holders = [each for each in values if isinstance(each, dict | list)]
+        values = [*chain.from_iterable(each.values() if isinstance(each, dict) else each for each in holders)]
+    return bool(values)
+
+
+def _columns(records: list[Record], prefix: str) -> Iterator[tuple[str, list[Any]]]:
+    """A nested object's keys become columns such as `customer.city`."""
+    for key in dict.fromkeys(chain.from_iterable(records)):
+        values = list(map(dict.get, records, repeat(key)))
+        if dict not in map(type, values):
+            yield prefix + key, values
+            continue
+        plain = [None if type(value) is dict else value for value in values]
+        if any(value is not None for value in plain):
+            yield prefix + key, plain
+        yield from _columns([value if type(value) is dict else {} for value in values], f"{prefix}{key}.")
+
+
+def _text(value: object) -> bytes:
+    """A list stays JSON."""
+    if isinstance(value, str):
+        return value.encode(errors="replace")
+    if isinstance(value, bytes | None):
+        return value or b""
+    return _text(json.dumps(value, ensure_ascii=False, default=bytes.decode))
