@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -30,14 +31,15 @@ class TypedFile:
     notes: list[str]
 
 
-def read_typed(given: str | os.PathLike[str]) -> TypedFile:
+def read_typed(given: str | os.PathLike[str], wanted: Sequence[str]) -> TypedFile:
+    """As in a model, case and spacing in a header do not count: columns go by their `wanted` names."""
     path = existing_file(given)
     source = Source(paths=(path.name,))
     pieces: list[Piece] = []
     has_header = True
     for part in read_file(path, path.name, source):
         has_header = not is_data(part.columns)
-        pieces.append(_whole(source, _named(part) if has_header else _with_first_row(part)))
+        pieces.append(_whole(source, _named(part, wanted) if has_header else _with_first_row(part)))
     pieces = [piece for piece in pieces if len(piece.rows)]
     if not pieces:
         raise QueryError(f"{path.name} has no rows.")
@@ -61,12 +63,13 @@ def _whole(source: Source, part: Part) -> Piece:
     return piece
 
 
-def _named(part: Part) -> Part:
+def _named(part: Part, wanted: Sequence[str]) -> Part:
     names = [folded(name) for name in part.columns]
     for name in part.columns:
         if name and names.count(folded(name)) > 1:
             raise QueryError(f"The header has {name!r} twice. Rename one of them.")
-    return part
+    spelled = {folded(name): name for name in wanted}
+    return replace(part, columns=tuple(spelled.get(folded(name), name) for name in part.columns))
 
 
 def _with_first_row(part: Part) -> Part:

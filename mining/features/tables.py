@@ -45,7 +45,7 @@ def read_table(data: Any, request: Request) -> Table:
 def _from_file(path: str | os.PathLike[str], request: Request) -> Table:
     from cubemine.mining.features.table_files import read_typed
 
-    file = read_typed(path)
+    file = read_typed(path, request.named)
     choice = choose_columns(file.rows.slice(0, HEAD_ROWS), request, has_header=file.has_header)
     for name in choice.needed:
         if name in file.problems:

@@ -65,6 +65,12 @@ def test_every_form_of_a_table_gives_the_same_values(people, tmp_path, ending):
     assert list(oldest.ref) == list(expected.ref)
 
 
+def test_case_and_spacing_in_a_files_header_do_not_count(tmp_path):
+    (tmp_path / "loud.csv").write_text("NET INCOME,Age\n1,2\n")
+
+    assert list(described(tmp_path / "loud.csv", on=["net_income"])[0].x0) == [1]
+
+
 def test_a_file_without_a_header_loses_no_row(tmp_path):
     (tmp_path / "plain.data").write_text("5.1,3,a\n4.9,2,b\n5.1,3,a\n")
 
