@@ -105,14 +105,14 @@ class RawRows:
     def add(self, batches: Iterable[pa.RecordBatch]) -> None:
         """Store batches of one schema. Other threads compress some while the next are being read."""
         writers = min(self._engine.value("SELECT current_setting('threads')"), _MOST_WRITERS)
-        pending: deque[Future[_Chunk]] = deque()
+        pending: deque[Future[tuple[_Chunk, bytes]]] = deque()
         with ThreadPoolExecutor(writers) as pool:
             for rows in _gathered(batches):
                 pending.append(pool.submit(self._written, next(self._numbers), rows))
                 if len(pending) > writers:
-                    self._shelve(pending.popleft().result())
+                    self._shelve(*pending.popleft().result())
             for each in pending:
-                self._shelve(each.result())
+                self._shelve(*each.result())
 
     def drop_files(self, files: Collection[int]) -> None:
         gone = set(files)
@@ -151,47 +151,37 @@ class RawRows:
         for table in {chunk.table for chunk in missing}:
             numbers = listed(chunk.chunk for chunk in missing if chunk.table == table)
             for number, content in self._engine.rows(f"FROM {table} WHERE chunk IN {numbers}"):
-                with explaining_disk_errors(self._folder):
-                    self._path(number).write_bytes(content)
-                self._at_hand.add(number)
+                self._put_at_hand(number, content)
         paths = ", ".join(literal(glob.escape(str(self._path(chunk.chunk)))) for chunk in chunks)
         return f"read_parquet([{paths}], union_by_name = true, hive_partitioning = false)"
 
-    def _written(self, number: int, rows: pa.Table) -> _Chunk:
+    def _written(self, number: int, rows: pa.Table) -> tuple[_Chunk, bytes]:
         import pyarrow.compute as pc
-        import pyarrow.parquet
 
-        with explaining_disk_errors(self._folder), self._path(number).open("wb") as file:
-            pyarrow.parquet.write_table(
-                rows.combine_chunks() if rows[FILE].num_chunks > _FEW_BATCHES else rows,
-                file,
-                compression="zstd",
-                compression_level=1,
-                use_dictionary=[name for name in rows.column_names if name != LINE],
-                dictionary_pagesize_limit=_DICTIONARY_BYTES,
-                column_encoding={LINE: "DELTA_BINARY_PACKED"},
-                write_statistics=[FILE, PROBLEM],
-                store_schema=False,
-            )
-            size = file.tell()
+        content = _as_parquet(rows)
+        self._put_at_hand(number, content)
         files, lines = (pc.min_max(rows[name]).as_py() for name in (FILE, LINE))
-        return _Chunk(number, files["min"], files["max"], lines["min"], lines["max"], size)
+        return _Chunk(number, files["min"], files["max"], lines["min"], lines["max"], len(content)), content
 
-    def _shelve(self, chunk: _Chunk) -> None:
+    def _put_at_hand(self, number: int, content: bytes) -> None:
+        with explaining_disk_errors(self._folder):
+            self._path(number).write_bytes(content)
+        self._at_hand.add(number)
+
+    def _shelve(self, chunk: _Chunk, content: bytes) -> None:
         newest = self._chunks[-1].shelf if self._chunks else 0
         held = sum(each.size for each in self._chunks if each.shelf == newest)
         chunk = replace(chunk, shelf=newest if 0 < held < _SHELF_BYTES else chunk.chunk)
         step = _SQL["shelve"].fill(shelf=chunk.table, chunk=chunk.chunk, record=listed(astuple(chunk)))
-        self._engine.run(step, content=self._path(chunk.chunk).read_bytes())
+        self._engine.run(step, content=content)
         self._chunks.append(chunk)
-        self._at_hand.add(chunk.chunk)
 
     def _rewrite(self, chunks: list[_Chunk], query: Callable[[str], str]) -> None:
         """Replace each chunk with what a query makes of its rows."""
         for chunk in chunks:
             rows = self._engine.arrow(f"FROM ({query(self._read([chunk]))}) ORDER BY {FILE}, {LINE}")
             if len(rows):
-                self._shelve(self._written(next(self._numbers), rows))
+                self._shelve(*self._written(next(self._numbers), rows))
         self._discard(chunks)
 
     def _discard(self, chunks: list[_Chunk]) -> None:
@@ -213,6 +203,26 @@ def keep_source_rows(engine: Engine, table: str, input_name: str, places: str) -
         rows = RawRows(engine, Path(folder)).around(input_name, places)
         engine.keep(table, f"FROM {rows} SEMI JOIN {places} USING ({FILE}, {LINE})")
     return stored_columns(engine, input_name)
+
+
+def _as_parquet(rows: pa.Table) -> bytes:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    sink = pa.BufferOutputStream()
+    pyarrow.parquet.write_table(
+        rows.combine_chunks() if rows[FILE].num_chunks > _FEW_BATCHES else rows,
+        sink,
+        compression="zstd",
+        compression_level=1,
+        use_dictionary=[name for name in rows.column_names if name != LINE],
+        dictionary_pagesize_limit=_DICTIONARY_BYTES,
+        column_encoding={LINE: "DELTA_BINARY_PACKED"},
+        write_statistics=[FILE, PROBLEM],
+        store_schema=False,
+    )
+    content: bytes = sink.getvalue().to_pybytes()
+    return content
 
 
 def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
