@@ -20,6 +20,20 @@ SELECT node, parent, rank, count, need, CAST(count AS BIGINT) * 4294967296 + ran
 FROM newest
 WHERE parent IN (SELECT parent FROM newest GROUP BY parent HAVING count(*) > 1);
 
+-- name: surely_frequent
+-- Items that together cannot lose a set enough baskets to make it rare may be added in any combination
+-- (Bayardo, 1998). No two parents share any such set.
+WITH losses AS (
+    SELECT child.parent, parent.count - {{floor}} AS slack,
+        sum(parent.count - child.count) OVER (
+            PARTITION BY child.parent ORDER BY child.count DESC ROWS UNBOUNDED PRECEDING
+        ) AS loss
+    FROM tree AS child JOIN tree AS parent ON parent.node = child.parent
+    WHERE child.node >= {{first_node}}
+)
+SELECT coalesce(sum(pow(2, least(items, 64)) - 1), 0)
+FROM (SELECT count(*) AS items FROM losses WHERE loss <= slack GROUP BY parent);
+
 -- name: ranks
 SELECT coalesce(max(rank) + 1, 0) FROM tree WHERE parent < 0 AND count >= {{floor}};
 

@@ -13,7 +13,6 @@ from cubemine.sql import Step, steps
 
 _SQL = steps("apriori")
 _COST_AT_ONCE = 600_000_000
-_SUSPICIOUS_SHARE = 0.06
 _PLACING_COST = 100
 _MARKING_COST = 40
 # BIT strings are cheap to make and to plan for, but slow to intersect. A thread holds 2,048 at a time.
@@ -66,9 +65,7 @@ class Search:
     def _refuse_a_long_set(self) -> None:
         """One long frequent set has more subsets than the cap allows. Look once, when that seems likely."""
         tree = self._tree
-        if self._may_hold_a_long_set and (
-            tree.floor == 1 or tree.found > tree.max_results * _SUSPICIOUS_SHARE
-        ):
+        if self._may_hold_a_long_set and (tree.floor == 1 or tree.may_explode):
             self._may_hold_a_long_set = False
             if self._baskets.share_a_set((tree.max_results + 1).bit_length(), tree.floor):
                 raise too_many(tree.max_results)

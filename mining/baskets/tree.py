@@ -9,6 +9,7 @@ from cubemine.sql.errors import QueryError
 MAX_RESULTS = 5_000_000
 
 _SQL = steps("set_tree")
+_SUSPICIOUS_SHARE = 0.06
 
 
 class TooManyError(QueryError):
@@ -52,8 +53,20 @@ class Tree:
     def add(self, nodes: Step) -> None:
         """Add whole rows, numbered from `next_node`."""
         added = self.items.scratch.append("tree", nodes)
+        first = self.next_node
         self.next_node += added
         self._count(added)
+        if self.may_explode and self._surely_frequent(first) > self.max_results:
+            raise too_many(self.max_results)
+
+    @property
+    def may_explode(self) -> bool:
+        """Whether so much is found that it is worth looking for a reason to refuse early."""
+        return self.lists_all and self.found > self.max_results * _SUSPICIOUS_SHARE
+
+    def _surely_frequent(self, first: int) -> float:
+        sets = _SQL["surely_frequent"].fill(first_node=first, floor=self.floor)
+        return float(self.items.engine.value(sets))
 
     def siblings(self, first: int, length: int) -> Step | None:
         """The nodes from `first` on that are worth extending, unless plainly none is."""

@@ -84,6 +84,17 @@ def test_an_explosion_is_refused_and_each_way_out_works():
     assert len(mining.itemsets(WIDE, top=100)) == 100
 
 
+def test_an_explosion_of_many_short_sets_is_refused_before_they_are_counted():
+    baskets = [[f"{group}-{n}" for n in range(9) if n != gap] for group in range(8) for gap in range(18)]
+    stages = []
+    with pytest.raises(QueryError, match="More than 2,000 itemsets"):
+        mining.itemsets(
+            baskets, min_count=9, max_results=2000, progress=lambda stage, _: stages.append(stage)
+        )
+    assert stages[-1] == "Counting pairs"
+    assert len(mining.itemsets(baskets, min_count=9, max_results=8 * 511)) == 8 * 511
+
+
 def test_the_cap_is_on_the_number_of_itemsets():
     assert len(mining.itemsets(TEXTBOOK, min_count=2, max_results=9)) == 9
     with pytest.raises(QueryError, match="More than 8 itemsets"):
