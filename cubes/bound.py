@@ -80,8 +80,7 @@ class BoundCube:
         if limit is None:
             rows = self.engine.rows(query)
             return rows, len(rows)
-        count = self.engine.keep("__rows", query)
-        return self.engine.rows(f"SELECT * FROM __rows {paging(limit, 0)}"), count
+        return self.engine.page(query, paging(limit, 0))
 
     def members(self, level: Level) -> str:
         """Each member's `code`, then `name_N` and `id_N` for the Nth level of `level.path`."""

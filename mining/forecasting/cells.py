@@ -56,7 +56,7 @@ class Cells:
         self.finest = lattice.affordable(rows)
         """The finest level that every cell knows, of each hierarchy."""
         self.engine.run(_STEPS["group_by_position"])
-        self.engine.keep("why_cells", self._gathered(self.finest, ()))
+        self.engine.gather("why_cells", self._gathered(self.finest, ()))
         self.engine.run(_STEPS["group_by_hash"])
         self.pairs = self._paired()
         self._refined: list[Segment] = []

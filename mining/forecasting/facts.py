@@ -7,6 +7,7 @@ import numpy as np
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.filters import BoundFilter, DayFilter, Filter, MemberFilter, bind_filters, days_kept
 from cubemine.cubes.levels import Level
+from cubemine.cubes.lookup import remembered
 from cubemine.mining.forecasting.arrays import Flags, Floats, Ints
 from cubemine.sql import steps
 from cubemine.sql.errors import QueryError
@@ -82,7 +83,8 @@ def within_periods(bound: BoundCube, days: Ints) -> Flags:
 
 def member_count(bound: BoundCube, level: Level) -> int:
     """How many members a level has, whatever the slice."""
-    return int(bound.engine.value(_STEPS["member_count"].fill(members=bound.members(level))))
+    step = _STEPS["member_count"].fill(members=bound.members(level))
+    return remembered(bound.star, step, lambda: int(bound.engine.value(step)))
 
 
 def main_hierarchies(bound: BoundCube) -> list[tuple[Level, ...]]:

@@ -1,12 +1,13 @@
 """The door to Spark. It takes the same statements as the door to DuckDB, and gives the same types back.
 
 A local DuckDB holds the small tables, and an empty twin of each of the cluster's. It binds every statement,
-and runs those that need no row of the cluster's. The others are translated, and small tables travel with them.
+and runs those that need no row of the cluster's. The rest are translated, and take small tables along.
 """
 
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -109,14 +110,29 @@ class SparkEngine(Engine):
         """Let statements read a Spark DataFrame, as if it had these columns in DuckDB."""
         self._add(table, ClusterTable(self.session, columns, lambda: frame))
 
-    def table(self, name: str) -> ClusterTable:
-        return (self._tables | self._own)[name.lower()]
+    def send(self, table: str) -> None:
+        """Move a local table to the cluster, so that it need not travel with each statement."""
+        columns = self._local.types(quote(table))
+        rows = self.session.upload(self._local.arrow(f"FROM {quote(table)}"), spark_schema(columns))
+        self.adopt(table, columns, self.session.hold(rows).hint("broadcast"))
+
+    def handed_over(self) -> dict[str, ClusterTable]:
+        """Close, but leave the tables that were made on the cluster for other engines to read."""
+        tables, self._own = self._own, {}
+        self.close()
+        return tables
 
     def gather(self, table: str, query: Statement, /, **values: object) -> int:
         with self._at_home(query, values) as (statement, bound):
             rows = self._local.keep(table, statement, **bound)
         self._forget(table)
         return rows
+
+    def page(self, query: Statement, limits: str) -> tuple[list[tuple[Any, ...]], int]:
+        """A cluster's table has no order, so the sort and its limit stay in one statement."""
+        rows = self.rows(Step(_title(query), f"{query}\n{limits}"))
+        is_all = (whole := re.fullmatch(r"LIMIT (\d+)( OFFSET 0)?", limits)) and len(rows) < int(whole[1])
+        return rows, len(rows) if is_all else self.value(f"SELECT count(*) FROM ({query})")
 
     def arrow(self, statement: Statement, /, **values: object) -> pa.Table:
         with self._at_home(statement, values) as (local, bound):
@@ -206,6 +222,7 @@ class SparkEngine(Engine):
     def _frame(self, statement: Statement, tree: exp.Expr) -> Iterator[Frame]:
         """A query's rows on the cluster, which the block computes."""
         passing: list[ClusterTable] = []
+        small = self._worked_out_here(tree)
         shared = [(f"shared_{os.urandom(8).hex()}", step) for step in _shared_steps(tree)]
         try:
             with explaining(_title(statement)):
@@ -227,6 +244,20 @@ class SparkEngine(Engine):
                 table.drop()
             for name, _ in shared:
                 self._forget(name)
+            for name in small:
+                self._local.run(f"DROP TABLE {name}")
+
+    def _worked_out_here(self, tree: exp.Expr) -> list[str]:
+        """Put temporary tables in place of subqueries that read only local ones, so that less travels."""
+        names = []
+        for source in list(tree.find_all(exp.Subquery)):
+            is_read = isinstance(source.parent, exp.From | exp.Join) and source.root() is tree.root()
+            tables = list(source.find_all(exp.Table)) if is_read else []
+            if tables and not any(self._cluster_table(each) or _is_from_outside(each, source) for each in tables):
+                names.append(f"small_{os.urandom(8).hex()}")
+                self._local.keep(names[-1], source.this.sql("duckdb"))
+                source.replace(exp.Table(this=exp.to_identifier(names[-1]), alias=source.args.get("alias")))
+        return names
 
     def _translated(self, query: exp.Expr, passing: list[ClusterTable]) -> str:
         """Spark's SQL. `passing` gains the tables that are made for this statement alone."""
@@ -257,7 +288,8 @@ class SparkEngine(Engine):
 
 def twin(table: str, columns: Mapping[str, str], kind: str = "") -> str:
     """A statement that makes an empty table."""
-    return f"CREATE {kind} TABLE {table} ({', '.join(f'{quote(name)} {each}' for name, each in columns.items())})"
+    typed = ", ".join(f"{quote(name)} {each}" for name, each in columns.items())
+    return f"CREATE {kind} TABLE {table} ({typed})"
 
 
 def _shared_steps(tree: exp.Expr) -> list[exp.CTE]:
@@ -270,6 +302,11 @@ def _shared_steps(tree: exp.Expr) -> list[exp.CTE]:
 
     steps = tree.args["with_"].expressions if tree.args.get("with_") else []
     return [step for step in steps if reads[id(step)] > 1 and groups(step)]
+
+
+def _is_from_outside(table: exp.Table, query: exp.Expr) -> bool:
+    step = step_read_by(table)
+    return step is not None and not any(step is each for each in query.find_all(exp.CTE))
 
 
 def _name_of(table: exp.Table) -> str:

@@ -83,11 +83,11 @@ class Session:
             raise UnsupportedError(f"`spark` must be a SparkSession, not {type(spark).__name__}.")
         self._is_classic = "connect" not in type(spark).__module__
         with explaining("start"):
+            # This comes first, because a Connect server learns of a session from its first request.
+            self.users_time_zone: str = spark.conf.get("spark.sql.session.timeZone")
             if self._is_classic:
                 self.spark = type(spark)(spark.sparkContext, spark._jsparkSession.cloneSession())
             else:
-                # The server learns of a session from its first request.
-                spark.conf.get("spark.sql.session.timeZone")
                 self.spark = spark.cloneSession()
                 # `stop` would also end a local server that the user's own session needs.
                 weakref.finalize(self, _release, self.spark.client).atexit = False
@@ -118,7 +118,15 @@ class Session:
 
     def hold(self, frame: Frame) -> Frame:
         """Compute rows once. A cache would be shared with other sessions, and might be computed again."""
-        return frame.localCheckpoint(eager=True)
+        if self._is_classic:
+            return frame.localCheckpoint(eager=True)
+        # Spark Connect gives the result to the thread's active session, whichever one made it.
+        active = type(self.spark)._active_session
+        users, active.session = getattr(active, "session", None), self.spark
+        try:
+            return frame.localCheckpoint(eager=True)
+        finally:
+            active.session = users
 
     def let_go(self, held: Frame) -> None:
         """Spark Connect does this itself when a frame is dropped."""

@@ -19,7 +19,7 @@ _ALIKE = (
     *(exp.Stddev, exp.StddevSamp, exp.StddevPop, exp.Variance, exp.VariancePop, exp.BitwiseOrAgg),
     *(exp.Rank, exp.DenseRank, exp.RowNumber, exp.Lead, exp.Lag, exp.Array, exp.Explode, exp.ArrayContains),
     *(exp.Lower, exp.Upper, exp.Trim, exp.Replace, exp.Contains, exp.StartsWith, exp.EndsWith, exp.Concat),
-    *(exp.ConcatWs, exp.StrPosition, exp.MD5, exp.Hour, exp.Minute, exp.Second, exp.BitwiseXor),
+    *(exp.ConcatWs, exp.StrPosition, exp.MD5, exp.Hour, exp.Minute, exp.Second, exp.BitwiseXor, exp.ArgMax),
 )
 _ACCENTED = "".join(map(chr, [*range(0xC0, 0x250), *range(0x370, 0x500), *range(0x1E00, 0x2000)]))
 _TEMPLATES = {
@@ -183,7 +183,7 @@ class Values:
         return _as(rf"({{0}} {operator} replace({{1}}, '\\', '\\\\'))")
 
     def _replacing(self, node: exp.Expr) -> _Rule:
-        """Spark replaces every match and DuckDB the first, so a pattern must be held to one end of the text."""
+        """Spark replaces every match and DuckDB the first, so a pattern must be held to an end."""
         pattern, new = node.expression, node.args["replacement"]
         anchored = all(each.startswith("^") or each.endswith("$") for each in _alternatives(pattern.name))
         if not (pattern.is_string and new.is_string and anchored) or node.args.get("modifiers"):
@@ -215,8 +215,10 @@ class Values:
         ((exp.Left, exp.Right, exp.Substring), _part_of_text),
         ((exp.Like, exp.ILike), _like),
         ((exp.RegexpReplace,), _replacing),
+        ((exp.RegexpFullMatch,), lambda *_: _as(r"({0} RLIKE concat('\\A(?:', {1}, ')\\z'))")),
         ((exp.Window,), _window),
-        ((exp.ArrayAgg,), lambda *_: None),
+        ((exp.Limit,), lambda _, node: None if node.expression.is_int else _no_limit),
+        ((exp.ArrayAgg,), lambda _, node: _as_set if isinstance(node.this, exp.Distinct) else None),
         ((exp.GenerateSeries,), lambda *_: _as("IF({0} <= {1}, sequence({0}, {1}), NULL)")),
         # Only the nearest few are wanted, and their final order is settled elsewhere.
         ((exp.JarowinklerSimilarity,), lambda *_: _as("(-levenshtein({0}, {1}))")),
@@ -241,6 +243,14 @@ def _over_doubles(node: exp.Expr) -> exp.Expr:
     for value in list(node.this.expressions) if isinstance(node.this, exp.Distinct) else [node.this]:
         value.replace(written("CAST({0} AS DOUBLE)", value))
     return node
+
+
+def _no_limit(node: exp.Expr) -> exp.Expr:
+    return exp.Limit(expression=exp.Var(this="ALL")) if isinstance(node.expression, exp.Null) else node
+
+
+def _as_set(node: exp.Expr) -> exp.Expr:
+    return exp.Anonymous(this="collect_set", expressions=node.this.expressions)
 
 
 def _struct(node: exp.Expr) -> exp.Expr:

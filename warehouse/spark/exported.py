@@ -19,7 +19,7 @@ from cubemine.warehouse.star import Star
 
 class ExportedWarehouse(SparkWarehouse):
     def __init__(self, folder: Path | str, spark: Any, source: Warehouse | None = None) -> None:
-        """`folder` is a path here, or a URL for Spark to read. If it stands in for `source`, it must match."""
+        """`folder` is a path here, or a URL for Spark. If it stands in for `source`, the two must match."""
         super().__init__(Path(folder), spark)
         self._folder, self._source = folder, source
         address = folder.rstrip("/") if isinstance(folder, str) else f"file:{folder.as_posix()}"
