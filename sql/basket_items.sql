@@ -35,7 +35,7 @@ FROM wanted LEFT JOIN shared USING (name);
 -- A name that two levels share takes the level's, in brackets.
 SELECT * REPLACE (
     CASE WHEN min(layer) OVER same <> max(layer) OVER same
-        THEN concat(label, ' (', {{levels}}[layer + 1], ')') ELSE label END AS label
+        THEN concat(label, ' (', list_extract({{levels}}, layer + 1), ')') ELSE label END AS label
 )
 FROM ({{codes}}) WINDOW same AS (PARTITION BY label);
 

@@ -41,10 +41,13 @@ ANTI JOIN (SELECT natural__key FROM source_members WHERE __kept) USING (natural_
 SELECT *,
     coalesce(CAST(epoch_us(valid__from) AS VARCHAR), '') || '@' || natural__key AS __key,
     valid__from AS __recency,
-    CASE WHEN lag(valid__from) OVER in_order IS NOT NULL THEN valid__from END AS since,
+    CASE WHEN lag(valid__from) OVER in_order IS NOT NULL THEN valid__from END AS __since,
     lead(valid__from) OVER in_order AS valid__to
 FROM ({{rows}})
 WINDOW in_order AS (PARTITION BY natural__key ORDER BY valid__from);
+
+-- name: spans
+SELECT {{key}} AS __key, natural__key, __since, valid__to FROM {{dimension}};
 
 -- name: named_by_facts
 SELECT {{key}} AS __key, {{columns}}, max(__recency) AS __recency FROM ({{rows}}) GROUP BY ALL;

@@ -108,22 +108,20 @@ FROM ({{occurrences}}) SEMI JOIN branches USING (item)
 GROUP BY basket, item
 HAVING {{held}};
 
--- name: holders
--- The baskets that hold each wanted set, found by following the sets' shared prefixes.
-WITH RECURSIVE holders AS (
-    SELECT node, basket, value FROM holdings JOIN branches USING (item) WHERE length = 1
-    UNION ALL
-    SELECT steps.node, steps.basket, steps.value + holdings.value
-    FROM (
-        SELECT branches.node, item, basket, value FROM holders JOIN branches ON branches.parent = holders.node
-    ) AS steps
-    JOIN holdings USING (basket, item)
-)
-SELECT * FROM holders;
+-- name: first_holders
+SELECT node, basket, value FROM holdings JOIN (SELECT node, item FROM branches WHERE length = 1) USING (item);
+
+-- name: later_holders
+-- The baskets that hold each wanted set are found by following the sets' shared prefixes.
+SELECT steps.node, steps.basket, steps.value + holdings.value AS value
+FROM (
+    SELECT branches.node, item, basket, value
+    FROM {{shorter}} AS holders JOIN branches ON branches.parent = holders.node
+) AS steps
+JOIN holdings USING (basket, item);
 
 -- name: revenues
-SELECT items, revenue
-FROM (SELECT node, sum(value) AS revenue FROM ({{holders}}) GROUP BY node) JOIN prefixes USING (node);
+SELECT node, sum(value) AS revenue FROM ({{holders}}) GROUP BY node;
 
 -- name: basket_sizes
 SELECT size, count(*) AS baskets FROM (SELECT count(*) AS size FROM ({{held}}) GROUP BY basket) GROUP BY size;

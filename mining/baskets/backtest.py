@@ -24,6 +24,7 @@ def backtest_next(
 
     check_whole(top=top)
     with open_lines(data, progress) as lines:
+        lines.scratch.engine.refuse_on_cluster("Backtesting suggestions")
         lines.require_visits()
         engine, tested = lines.scratch.engine, f"visits >= {_LEAST_BASKETS}"
         customers = NextBaskets(Items(lines, level)).predict(tested, top, hidden=f"CAST({tested} AS INTEGER)")

@@ -29,7 +29,7 @@ def compare_rules(items: Items, by: str, request: RuleRequest) -> pa.Table:
         raise QueryError(f"Level {by!r} cannot both give the items and part the baskets.")
     sizes = _SQL["part_sizes"].fill(baskets=items.basket_keys(part=by))
     members = items.labelled(by, sizes, layer=0, need=1)
-    parts = scratch.keep(
+    parts = scratch.gather(
         "parts", _SQL["parts"].fill(members=members, order="code" if by == "weekday" else "label")
     )
     if parts > MOST_MEMBERS:
@@ -39,7 +39,7 @@ def compare_rules(items: Items, by: str, request: RuleRequest) -> pa.Table:
         )
     rules = _find_everywhere(items, by, request)
     occurrences = f"SELECT struct_pack(basket, part) AS basket, item FROM ({items.occurrences(part=by)})"
-    scratch.keep(
+    scratch.gather(
         "part_counts", _SQL["part_counts"].fill(holders=holders(items, str(_SQL["sides"]), occurrences))
     )
     is_period = lines.is_period(by)

@@ -10,6 +10,7 @@ from typing import Literal
 from cubemine.mining.baskets.apriori import Search
 from cubemine.mining.baskets.charts import Itemsets
 from cubemine.mining.baskets.items import Items, Names
+from cubemine.mining.baskets.on_cluster import search_on_cluster
 from cubemine.mining.baskets.scratch import Progress
 from cubemine.mining.baskets.sources import Data, open_lines
 from cubemine.mining.baskets.thresholds import CountByLevel, Support, SupportByLevel, check_whole
@@ -111,7 +112,10 @@ class Wanted:
         longest = self.max_length if self.kind == "frequent" else None
         lists_all = self.kind == "frequent" and len(self.items.layers) == 1 and not (longest or keep)
         tree = Tree(self.items, floor, self.max_results, longest, keep, lists_all)
-        Search(tree).run()
+        if self.items.engine.on_cluster:
+            search_on_cluster(tree)
+        else:
+            Search(tree).run()
         scratch = self.items.scratch
         scratch.report("Listing itemsets")
         scratch.keep("generators", tree.generators())

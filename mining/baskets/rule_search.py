@@ -103,6 +103,6 @@ def _make_known(items: Items, *, counts_missing: bool) -> None:
     if counts_missing:
         items.scratch.keep("missing", _SQL["missing_sides"])
         counted = _SQL["counted_sides"].fill(holders=holders(items, "FROM missing", items.occurrences()))
-        items.scratch.keep("counted_sides", counted)
+        items.scratch.gather("counted_sides", counted)
         known += " UNION ALL SELECT * FROM counted_sides"
     items.engine.run(f"CREATE OR REPLACE TEMP VIEW known AS {known}")

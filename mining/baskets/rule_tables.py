@@ -110,5 +110,6 @@ def add_revenue(items: Items) -> None:
         step = holders(items, wanted, items.occurrences("revenue", "quantity"), value, "max(quantity) > 0")
     else:
         step = holders(items, wanted, items.occurrences("revenue"), value)
-    revenues = _SQL["revenues"].fill(holders=step)
+    items.scratch.gather("revenues", _SQL["revenues"].fill(holders=step))
+    revenues = "SELECT items, revenue FROM revenues JOIN prefixes USING (node)"
     items.scratch.keep("rules", f"SELECT * FROM rules JOIN ({revenues}) USING (items)")

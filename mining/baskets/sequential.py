@@ -50,6 +50,7 @@ def sequences(
         raise QueryError("A sequence has at least two steps, so max_length must be 2 or more.")
     support = Support(min_support, min_count)
     with open_lines(data, progress) as lines:
+        lines.scratch.engine.refuse_on_cluster("Sequence mining")
         lines.require_visits()
         items = Items(lines, level)
         items.require_one_level("Sequences")

@@ -35,6 +35,7 @@ def next_items(
     if basket is None and (support.given or strength.given):
         raise QueryError("Thresholds apply only to suggestions for a basket. Leave them out.")
     with open_lines(data, progress) as lines:
+        lines.scratch.engine.refuse_on_cluster("Suggesting what is next")
         if basket is not None:
             lines.require("basket")
             table = additions(Items(lines, level), as_names(basket), top, support, strength)

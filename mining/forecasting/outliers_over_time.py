@@ -78,6 +78,7 @@ def outliers_over_time(
     `false_alarms` is the chance of any row at all where nothing unusual happened.
     """
     with cube.open() as bound:
+        bound.engine.refuse_on_cluster("Finding outliers")
         formula = Formula(bound, measure)
         timeless = replace(cube, filters=facts.member_filters(bound, cube.filters))
         timeline = find_timeline(facts.rebound(bound, timeless.filters), formula, every)

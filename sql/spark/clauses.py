@@ -18,8 +18,9 @@ def _select(columns: list[exp.Expr], query: exp.Expr) -> exp.Select:
 def spell_out(tree: exp.Expr, binder: Binder) -> None:
     """The root must be a SELECT without shorthands of its own."""
     for select in list(tree.find_all(exp.Select)):
-        _without_patterns(select, binder)
         _with_named_windows_inline(select)
+    for select in list(tree.find_all(exp.Select)):
+        _without_patterns(select, binder)
         _with_numbered_groups(select, binder)
     for union in list(tree.find_all(exp.Union)):
         if union.args.get("by_name"):
@@ -35,10 +36,13 @@ def _without_patterns(select: exp.Select, binder: Binder) -> None:
     unnests = any(each.find(exp.Explode) for each in select.expressions)
     spelled: list[exp.Expr] = []
     for value in select.expressions:
-        if isinstance(value, exp.Star) and (joins_by_name or unnests or value.args.get("replace")):
-            replaced = {each.alias.lower(): each for each in value.args.get("replace") or ()}
-            names = [name for name, _ in binder.over_sources(select, [value])]
-            spelled += [replaced.get(name.lower()) or exp.Column(this=_name(name)) for name in names]
+        star = value.this if isinstance(value, exp.Column) else value
+        if isinstance(star, exp.Star) and (joins_by_name or unnests or star.args.get("replace")):
+            replaced = {each.alias.lower(): each for each in star.args.get("replace") or ()}
+            spelled += [
+                replaced.get(name.lower()) or exp.column(_name(name), value.args.get("table"))
+                for name, _ in binder.over_sources(select, [value])
+            ]
         elif patterns := _own(value, exp.Columns):
             names = [name for name, _ in binder.over_sources(select, patterns[:1])]
             spelled += [_for_column(value, patterns[0], name) for name in names]

@@ -253,7 +253,9 @@ class SparkEngine(Engine):
         for source in list(tree.find_all(exp.Subquery)):
             is_read = isinstance(source.parent, exp.From | exp.Join) and source.root() is tree.root()
             tables = list(source.find_all(exp.Table)) if is_read else []
-            if tables and not any(self._cluster_table(each) or _is_from_outside(each, source) for each in tables):
+            if tables and not any(
+                self._cluster_table(each) or _is_from_outside(each, source) for each in tables
+            ):
                 names.append(f"small_{os.urandom(8).hex()}")
                 self._local.keep(names[-1], source.this.sql("duckdb"))
                 source.replace(exp.Table(this=exp.to_identifier(names[-1]), alias=source.args.get("alias")))
@@ -300,7 +302,7 @@ def _shared_steps(tree: exp.Expr) -> list[exp.CTE]:
         earlier = filter(None, map(step_read_by, step.find_all(exp.Table)))
         return bool(step.find(exp.Group)) or any(map(groups, earlier))
 
-    steps = tree.args["with_"].expressions if tree.args.get("with_") else []
+    steps = [step for clause in list(tree.find_all(exp.With))[::-1] for step in clause.expressions]
     return [step for step in steps if reads[id(step)] > 1 and groups(step)]
 
 

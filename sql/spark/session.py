@@ -97,7 +97,7 @@ class Session:
     @contextmanager
     def tagged(self, owner: str, step: str) -> Iterator[None]:
         """Mark this thread's jobs, so that `interrupt` finds them and Spark's own pages name their step."""
-        tags = (owner, "cubemine-" + re.sub(r"[^\w.]", "_", step))
+        tags = (owner, "cubemine-step-" + re.sub(r"[^\w.]", "_", step))
         for tag in tags:
             self.spark.addTag(tag)
         try:

@@ -19,7 +19,17 @@ _ALIKE = (
     *(exp.Stddev, exp.StddevSamp, exp.StddevPop, exp.Variance, exp.VariancePop, exp.BitwiseOrAgg),
     *(exp.Rank, exp.DenseRank, exp.RowNumber, exp.Lead, exp.Lag, exp.Array, exp.Explode, exp.ArrayContains),
     *(exp.Lower, exp.Upper, exp.Trim, exp.Replace, exp.Contains, exp.StartsWith, exp.EndsWith, exp.Concat),
-    *(exp.ConcatWs, exp.StrPosition, exp.MD5, exp.Hour, exp.Minute, exp.Second, exp.BitwiseXor, exp.ArgMax),
+    *(
+        exp.ConcatWs,
+        exp.StrPosition,
+        exp.MD5,
+        exp.Hour,
+        exp.Minute,
+        exp.Second,
+        exp.BitwiseXor,
+        exp.Struct,
+        exp.ArgMax,
+    ),
 )
 _ACCENTED = "".join(map(chr, [*range(0xC0, 0x250), *range(0x370, 0x500), *range(0x1E00, 0x2000)]))
 _TEMPLATES = {
@@ -193,6 +203,11 @@ class Values:
             "regexp_replace({0}, {1}, {2})", node.this, pattern, exp.Literal.string(groups)
         )
 
+    def _filtering(self, node: exp.Expr) -> None:
+        """Spark counts the position that a second parameter would take from 0."""
+        if node.expression.expressions[1:]:
+            raise refuse(node)
+
     def _window(self, node: exp.Expr) -> _Rule | None:
         if isinstance(node.this, exp.RowNumber) and not node.args.get("order"):
             return lambda node: node.set("order", exp.Order(expressions=[exp.Null()])) or node
@@ -217,6 +232,7 @@ class Values:
         ((exp.RegexpReplace,), _replacing),
         ((exp.RegexpFullMatch,), lambda *_: _as(r"({0} RLIKE concat('\\A(?:', {1}, ')\\z'))")),
         ((exp.Window,), _window),
+        ((exp.ArrayFilter,), _filtering),
         ((exp.Limit,), lambda _, node: None if node.expression.is_int else _no_limit),
         ((exp.ArrayAgg,), lambda _, node: _as_set if isinstance(node.this, exp.Distinct) else None),
         ((exp.GenerateSeries,), lambda *_: _as("IF({0} <= {1}, sequence({0}, {1}), NULL)")),

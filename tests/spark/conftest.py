@@ -14,6 +14,9 @@ local_cluster = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/spark
     "local_cluster"
 ]
 
+# On a few hundred rows, compiling takes longer than running.
+UNCOMPILED = {"spark.sql.codegen.wholeStage": "false", "spark.sql.codegen.factoryMode": "NO_CODEGEN"}
+
 
 @pytest.fixture(scope="session")
 def connect_address():
@@ -28,7 +31,7 @@ def spark(connect_address, tmp_path_factory):
     if "CUBEMINE_TEST_SPARK" in os.environ:
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("SPARK_REMOTE", connect_address)
-            session = SparkSession.builder.getOrCreate()
+            session = SparkSession.builder.config(map=UNCOMPILED).getOrCreate()
             yield session
             session.stop()
         return
@@ -36,9 +39,7 @@ def spark(connect_address, tmp_path_factory):
         "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": connect_address.rpartition(":")[2],
-        # On a few hundred rows, compiling takes longer than running.
-        "spark.sql.codegen.wholeStage": "false",
-        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        **UNCOMPILED,
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
         "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     }

@@ -8,6 +8,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from spark_answers import assert_same
 from support import Project
 
 import cubemine
@@ -109,17 +110,19 @@ def test_the_answers_are_those_of_a_load(spark, loaded):
         lambda cube: cube.describe(),
         lambda cube: mining.why(cube, "revenue", "2024-01", "2024-02"),
     ):
-        found, expected = ask(ours).fetch().values, ask(theirs).fetch().values
-        assert found == [
-            pytest.approx(row, rel=1e-12) if float in map(type, row) else row for row in expected
-        ]
+        assert_same(ask(ours), ask(theirs))
 
 
 SMALL = """
 dimensions:
   market: {source: <stores>, key: id, levels: [city]}
 facts:
-  sales: {source: <sales>, time: day, key: line, dimensions: {market: store}, measures: {paid: sum(price * units)}}
+  sales:
+    source: <sales>
+    time: day
+    key: line
+    dimensions: {market: store}
+    measures: {paid: sum(price * units)}
 """
 ROW = {"line": 1, "day": "2024-01-05", "store": 1, "price": 2.5, "units": 2}
 

@@ -4,6 +4,7 @@ import runpy
 from pathlib import Path
 
 import pytest
+from spark_answers import assert_same
 from support import Project
 
 import cubemine
@@ -97,23 +98,14 @@ def cube(spark, odd):
         spark.conf.unset(name)
 
 
-def assert_same(found, expected):
-    assert found.columns == expected.columns
-    for ours, theirs in zip(found.values, expected.values, strict=True):
-        assert list(map(type, ours)) == list(map(type, theirs))
-        assert list(ours) == [
-            pytest.approx(each, rel=1e-13) if type(each) is float else each for each in theirs
-        ]
-
-
 @pytest.mark.parametrize("name", QUESTIONS)
 def test_the_same_rows_of_the_same_types_in_the_same_order(cube, odd, name):
-    assert_same(QUESTIONS[name](cube).fetch(), QUESTIONS[name](odd.cube("sales")).fetch())
+    assert_same(QUESTIONS[name](cube), QUESTIONS[name](odd.cube("sales")))
 
 
 def test_through_spark_connect_and_a_url(connect, odd):
     cube = cubemine.cube(f"file://{odd.folder}/warehouse-export", "sales", spark=connect)
-    assert_same(QUESTIONS["top"](cube).fetch(3), QUESTIONS["top"](odd.cube("sales")).fetch(3))
+    assert QUESTIONS["top"](cube).fetch(2) == QUESTIONS["top"](odd.cube("sales")).fetch(2)
 
 
 def test_the_command_line(spark, odd, project):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 from cubemine.sql import Engine, literal, quote, steps
 from cubemine.sql.errors import LoadError
 from cubemine.sql.spark.session import Frame

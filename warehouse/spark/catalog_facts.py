@@ -27,6 +27,10 @@ from cubemine.warehouse.star import FILE, LINE, NATURAL_KEY, StoredFact
 _SQL = steps("catalog")
 
 
+def aliased(columns: Mapping[str, str]) -> str:
+    return ", ".join(f"{sql} AS {quote(name)}" for name, sql in columns.items())
+
+
 def member_key(members: Members) -> str:
     """SQL for the key of a dimension without a source: the ids of all its levels."""
     return natural_key([quote(star.id_column(level.name)) for level in members.levels])
@@ -63,8 +67,7 @@ class FactView(Incoming):
             texts = dict(zip(keys.targets, (as_id(text.sql) for text in keys.texts), strict=True))
             columns |= {f"{role}__{name}": f"coalesce({sql}, '')" for name, sql in texts.items()}
         columns |= {PROBLEM: self._problem(), OUTCOME: self._sound_outcome(), FILE: FILE, LINE: LINE}
-        selected = ", ".join(f"{sql} AS {quote(name)}" for name, sql in columns.items())
-        return f"SELECT {selected} FROM {self._scope.cells([])}"
+        return f"SELECT {aliased(columns)} FROM {self._scope.cells([])}"
 
     def _surveyed(self, rows: str) -> StoredFact:
         days = [star.key_column(role.name) for role in self._fact.dates]
@@ -146,7 +149,7 @@ class FactView(Incoming):
             return f"SELECT {self._key(role)} AS {NATURAL_KEY} FROM {self._sound}"
         columns = self._texts(role) | dict.fromkeys(self._keys[role].unknown_columns(), "''")
         columns["__recency"] = fact_moment() if self._fact.time else "NULL::TIMESTAMP"
-        return f"SELECT {', '.join(f'{sql} AS {quote(name)}' for name, sql in columns.items())} FROM {self._sound}"
+        return f"SELECT {aliased(columns)} FROM {self._sound}"
 
     def define(self) -> None:
         """Make the view, once the dimensions are there. Only one with history takes a join."""
@@ -159,7 +162,7 @@ class FactView(Incoming):
             key, members = self._key(role.name), self._members[role.dimension]
             if members.dimension.history:
                 alias, moment = f"{role.name}__versions", fact_moment()
-                spans = f"SELECT {members.key} AS __key, {NATURAL_KEY}, since AS __since, valid__to FROM {members.table}"
+                spans = _SQL["spans"].fill(key=members.key, dimension=members.table)
                 since, until = quote(alias, "__since"), quote(alias, star.VALID_TO)
                 joins.append(
                     f"JOIN ({spans}) AS {quote(alias)} ON {quote(alias, NATURAL_KEY)} = {key} "
@@ -167,7 +170,6 @@ class FactView(Incoming):
                 )
                 key = quote(alias, "__key")
             columns[star.key_column(role.name)] = key
-        selected = ", ".join(f"{sql} AS {quote(name)}" for name, sql in columns.items())
         self._engine.define(
-            self.stored.table, f"SELECT {selected} FROM {self._sound} AS fact {' '.join(joins)}"
+            self.stored.table, f"SELECT {aliased(columns)} FROM {self._sound} AS fact {' '.join(joins)}"
         )

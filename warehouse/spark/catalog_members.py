@@ -11,7 +11,7 @@ from cubemine.warehouse.etl.dimensions import member_columns, placeholder_column
 from cubemine.warehouse.etl.members import Members, seen_column
 from cubemine.warehouse.etl.scope import Scope
 from cubemine.warehouse.spark.catalog_columns import first_repeated
-from cubemine.warehouse.spark.catalog_facts import member_key
+from cubemine.warehouse.spark.catalog_facts import aliased, member_key
 from cubemine.warehouse.star import NATURAL_KEY, VALID_FROM, VALID_TO, StoredDimension
 
 _SQL = steps("catalog")
@@ -67,13 +67,13 @@ def define_members(engine: SparkEngine, members: Members, rows: str) -> StoredDi
     if dimension.history:
         leaf = dimension.levels[-1].name
         current = f"CASE WHEN {VALID_TO} IS NULL THEN {quote(star.code_column(leaf))} END"
-        by_key = f"max({current}) OVER (PARTITION BY {NATURAL_KEY}) AS {quote(star.code_column(star.by_key(leaf)))}"
-        own = f"{NATURAL_KEY}, since, {VALID_TO}, {by_key},"
+        by_key = {star.code_column(star.by_key(leaf)): f"max({current}) OVER (PARTITION BY {NATURAL_KEY})"}
+        own = f"{NATURAL_KEY}, __since, {VALID_TO}, {aliased(by_key)},"
     step = _SQL["members"].fill(
         key=members.key,
         own=own,
         levels=_columns([level.name for level in members.levels]),
-        derived=", ".join(f"{sql} AS {quote(name)}" for name, sql in derived.items()),
+        derived=aliased(derived),
         rows=rows,
     )
     engine.keep(star.dimension_table(dimension.name), step)
