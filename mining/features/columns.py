@@ -72,6 +72,10 @@ def choose_columns(head: pa.Table, request: Request, *, has_header: bool = True)
             if is_number(head[name].type) or (request.categories and _is_text(head[name].type))
         ]
         variables = tuple(_variable(name, head) for name in usable if name not in ids)
+        if usable and not variables:
+            raise QueryError(
+                f"The table has only ids: {', '.join(usable)}. Name the columns (--on) to use them."
+            )
         if not variables:
             raise QueryError("The table has no numeric column to compare rows by. Name some columns (--on).")
         if left_out := [name for name in usable if name in ids]:

@@ -85,6 +85,10 @@ class Population(ABC):
         `order` has terms such as `score DESC`. Without it, and among ties, rows come in their natural order.
         """
 
+    def answer_for_all(self, query: str) -> pa.Table:
+        """`answer`, for a query that only adds columns to `rows`. That spares a table a join and a sort."""
+        return self.answer(query)
+
     @contextmanager
     def labelling(self, query: str) -> Iterator[str]:
         """Run a query that adds a `label` to `rows`. Yields a relation of the values and their labels."""

@@ -30,6 +30,9 @@ class _TableRows(Population):
     draw_key = "code"
     keeps_order = True
 
+    def answer_for_all(self, query: str) -> pa.Table:
+        return answer_table(self._all_shown(), self.engine.arrow(f"SELECT * EXCLUDE (code) FROM ({query})"))
+
     @contextmanager
     def labelling(self, query: str) -> Iterator[str]:
         """Labels come in the order of the rows, so no value need be copied."""

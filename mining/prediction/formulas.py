@@ -20,8 +20,11 @@ from cubemine.mining.prediction.target import Array, Target
 from cubemine.sql import literal
 
 LINEAR = ("logistic", "linear", "discriminant", "additive")
-_MOST_TERMS = 10_000
+_MOST_TERMS = 3000
 """Beyond this, planning the statement takes longer than scoring in batches."""
+_WHOLE = 10**9
+_SLIGHT = 0.03
+"""A share of all effects on a row. One below it is no reason worth giving."""
 _SLOTS = 1 << MOST_COLUMNS.bit_length()
 
 
@@ -176,7 +179,7 @@ def with_reasons(card: Card, rows: str, effects: Mapping[int, str], most: int) -
     """
     named = ", ".join(f"{sql} AS effect{at}" for at, sql in effects.items())
     total, size = _sum([f"effect{at}" for at in effects]), _sum([f"abs(effect{at})" for at in effects])
-    scale = f"if({total} < 0, -1e9, 1e9) / nullif({size}, 0)"
+    scale = f"if({total} < 0, -{_WHOLE}, {_WHOLE}) / nullif({size}, 0)"
     query = f"SELECT *, {scale} AS scale FROM (SELECT *, {named} FROM {rows})"
     keys = ", ".join(f"TRY_CAST(effect{at} * scale AS BIGINT) * {_SLOTS} + {at} AS key{at}" for at in effects)
     query = f"SELECT *, {keys} FROM ({query})"
@@ -185,7 +188,8 @@ def with_reasons(card: Card, rows: str, effects: Mapping[int, str], most: int) -
         lower = (f"if(key{at} < top{rank - 1}, key{at}, 0)" if rank else f"key{at}" for at in effects)
         query = f"SELECT *, greatest({', '.join(lower)}) AS top{rank} FROM ({query})"
         cases = " ".join(f"WHEN {at} THEN {_value_text(card, at)}" for at in effects)
-        texts.append(f"CASE WHEN top{rank} >= {_SLOTS} THEN CASE top{rank} % {_SLOTS} {cases} END END")
+        least = _SLOTS * (round(_WHOLE * _SLIGHT) if rank else 1)
+        texts.append(f"CASE WHEN top{rank} >= {least} THEN CASE top{rank} % {_SLOTS} {cases} END END")
     start = f"if(scale > 0, {literal(wording.RAISED)}, {literal(wording.LOWERED)})"
     joined = f"concat_ws({literal(wording.SEPARATOR)}, {', '.join(texts)})"
     return f"SELECT *, if(top0 >= {_SLOTS}, {start} || {joined}, '') AS reasons FROM ({query})"

@@ -21,6 +21,8 @@ from cubemine.mining.prediction.target import Array, Target
 from cubemine.sql.errors import QueryError, suggest
 
 _CALIBRATION_FOLDS = 3
+_MOST_BOOSTED = 10
+"""Classes. Boosting grows trees for each class, and an SVM is fitted for each pair."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Job:
     """What an estimator's settings depend on."""
 
     rows: int
+    features: int
     classes: int
     seed: int
     max_depth: int | None
@@ -67,7 +70,7 @@ class Method:
             classes = int(np.count_nonzero(counts))
         make = self.maker(target)
         assert make
-        return make(Job(len(actual), classes, seed, max_depth)).fit(points, actual)
+        return make(Job(len(actual), points.shape[1], classes, seed, max_depth)).fit(points, actual)
 
 
 def outputs_of(estimator: Any, points: Array, target: Target) -> Array:
@@ -168,7 +171,13 @@ def _boosting(job: Job) -> Any:
 
 def _forest(job: Job) -> Any:
     kind = ensemble.ExtraTreesClassifier if job.classes else ensemble.ExtraTreesRegressor
-    return kind(100, min_samples_leaf=1 + job.rows // 1000, max_depth=job.max_depth, random_state=job.seed)
+    return kind(
+        100,
+        max_features="sqrt" if job.classes else min(job.features, 20),
+        min_samples_leaf=1 + job.rows // 1000,
+        max_depth=job.max_depth,
+        random_state=job.seed,
+    )
 
 
 _ANY = math.inf
@@ -197,7 +206,10 @@ def candidates(name: str, target: Target, rows: int) -> list[Method]:
     """The method of that name, or those that `auto` chooses among."""
     fitting = [method for method in METHODS.values() if method.maker(target)]
     if name == "auto":
-        return [method for method in fitting if rows <= method.auto_rows]
+        tried = [method.name for method in fitting if rows <= method.auto_rows]
+        if target.outputs > _MOST_BOOSTED:
+            tried = [*(each for each in tried if each not in ("boosting", "svm", "forest")), "forest"]
+        return [METHODS[each] for each in tried]
     name = _SPELLINGS.get(name, name)
     if name not in METHODS:
         raise QueryError(f"There is no method {name!r}. {suggest(name, ['auto', *METHODS])}")

@@ -61,6 +61,8 @@ def write_report(model: Predictor, use: Predictions | None, path: Path) -> None:
         raise QueryError(f"A report is a web page. End the name {path} in .html.")
     card, drawn = model.card, charts.model_charts(model.card)
     importance = drawn.pop("importance")
+    if card.target.positive is not None:
+        del drawn["confusion"]
     modelling = [summary.headline(card), *summary.choice(card), *summary.structure(card, model.estimator, 40)]
     sections = {
         "Question": as_html(_question(card)),
@@ -88,7 +90,7 @@ def _question(card: Card) -> list[Block]:
     ours, theirs = found.scores[measure]
     blocks: list[Block] = [
         f"{asked}? On rows that it had not seen, the model's {measure.upper()} is {ours:,.3f}, "
-        f"against {theirs:,.3f} for {found.baseline}.",
+        f"against {theirs:,.3f} for {found.baseline}.{summary.warning(card)}",
         *summary.main_columns(card),
     ]
     if target.costs:
@@ -108,7 +110,7 @@ def _data(card: Card) -> list[Block]:
         for each in card.columns
     )  # fmt: skip
     return [
-        f"{card.rows:,} rows of {card.source} have a value for {card.target.name}. This describes {sampled}.",
+        f"The data are {card.rows:,} rows of {card.source}. This describes {sampled}.",
         table(("column", "kind", "missing", "distinct", "values", "explains alone"), rows),
     ]
 

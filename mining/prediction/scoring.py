@@ -57,8 +57,12 @@ def score(
             scored = str(SQL["fairly_scored"].fill(scored=scored))
         columns = _answers(card.target, population, offer)
         query = _selected(card, scored, ["code", *columns, *extra], count)
-        order = ["probability DESC"] if offer or likeliest_first else []
-        table = population.answer(query, ["gain DESC NULLS LAST", *order] if offer else order)
+        if offer or likeliest_first:
+            table = population.answer(
+                query, [*(["gain DESC NULLS LAST"] if offer else []), "probability DESC"]
+            )
+        else:
+            table = population.answer_for_all(query)
     if card.target.positive is not None:
         notes.append(
             f"probability is that of {card.target.name} = {card.target.labels[card.target.positive]}."
@@ -110,7 +114,10 @@ def score_training_rows(
     hindsight = offer.hindsight(
         "the held-out rows", tested["probability"].to_numpy(), left, tested["worth"].to_numpy()
     )
-    notes = (*model.notes, *listed.notes, hindsight)
+    known = (
+        "Where `actual` is known, a row only tests the list. Leave the target empty for current customers."
+    )
+    notes = (*model.notes, *listed.notes, hindsight, known)
     return replace(listed, table=listed.table.drop_columns("is_held_out"), notes=notes, is_fresh=True)
 
 

@@ -92,16 +92,19 @@ def _explained(values: Array, actual: Array, target: Target) -> float:
     known = values != "" if values.dtype == object else np.isfinite(values)
     column = np.where(known, _ranked(values), -1).reshape(-1, 1)
     wanted = _ranked(actual).reshape(-1, 1) if target.is_number else np.eye(target.outputs)[actual]
+    spread = np.square(wanted - wanted.mean(axis=0)).sum()
+    # A large tree follows a leak closely, and a small one is not misled by noise.
+    error = min(_tree_error(column, wanted, leaves) for leaves in (6, 128))
+    return max(0.0, float(1 - error / spread)) if spread else 0.0
+
+
+def _tree_error(column: Array, wanted: Array, leaves: int) -> float:
     half, error = np.arange(len(column)) % 2 == 0, 0.0
     for train in (half, ~half):
-        # Leaves of a few rows keep a tree from learning noise by heart, which would hide a leak with slips.
-        tree = DecisionTreeRegressor(
-            max_leaf_nodes=64, min_samples_leaf=1 + len(column) // 500, random_state=0
-        )
-        guessed = tree.fit(column[train], wanted[train]).predict(column[~train])
+        tree = DecisionTreeRegressor(max_leaf_nodes=leaves, random_state=0).fit(column[train], wanted[train])
+        guessed = tree.predict(column[~train])
         error += np.square(guessed.reshape(len(guessed), -1) - wanted[~train]).sum()
-    spread = np.square(wanted - wanted.mean(axis=0)).sum()
-    return max(0.0, float(1 - error / spread)) if spread else 0.0
+    return error
 
 
 def _ranked(values: Array) -> Array:

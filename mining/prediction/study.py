@@ -20,6 +20,7 @@ from cubemine.mining.prediction.screening import Screening
 from cubemine.mining.prediction.target import Array
 
 _SHUFFLED_ROWS = 2000
+_SHUFFLED_CELLS = 60_000
 _STAND_INS = np.array([1, 3, 5]) / 6
 
 
@@ -91,7 +92,8 @@ class Study:
         fitted = self.learner.fit(points[train], answers[train])
         if not len(test):
             return _Run(features, fitted, np.empty(0), {}, _stand_ins(points, sources_of(features)))
-        some = test[: _SHUFFLED_ROWS // len(self.splits)]
+        rows = min(_SHUFFLED_ROWS, _SHUFFLED_CELLS // len(features.variables))
+        some = test[: rows // len(self.splits)]
         growth = importances(
             fitted.estimator, points[some], answers.actual[some], target, sources_of(features)
         )

@@ -13,7 +13,7 @@ import numpy as np
 
 from cubemine.cubes.output import Rows, html_table, shown, text_table
 from cubemine.mining.prediction import formulas, wording
-from cubemine.mining.prediction.card import Card
+from cubemine.mining.prediction.card import Card, Evaluation
 
 _MOST_WEIGHTS = 12
 _MOST_CLASSES_SHOWN = 12
@@ -85,19 +85,28 @@ def verdict(card: Card) -> str:
     about = "" if positive is None else f" The positive class is {card.target.labels[positive]}."
     return (
         f"Measured on {found.rows:,} held-out rows, by {found.scheme}. "
-        f"The baseline is {found.baseline}.{about}{_warning(card)}"
+        f"The baseline is {found.baseline}.{about}{warning(card)}"
     )
 
 
-def _warning(card: Card) -> str:
+def warning(card: Card) -> str:
     figures = card.evaluation.scores
-    ours, theirs = figures["rmse" if card.target.is_number else "brier"]
-    ranking, naive_ranking = figures.get("auc", (1.0, 0.0))
-    if ours >= 0.99 * theirs or ranking <= naive_ranking:
+    if not _has_skill(card.evaluation):
         return " The model does no better than the baseline, so do not rely on it."
     if figures["r2" if card.target.is_number else "accuracy"][0] >= _NEARLY_PERFECT:
         return f" That is nearly perfect: check that {card.target.name} is not worked out from the rest."
     return ""
+
+
+def _has_skill(found: Evaluation) -> bool:
+    if "auc" not in found.scores:
+        ours, theirs = found.scores["brier" if found.confusion else "rmse"]
+        return ours < 0.99 * theirs
+    sizes = np.array([count for count in map(sum, found.confusion) if count])
+    # The standard error of the AUC of random guesses (Mann and Whitney 1947).
+    luck = np.sqrt((found.rows + 1) / (12 * sizes * (found.rows - sizes))).mean()
+    ours, theirs = found.scores["auc"]
+    return bool(ours > max(theirs, 0.5 + 2 * luck))
 
 
 def confusion(card: Card, most: int = _MOST_CLASSES_SHOWN) -> list[Block]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -83,15 +84,25 @@ def find_target(
     if task == "numbers" or (task is None and numbers and not are_codes):
         if positive is not None or costs:
             raise QueryError(f"{name} is a number, but `positive` and costs apply to classes.")
+        _check_scale(name, np.array(values, dtype=float))
         return Target(name)
     if len(distinct) > MOST_CLASSES:
         raise QueryError(
             f"{name} has {len(distinct):,} different values, and the limit is {MOST_CLASSES} classes. "
             "Group them, or name another target (--target)."
         )
+    if Counter(values).most_common(2)[1][1] < 2:
+        raise QueryError(f"At most one class of {name} recurs, so none can be both learnt and tested.")
     classes = tuple(int(each) if isinstance(each, float) and are_whole else each for each in distinct)
     plain = Target(name, classes)
     return Target(name, classes, _positive(plain, values, positive), _cost_matrix(plain, costs))
+
+
+def _check_scale(name: str, values: Array) -> None:
+    """Trees work with sums of squares, which would overflow or lose the differences."""
+    size = np.abs(values).max()
+    if size > 1e30 or values.std() < 1e-7 * max(1, size):
+        raise QueryError(f"{name} is too large, or varies too little, to be learnt. Shift or rescale it.")
 
 
 def _place(target: Target, label: object) -> int:

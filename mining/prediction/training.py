@@ -86,9 +86,8 @@ def train(
         kin = _tied_by_formula(data, target, rows) if isinstance(data, Cube) else []
         screening = screen(examples, goal, population.size, wanted=kept, ignored=ignored, kin=kin)
         if not (splits := examples.answers.splits(folds)):
-            raise QueryError(
-                f"The rows cannot be split so that {target} varies in training. Give more of them."
-            )
+            by = f" by {time or key}" if time or key else ""
+            raise QueryError(f"The rows cannot be split{by} into some to learn from and some to test on.")
         scheme = f"{len(splits)}-fold cross-validation"
         if time:
             scheme = f"testing on later rows by {time}, in {len(splits)} steps"
@@ -156,7 +155,7 @@ def _tied_by_formula(cube: Cube, target: str, rows: Population) -> list[str]:
 
 def _described(data: object, member: str | None) -> str:
     if isinstance(data, Cube):
-        return f"the {'facts' if member == FACT_ROWS else f'members of {member}'} in cube {data.fact}"
+        return f"cube {data.fact}, one for each {'fact' if member == FACT_ROWS else member}"
     if isinstance(data, StoredTable):
         return data.name or Path(data.path).name
     return Path(data).name if isinstance(data, str | os.PathLike) else "a table"

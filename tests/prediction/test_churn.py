@@ -113,7 +113,7 @@ def test_the_command_lists_whom_to_contact_and_writes_a_report(cube, project):
     assert set(listed["action"]) == {"contact", "leave alone"}
     assert f"Contact {(listed['gain'] > 0).sum()} of {len(listed)}" in run.err
     page = (project.folder / "churn.html").read_text()
-    assert len(re.findall("<h2>", page)) == 6 and page.count("<svg") == 6
+    assert len(re.findall("<h2>", page)) == 6 and page.count("<svg") == 5
     assert not re.search(r"<script|src=|href=", page)
 
 

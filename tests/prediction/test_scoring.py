@@ -141,7 +141,7 @@ def test_linear_reasons_are_the_largest_effects_in_order(people):
     for text, (_, row) in zip(model.predict(new).to_pandas()["reasons"], effects.iterrows(), strict=True):
         pushes = (row * np.sign(row.sum())).sort_values(ascending=False)
         named = [reason.split(" = ")[0] for reason in text.split(" by ", 1)[1].split("; ")]
-        assert named == list(pushes[pushes > 0].index[:3])
+        assert named == list(pushes[pushes >= 0.03 * row.abs().sum()].index[:3])
 
 
 def test_costs_move_the_decision_to_the_cheaper_bet(people):

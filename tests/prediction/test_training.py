@@ -139,6 +139,8 @@ def test_a_class_of_one_row_breaks_no_method(people, method):
         ({}, {"offer_cost": 5, "worth": 9, "success": 30}, "from 0 to 1"),
         ({}, {"offer_cost": 5, "worth": "plan", **QUICK}, "does not hold numbers"),
         ({"left": "No"}, {}, "always No"),
+        ({"left": ["Yes"] + ["No"] * 239}, {}, "At most one class"),
+        ({"left": np.arange(240) * 1e200}, {}, "rescale"),
         ({"left": None}, {}, "Only 0 rows"),
         ({"left": [f"name {at}" for at in range(240)]}, {}, "limit is 50 classes"),
         ({"age": 1}, {"on": "age"}, "No column varies"),
