@@ -134,13 +134,12 @@ def _totals(table):
 
 def scoring(rows, method):
     files = prepared(rows, method)
-    repeats = 1 if method == "boosting" else 2
     timings = [
-        measure("cubemine", ours, repeats=repeats, reasons=0, **files),
-        measure("pandas and scikit-learn", with_pandas, repeats=repeats, **files),
+        measure("cubemine", ours, repeats=1, reasons=0, **files),
+        measure("pandas and scikit-learn", with_pandas, repeats=1, **files),
     ]
     if method != "boosting":
-        timings.append(measure("cubemine, with reasons", ours, repeats=repeats, reasons=3, **files))
+        timings.append(measure("cubemine, with reasons", ours, repeats=1, reasons=3, **files))
     compare(f"{method}, {rows:,} rows", timings, lambda a, b: a[0] == b[0] and math.isclose(a[1], b[1]))
 
 

@@ -104,7 +104,7 @@ def test_probabilities_beat_recency_and_come_true(cube):
 
 def test_the_command_lists_whom_to_contact_and_writes_a_report(cube, project):
     offer = ["--offer-cost", 5, "--worth", "revenue", "--success", 0.5, "--report", "churn.html"]
-    run = project.cli("churn", "--warehouse", cube.warehouse.path, "--window", 45, "--format", "json", *offer)
+    run = project.cli("churn", "--warehouse", cube.warehouse.path, "--window", 90, "--format", "json", *offer)
 
     listed, spent = pd.DataFrame(run.json), SALES.groupby("who")["amount"].sum()
     np.testing.assert_allclose(

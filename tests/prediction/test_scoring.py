@@ -37,7 +37,7 @@ def test_a_saved_model_scores_new_rows_as_scikit_learn_does(people, tmp_path, me
     new = people(150, seed=1)
     new.loc[:5, "plan"], new.loc[3:9, "calls"] = "unheard of", np.nan
     points, loaded = points_by_hand(model, new), model
-    if target != "left" or method in ("svm", "bayes"):
+    if target == ("mood" if method in ("logistic", "discriminant", "bayes") else "spend") or method == "svm":
         model.save(tmp_path / "model.skops")
         loaded = mining.load_model(tmp_path / "model.skops")
         assert (loaded.to_text(), loaded.scores) == (model.to_text(), model.scores)

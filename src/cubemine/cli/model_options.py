@@ -70,3 +70,10 @@ def report(result: Predictor | Predictions, arguments: argparse.Namespace) -> No
 def refuse_if_limited(arguments: argparse.Namespace, what: str) -> None:
     if arguments.role is not None:
         newest_star(locate_warehouse(warehouse_path(arguments)), arguments.role).refuse_if_limited(what)
+
+
+def has_warehouse(arguments: argparse.Namespace) -> bool:
+    """Without one, a model's name stands for a file."""
+    if arguments.warehouse:
+        return True
+    return bool(arguments.model.exists() and locate_warehouse(arguments.model).path.exists())

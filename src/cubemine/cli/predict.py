@@ -4,7 +4,14 @@ import argparse
 import logging
 from pathlib import Path
 
-from cubemine.cli.model_options import add_offer, add_reasons, refuse_if_limited, report, settings
+from cubemine.cli.model_options import (
+    add_offer,
+    add_reasons,
+    has_warehouse,
+    refuse_if_limited,
+    report,
+    settings,
+)
 from cubemine.cli.options import warehouse_path
 from cubemine.cli.slicing import check_printable, show
 from cubemine.cli.subjects import SUBJECT_HELP, add_subject, subject_of
@@ -57,6 +64,6 @@ def _model(arguments: argparse.Namespace) -> Predictor:
     name = arguments.name
     if names_model_file(name):
         return load_model(name)
-    if arguments.warehouse or arguments.model.exists():
+    if has_warehouse(arguments):
         return load_model(name, _warehouse(arguments))
     return load_model(f"{name}{ENDING}")

@@ -4,7 +4,14 @@ import argparse
 import logging
 
 import cubemine
-from cubemine.cli.model_options import add_learning, add_offer, refuse_if_limited, report, settings
+from cubemine.cli.model_options import (
+    add_learning,
+    add_offer,
+    has_warehouse,
+    refuse_if_limited,
+    report,
+    settings,
+)
 from cubemine.cli.options import positive_int, warehouse_path
 from cubemine.cli.slicing import show
 from cubemine.cli.subjects import SUBJECT_HELP, add_subject, subject_of
@@ -65,7 +72,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _save(model: Predictor, arguments: argparse.Namespace) -> None:
     name = arguments.save
-    if names_model_file(name) or not (arguments.warehouse or arguments.model.exists()):
+    if names_model_file(name) or not has_warehouse(arguments):
         name = name if names_model_file(name) else f"{name}{ENDING}"
         model.save(name)
     else:
