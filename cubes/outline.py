@@ -218,6 +218,11 @@ class Outline:
             measures["fact__rows"] = "count(*)"
         is_total = len(down) < self._asked[0] or len(across) < min(self._asked[1], len(self.column_levels))
         view = View(down, measures, top=self._top_of(down), is_total=is_total)
+        if view.top and any(each in (level, *level.ancestors) for each in down[-1].path for level in across):
+            raise QueryError(
+                f"The top of {down[-1].field} cannot be set against its own hierarchy. "
+                "Show all rows, or put another dimension on the columns."
+            )
         narrowed = self._bound.refiltered([*self._bound.filters, *narrowing])
         statement = compile_view(narrowed.slice, view, across=across, with_keys=True)
         self.notes |= dict.fromkeys(statement.notes)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cubemine.cubes.drilling import child_of
-from cubemine.cubes.levels import Level, Levels, with_paths
+from cubemine.cubes.levels import Level, Levels
 from cubemine.cubes.pivot import Key
 
 Path = tuple[str, ...]
@@ -26,11 +26,15 @@ class Axis:
         """The level at each depth: those asked for, and then on down the last one's hierarchy."""
         chain: list[Level] = []
         for level in map(known.find, self.levels):
-            if level not in with_paths(chain):
+            if not _is_settled(level, chain):
                 chain.append(level)
-        while chain and (child := child_of(known, chain[-1])) and child not in with_paths(chain):
+        while chain and (child := child_of(known, chain[-1])) and not _is_settled(child, chain):
             chain.append(child)
         return chain
+
+
+def _is_settled(level: Level, above: list[Level]) -> bool:
+    return any(level == each or level in each.ancestors for each in above)
 
 
 @dataclass

@@ -59,9 +59,7 @@ PROBES = {
     "a saved result": ("results/towns", None, 403),
     "a suggested result": ("results/town", None, 403),
 }
-HIDDEN = re.compile(
-    r"Zone9|Zillinois|Zanesville|Zinc|Zecrets|Zany|\bZ\d|profit|margin|\bcost\b|a\.csv|towns"
-)
+HIDDEN = re.compile(r"Zone9|Zillinois|Zanesville|Zinc|Zecrets|Zany|\bZ\d|profit|margin|\bcost\b|a\.csv|towns")
 
 
 @pytest.fixture(scope="module")

@@ -43,6 +43,17 @@ def test_a_headline_has_its_change_and_trend(api, shop):
     assert {each["period"]: each["value"] for each in found["trend"]} == months["2022-04":"2024-03"].to_dict()
 
 
+def test_a_headline_is_compared_only_with_days_that_are_loaded(api, shop):
+    def change(period):
+        return api.post("/api/headline", json={"measure": "revenue", "where": where(time=period)}).json()[
+            "change"
+        ]
+
+    months = shop.sales.groupby("month")["amount"].sum()
+    assert change("2022-05")["fraction"] == pytest.approx(months["2022-05"] / months["2022-04"] - 1)
+    assert change("2022-07..2023-06") is None
+
+
 def test_members_are_searched_and_facts_are_paged(api, shop):
     found = api.post("/api/members", json={"level": "city", "search": "SPRING"}).json()
     assert [row[1] for row in found["rows"]] == ["Massachusetts", "Zillinois"]

@@ -19,6 +19,7 @@ LAYOUTS = [
     (["year", "product"], ["region"]),
     (["customer"], ["category", "quarter"]),
     ([], ["state"]),
+    (["month", "year"], []),
     (["city"], ["region"]),
 ]
 
@@ -126,6 +127,11 @@ def test_the_rest_is_totalled_under_each_heading_and_in_each_column(api, shop, s
     for row, column, values in cells(grid):
         facts = rest[rest["region"] == row["path"][0]] if row["is_other"] else under(shop.sales, row)
         assert values == figures(under(facts, column))
+
+
+def test_a_top_is_refused_where_the_columns_would_split_the_rest_by_its_own_hierarchy(api):
+    asked = {"measures": ["units"], "rows": {"levels": ["category"]}, "columns": {"levels": ["product"]}}
+    assert "own hierarchy" in api.post("/api/pivot", json=asked | {"top": 1}).json()["error"]
 
 
 def test_every_heading_can_be_used_as_a_filter(api):

@@ -12,6 +12,7 @@ from cubemine.cubes.levels import Level
 from cubemine.mining.baskets.sources import open_lines
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.model import TIME
+from cubemine.web.headlines import comparisons
 
 _PERIODS_LISTED = 400
 _PERIODS_FOR_A_VIEW = {"year": 400, "month": 45}
@@ -43,6 +44,7 @@ class CubeEntry(TypedDict):
     levels: list[LevelEntry]
     periods: dict[str, list[str]]
     latest: str | None
+    has_last_year: bool
     has_baskets: bool
     item_level: str | None
 
@@ -79,9 +81,11 @@ def _describe(bound: BoundCube, item_level: str | None) -> CubeEntry:
     ]
     periods = _periods(bound)
     days = (fact.last_day - fact.first_day).days if fact.first_day and fact.last_day else 0
-    latest = (
-        periods[name][-1] for name, least in _PERIODS_FOR_A_VIEW.items() if name in periods and days > least
+    unit = next(
+        (name for name, least in _PERIODS_FOR_A_VIEW.items() if name in periods and days > least), None
     )
+    calendar = bound.star.calendar
+    latest_days = (calendar.span(unit, calendar.parse(unit, periods[unit][-1])),) if unit else ()
     return CubeEntry(
         name=fact.name,
         rows=fact.rows,
@@ -91,7 +95,8 @@ def _describe(bound: BoundCube, item_level: str | None) -> CubeEntry:
         plain_measures=plain_measures(fact),
         levels=levels,
         periods=periods,
-        latest=next(latest, None),
+        latest=periods[unit][-1] if unit else None,
+        has_last_year="last_year" in comparisons(fact, latest_days),
         has_baskets=bool(fact.basket),
         item_level=item_level,
     )

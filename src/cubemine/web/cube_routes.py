@@ -104,7 +104,7 @@ def _outline(
 
 @router.post("/headline", response_model=Headline)
 async def one_headline(visit: Visiting, asked: questions.OneMeasure) -> Response:
-    """A measure's value, its change on last year or the period before, and its recent course."""
+    """A measure's value, its change on last year or a nearer period, and its recent course."""
 
     def work() -> Headline:
         cube = visit.cube(asked)

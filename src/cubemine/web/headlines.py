@@ -11,14 +11,17 @@ from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.filters import DayFilter, days_kept, loaded_span
 from cubemine.cubes.output import Rows, shown_rows
+from cubemine.cubes.spans import Spans
 from cubemine.cubes.views import View, compile_view
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.periods import day_of
+from cubemine.warehouse.star import StoredFact
 from cubemine.web.recent import RecentRows
 
 _TREND_PERIODS = 24
 _SHORT_PERIOD_DAYS, _SHORT_HISTORY_DAYS = 7, 120
-_EARLIER = {"last_year": "last year", "previous": "the period before"}
+_DAYS_BACK = {"last_week": 7, "last_month": 31, "last_quarter": 92, "last_year": 365}
+_NEGLIGIBLE_SHARE = 0.1
 
 
 class Change(TypedDict):
@@ -49,11 +52,10 @@ def headline(cube: Cube, measure: str, recent: RecentRows) -> Headline:
         now = _fetch(bound, measure, recent)
         value = now.values[0][0] if now.values else None
         is_number = isinstance(value, int | float | Decimal)
-        has_period = days_kept(bound.filters, TIME) != spans.ALWAYS
         return Headline(
             value=value,
             shown=shown_rows(now)[0][0] if now.values else "",
-            change=_change(bound, measure, float(value or 0), recent) if is_number and has_period else None,
+            change=_change(bound, measure, float(value or 0), recent) if is_number else None,
             trend=_trend(bound, measure, recent) if is_number else [],
         )
 
@@ -64,14 +66,34 @@ def _fetch(bound: BoundCube, measure: str, recent: RecentRows, *levels: str) -> 
     return Rows(statement.columns, values, len(values), statement.notes, statement.formats)
 
 
+def comparisons(fact: StoredFact, days: Spans) -> list[str]:
+    """The suffixes that reach back from these days to others that are loaded, the best first.
+
+    Against a year of which only the end is loaded, any figure would look like a boom.
+    """
+    loaded = loaded_span(fact)
+    if days == spans.ALWAYS or not (loaded and (kept := spans.clipped(days, *loaded))):
+        return []
+    first, length = kept[0][0], kept[-1][1] - kept[0][0] + 1
+    nearest = next((suffix for suffix, back in _DAYS_BACK.items() if length <= back), "last_year")
+    return [
+        suffix
+        for suffix in dict.fromkeys(["last_year", nearest])
+        if first - _DAYS_BACK[suffix] >= loaded[0] - _NEGLIGIBLE_SHARE * length
+    ]
+
+
 def _change(bound: BoundCube, measure: str, value: float, recent: RecentRows) -> Change | None:
-    for suffix, against in _EARLIER.items():
+    for suffix in comparisons(bound.fact, days_kept(bound.filters, TIME)):
+        if bound.levels.is_finer_than_grain(suffix.removeprefix("last_")):
+            break
         then = _fetch(bound, f"{measure}.{suffix}", recent)
-        # A note on the period before says that a whole one is set against an unfinished one.
-        if then.values and (earlier := then.values[0][0]) and not (suffix == "previous" and then.notes):
-            fraction = (value - float(earlier)) / abs(float(earlier))
+        if then.values and (earlier := then.values[0][0]):
             return Change(
-                fraction=fraction, against=against, earlier=shown_rows(then)[0][0], notes=list(then.notes)
+                fraction=(value - float(earlier)) / abs(float(earlier)),
+                against=suffix.replace("_", " "),
+                earlier=shown_rows(then)[0][0],
+                notes=list(then.notes),
             )
     return None
 

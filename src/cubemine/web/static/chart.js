@@ -3,6 +3,7 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import { html } from "./ui.js";
+import { title } from "./words.js";
 
 export const Theme = createContext("light");
 
@@ -50,7 +51,8 @@ function fitted(spec, width, tallest) {
   const copy = /** @type {any} */ (structuredClone(spec));
   if (copy.width) Object.assign(copy, { width, autosize: { type: "fit-x", contains: "padding" } });
   if (copy.height > tallest) copy.height = tallest;
-  if (copy.title?.text) copy.title.text = copy.title.text.charAt(0).toUpperCase() + copy.title.text.slice(1);
+  // "unit_sales by city" is spelled as in the table. Any other title may name members, and is left alone.
+  if (copy.title?.text) copy.title.text = copy.title.text.replace(/^[\w.]+ by [\w. ]+$/, title);
   return copy;
 }
 

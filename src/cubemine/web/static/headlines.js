@@ -12,14 +12,15 @@ const PERCENT = new Intl.NumberFormat("en", { style: "percent", minimumFractionD
 function Sparkline({ trend }) {
   const known = trend.flatMap(({ value }) => (value === null ? [] : [value]));
   const [low, high] = [Math.min(...known), Math.max(...known)];
-  const steps = trend.map(({ value }, place) => {
-    if (value === null) return "";
-    const point = `${(100 * place) / (trend.length - 1)} ${high > low ? 22 - (20 * (value - low)) / (high - low) : 12}`;
-    return (trend[place - 1]?.value ?? null) === null ? `M${point}h0` : `L${point}`;
-  });
+  const points = trend.map(
+    ({ value }, place) => value !== null && `${(100 * place) / (trend.length - 1)} ${high > low ? 22 - (20 * (value - low)) / (high - low) : 12}`,
+  );
+  const line = points.map((point, place) => (point ? `${points[place - 1] ? "L" : "M"}${point}` : ""));
+  const dots = points.map((point, place) => (point && !points[place - 1] && !points[place + 1] ? `M${point}h0` : ""));
   return html`<svg class="sparkline" viewBox="0 0 100 24" preserveAspectRatio="none" aria-hidden="true">
     ${trend.length > 0 && html`<title>${trend[0].period} to ${trend.at(-1)?.period}</title>`}
-    <path d=${steps.join("")} />
+    <path d=${line.join("")} />
+    <path d=${dots.join("")} class="dots" />
   </svg>`;
 }
 

@@ -56,7 +56,7 @@ function Trend(props) {
 function Leaders(props) {
   const { cube, view, go, level } = props;
   const { data, pending } = useGrid(props, LEADERS);
-  if (!data || data.rows.length < 2) return null;
+  if (!data || data.rows.length < 3) return null;
   const sizes = data.values.map(([value]) => Math.abs(Number(value)));
   const largest = Math.max(...sizes.slice(1));
   const lines = data.rows.map((row, place) => {

@@ -27,9 +27,9 @@ function sliceWithout(view, ask, isLeftOut) {
 function forecast(cube, view, ask) {
   const periods = FORECAST_PERIODS.filter((name) => cube.periods[name]);
   const horizon = setting(ask, "horizon", "Ahead", "3", plain([1, 3, 6, 12, 24]));
-  const every = setting(ask, "every", "By", periods.includes("month") ? "month" : periods[0], plain(periods));
+  const every = setting(ask, "every", "By", "", [["", "Usual period"], ...plain(periods)]);
   const slice = sliceWithout(view, ask, (level) => isPeriod(cube, level));
-  const body = { ...slice, measure: ask.measure, horizon: Number(horizon.value), every: every.value };
+  const body = { ...slice, measure: ask.measure, horizon: Number(horizon.value), every: every.value || null };
   return { body, settings: [horizon, every], isTimeless: true };
 }
 

@@ -23,6 +23,7 @@ interface Cube {
   levels: Level[];
   periods: Record<string, string[]>;
   latest: string | null;
+  has_last_year: boolean;
   has_baskets: boolean;
   item_level: string | null;
 }

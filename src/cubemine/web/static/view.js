@@ -35,7 +35,7 @@ export function firstView(cube) {
     columns: axisOf([]),
     sort: null,
     top: null,
-    compare: (cube.periods.year?.length ?? 0) > 1,
+    compare: cube.has_last_year,
     ask: null,
   };
 }
