@@ -15,6 +15,7 @@ from cubemine.cubes.filters import Filter
 from cubemine.cubes.formula_text import named_formula, plain_measures
 from cubemine.cubes.levels import Level, Levels
 from cubemine.cubes.lookup import remembered
+from cubemine.cubes.numbers import blaming_formulas
 from cubemine.cubes.restricting import as_seen_by, newest_star
 from cubemine.cubes.result import Result, Rows
 from cubemine.cubes.views import Statement, Top, View, compile_view
@@ -176,7 +177,8 @@ class Cube(Result):
         """Bind the cube to the warehouse's newest state, for any number of statements."""
         with self.warehouse.snapshot() as snapshot:
             seen = as_seen_by(snapshot, self.role)
-            yield BoundCube(seen, self.fact, self.filters, use_aggregates=self.use_aggregates)
+            with blaming_formulas():
+                yield BoundCube(seen, self.fact, self.filters, use_aggregates=self.use_aggregates)
 
     def view_in(self, bound: BoundCube) -> View:
         """What the cube asks for, in the terms of one state of the warehouse."""

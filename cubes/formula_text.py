@@ -1,5 +1,6 @@
 """The text of a formula: what it may hold, and what its names refer to."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -15,6 +16,12 @@ from cubemine.warehouse.aggregates.parts import Part
 from cubemine.warehouse.model import Measure
 from cubemine.warehouse.star import Star, StoredFact
 
+_NUMBER = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_CAST_TYPES = {
+    *(exp.DType.TINYINT, exp.DType.SMALLINT, exp.DType.INT, exp.DType.BIGINT, exp.DType.INT128),
+    *(exp.DType.DECIMAL, exp.DType.FLOAT, exp.DType.DOUBLE, exp.DType.BOOLEAN),
+    *(exp.DType.TEXT, exp.DType.VARCHAR, exp.DType.DATE, exp.DType.TIMESTAMP, exp.DType.TIMESTAMPNTZ),
+}
 CHOICES = (exp.Case, exp.If, exp.Coalesce, exp.Greatest, exp.Least)
 _TYPED_NODES = (
     *(
@@ -104,7 +111,32 @@ def measure_of(fact: StoredFact, name: str) -> Measure | None:
 
 def is_formula(tree: exp.Expr) -> bool:
     """A typed formula is arithmetic, so it can reach no table, file or setting."""
-    return all(isinstance(node, _TYPED_NODES) for node in tree.walk())
+    return all(isinstance(node, _TYPED_NODES) and _is_well_formed(node) for node in tree.walk())
+
+
+def _is_well_formed(node: exp.Expr) -> bool:
+    """sqlglot reads much that DuckDB would refuse, or would take for columns that were never checked."""
+    if isinstance(node, exp.Star):
+        return isinstance(node.parent, exp.Count) and not any(node.args.values())
+    if isinstance(node, exp.Distinct):
+        return bool(node.expressions) and isinstance(node.parent, exp.AggFunc)
+    if isinstance(node, exp.Literal):
+        return node.is_string or bool(_NUMBER.fullmatch(node.name))
+    if isinstance(node, exp.DataType):
+        return node.this in _CAST_TYPES
+    if isinstance(node, exp.Quantile | exp.PercentileCont | exp.PercentileDisc):
+        fraction = node.args.get("quantile") or node.expression
+        return bool(
+            node.this
+            and fraction
+            and fraction.is_number
+            and _NUMBER.fullmatch(fraction.name)
+            and abs(fraction.to_py()) <= 1
+        )
+    if isinstance(node, exp.AggFunc):
+        arguments = list(node.iter_expressions())
+        return arguments == [node.this] or (not arguments and isinstance(node, exp.Count))
+    return True
 
 
 def parts_of(node: exp.Expr, star: Star, fact: StoredFact) -> tuple[Part, ...]:

@@ -1,18 +1,39 @@
 """Keep a formula's arithmetic to numbers: refuse dates and text, and leave what is out of range empty."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 from sqlglot import exp
 
 from cubemine.cubes import trees
-from cubemine.sql.errors import QueryError
+from cubemine.sql.errors import EngineError, QueryError
 
 MAY_BE_OUT_OF_RANGE = (exp.Sqrt, exp.Ln, exp.Log, exp.Exp, exp.Pow)
 ARITHMETIC = (
     *(exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.Abs, exp.Round, exp.Floor, exp.Ceil, exp.Sign),
     *MAY_BE_OUT_OF_RANGE,
 )
+_FORMULA_FAULT = re.compile(
+    r"(?:Binder|Parser|Conversion|Out of Range|Invalid Input) Error: (.*?)(?:\. | - | \(in step| when casting|\.?$)",
+    re.MULTILINE,
+)
+_IN_A_MINERS_STEP = re.compile(r"\(in step \w+\.\w+\)$")
 _NOT_NUMBERS = {"DATE": "a date", "TIMESTAMP": "a date", "VARCHAR": "text"}
+
+
+@contextmanager
+def blaming_formulas() -> Iterator[None]:
+    """Only a user's formula can make a compiled statement fail on its types or values."""
+    try:
+        yield
+    except EngineError as error:
+        if not (found := _FORMULA_FAULT.match(str(error))) or _IN_A_MINERS_STEP.search(str(error)):
+            raise
+        raise QueryError(
+            f"A formula cannot be worked out: {found[1]}. Check that it joins numbers with numbers, "
+            "and dates with dates."
+        ) from error
 
 
 def if_finite(value: exp.Expr) -> exp.Expr:

@@ -293,3 +293,29 @@ def test_members_and_facts_come_in_pages(sales):
     assert sales.facts(2, offset=5).fetch().values[0][-1] == sales.facts().fetch().values[5][-1]
     with pytest.raises(QueryError, match="not a count of rows"):
         sales.facts(2, offset=-1)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        *(
+            "count(distinct)",
+            "quantile_cont(, amount, 0.5)",
+            "quantile_cont(amount)",
+            "quantile_cont(amount, 2)",
+        ),
+        *(
+            "quantile_cont(amount, units)",
+            "max(amount, units)",
+            "0.5.5",
+            "cast(units as nonsense)",
+            "*",
+            "max(*)",
+        ),
+        *("units + max(buyer)", "cast(max(buyer) as int)", "max(buyer) > 1"),
+    ],
+)
+def test_a_damaged_formula_is_refused_in_plain_words(sales, formula):
+    with pytest.raises(QueryError) as refusal:
+        sales.select(formula).fetch(5)
+    assert "Error:" not in str(refusal.value) and "\n" not in str(refusal.value)

@@ -94,7 +94,7 @@ def test_a_formula_is_not_tried_on_hidden_rows(company, west):
     with company.cube("sales").open() as bound:
         buyer = bound.engine.value("SELECT max(buyer) FROM fact_sales WHERE buyer LIKE 'C5_'")
     formula = f"sum(case when buyer = '{buyer}' then cast(ticket as int) else 1 end)"
-    with pytest.raises(EngineError, match="Could not convert"):
+    with pytest.raises(QueryError, match="Could not convert"):
         company.cube("sales").select(formula).by("city", "product").fetch()
     assert west.select(formula).by("city", "product").fetch().values
 
@@ -170,6 +170,15 @@ def test_a_limited_role_cannot_save(with_roles, project):
     assert project.cli("cluster", "city", "--role", "west", "--save", "mine").code == 1
     assert project.cli("query", "--role", "boss", "--save", "all").code == 0
     assert list(cubemine.status(project.warehouse).results) == ["all"]
+
+
+def test_saved_clusters_are_no_level_for_a_limited_role(with_roles, project):
+    with_roles("{west: {where: {region: West}}}")
+    assert project.cli("cluster", "city", "--on", "revenue", "-k", "2", "--save", "tier").code == 0
+    assert project.cli("query", "--by", "tier").code == 0
+    assert "has no level 'tier'" in project.cli("query", "--by", "tier", "--role", "west").err
+    assert project.cli("cluster", "--drop", "tier", "--role", "west").code == 1
+    assert "tier" not in project.cli("describe", "--role", "west").out
 
 
 def test_changed_roles_rebuild_nothing_and_bind_open_cubes(with_roles, project):
@@ -276,3 +285,10 @@ def test_a_dimension_in_two_uses_must_be_named_by_its_use(project):
     )
     assert sender.by("goal.region").fetch().values == [("East", 1)]
     assert sender.members("goal.region").fetch().values == [("East",), ("West",)]
+
+
+def test_odd_rows_show_no_hidden_column_file_or_line(company):
+    found = mining.outliers(company.cube("sales").as_role("clerk"), "rows").fetch()
+    assert found.values
+    assert not {"file", "line", "quantity", "profit"} & set(found.columns)
+    assert not any(word in str(found.values) for word in ("East", "quantity", "profit", ".csv"))

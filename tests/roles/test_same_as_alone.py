@@ -42,6 +42,8 @@ ROUTES = {
     "why": "why revenue --from 2023-03 --to 2024-03",
     "why by slices": "why revenue --from city=Provo --to city=Boston",
     "outliers": "outliers revenue",
+    "odd members": "outliers customer --on revenue --on orders --all --cube sales --format csv",
+    "churn": "churn --window 35 --method logistic --cube sales --format csv",
 }
 REFUSED = {
     *("fact without the level", "cube without the level", "measure made of it", "hidden member"),

@@ -8,6 +8,7 @@ from typing import Any
 from cubemine.cli.options import positive_int
 from cubemine.cli.slicing import show, warehouse_of
 from cubemine.cli.subjects import SUBJECT_HELP, add_subject, subject_of
+from cubemine.cubes.restricting import newest_star
 from cubemine.mining.clustering import cluster, settings
 
 _log = logging.getLogger("cubemine")
@@ -66,5 +67,7 @@ def _drop(arguments: argparse.Namespace) -> None:
 
     if arguments.subject or arguments.save:
         arguments.usage_error("--drop removes a saved level, and takes no LEVEL or --save")
-    drop_level(warehouse_of(arguments), arguments.drop)
+    warehouse = warehouse_of(arguments)
+    newest_star(warehouse, arguments.role).refuse_if_limited("saved levels")
+    drop_level(warehouse, arguments.drop)
     _log.info("Removed the level %s.", arguments.drop)
