@@ -15,7 +15,8 @@ ARITHMETIC = (
     *MAY_BE_OUT_OF_RANGE,
 )
 _FORMULA_FAULT = re.compile(
-    r"(?:Binder|Parser|Conversion|Out of Range|Invalid Input) Error: (.*?)(?:\. | - | \(in step| when casting|\.?$)",
+    r"(?:Binder|Parser|Conversion|Out of Range|Invalid Input) Error: "
+    r"(.*?)(?:\. | - | \(in step| when casting|\.?$)",
     re.MULTILINE,
 )
 _IN_A_MINERS_STEP = re.compile(r"\(in step \w+\.\w+\)$")
