@@ -98,7 +98,7 @@ def with_faiss(path, k):
 def run(size):
     for rows, features, k, apart in _CASES[size]:
         case = f"{rows:,} rows, {features} features, k = {k}" + ("" if apart else ", no real groups")
-        job = {"path": table_file(rows, features, k, apart), "k": k, "repeats": 1 if size == "large" else 3}
+        job = {"path": table_file(rows, features, k, apart), "k": k, "repeats": 2}
         timings = [
             harness.measure("cubemine", with_cubemine, **job),
             harness.measure("scikit-learn", with_scikit_learn, peers="kmeans", **job),

@@ -44,7 +44,8 @@ def clustered_heat_map(title: str, space: Space, labels: list[str], means: Float
 
     values = space.deviations(means[:MOST_ROWS])
     columns = np.sort(np.argsort(-values.var(axis=0), kind="stable")[:_MOST_COLUMNS])
-    if len(columns) > 2:
+    # A profile, such as one over months, has an order of its own.
+    if len(columns) > 2 and space.name != "pearson":
         columns = columns[leaves_list(linkage(values[:, columns].T, "average", optimal_ordering=True))]
     down = distinct_labels(labels[:MOST_ROWS])
     across = distinct_labels([space.axes[at].name for at in columns])
@@ -83,7 +84,10 @@ def dendrogram(title: str, space: Space, hierarchy: Hierarchy, legend: list[str]
         clusters = np.unique(hierarchy.clusters[under])
         names = [name for leaf in under for name in hierarchy.names.get(leaf, ())]
         members = ", ".join(map(shown, names)) or f"{sizes[row]:,.0f} member{'s' * (round(sizes[row]) != 1)}"
-        labels.append(f"{clusters[0] + 1}: {members}" if len(clusters) == 1 else members)
+        text = f"{clusters[0] + 1}: {members}" if len(clusters) == 1 else members
+        while text in labels:
+            text += " "
+        labels.append(text)
         branches[node] = (0.0, float(row), legend[clusters[0]] if len(clusters) == 1 else None)
     heat = clustered_heat_map(title, space, labels, means)
     frame = {key: heat.pop(key) for key in ("$schema", "title", "config")}
@@ -120,7 +124,7 @@ def _lines(merges: Floats, branches: dict[int, tuple[float, float, str | None]])
 
 def _tree_panel(lines: list[Record], height: str, rows: int, legend: list[str]) -> Spec:
     colours = cluster_colours(legend[:MOST_ROWS])
-    colours["legend"] |= {"orient": "bottom", "direction": "vertical", "symbolLimit": 12}
+    colours["legend"] |= {"orient": "bottom", "direction": "vertical", "symbolLimit": 12, "labelLimit": 240}
     rule = {"type": "rule", "strokeWidth": 1.5, "strokeCap": "square"}
     rows_down = {"domain": [rows - 0.5, -0.5], "nice": False, "zero": False}
     return {

@@ -118,8 +118,10 @@ def labeller_from(space: Space, stored: dict[str, Any]) -> Labeller:
 def group_means(points: Floats, weights: Floats, labels: Labels, k: int) -> tuple[Floats, Floats]:
     """Each group's weight and mean. An empty group's mean is zero."""
     sizes = np.bincount(labels, weights, k).astype(float)
-    sums = np.array([np.bincount(labels, column * weights, k) for column in points.T]).T
-    return sizes, sums / np.where(sizes > 0, sizes, 1)[:, None]
+    sums = np.zeros((points.shape[1], k))
+    for totals, column in zip(sums, points.T, strict=True):
+        np.add.at(totals, labels, column * weights)
+    return sizes, sums.T / np.where(sizes > 0, sizes, 1)[:, None]
 
 
 def highest_first(means: Floats) -> Labels:

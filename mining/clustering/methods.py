@@ -19,7 +19,7 @@ from cubemine.mining.clustering.partition import Partition, label
 from cubemine.mining.clustering.pieces import Pieces, find_pieces
 from cubemine.mining.clustering.sample import draw_sample
 from cubemine.mining.clustering.settings import MOST_CHOSEN, Settings
-from cubemine.mining.clustering.silhouette import Silhouettes
+from cubemine.mining.clustering.silhouette import NEARLY_ALL, Silhouettes
 from cubemine.mining.clustering.spaces import Labels, Space
 from cubemine.mining.features import Floats, Population
 
@@ -69,6 +69,10 @@ class Search:
             reason = f"the members have only {found} distinct sets of values"
             reason = reason if self._settings.method == "kmeans" else "no more could be told apart"
             self.found.notes.append(f"Only {found} clusters, not {k}: {reason}.")
+        if found > 1 and partition.sizes.max() > NEARLY_ALL * partition.sizes.sum():
+            self.found.notes.append(
+                "One cluster holds nearly all members, so the others are strays more than segments."
+            )
         return partition
 
     def _k(self, rule: Callable[[int], Labeller]) -> int:

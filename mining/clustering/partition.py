@@ -49,10 +49,12 @@ def label(population: Population, labeller: Labeller) -> Partition:
     values = [each.value for each in space.features.all]
     inputs = space.inputs
     wanted = list(dict.fromkeys([*values, *(each.sql for each in inputs)]))
-    if isinstance(labeller, Nearest) and labeller.centres.size > MOST_IN_SQL and not engine.on_cluster:
+    held = population.held(wanted)
+    has_many = labeller.centres.size > MOST_IN_SQL and not engine.on_cluster
+    if isinstance(labeller, Nearest) and (held or has_many):
         from cubemine.mining.clustering.streaming import label_in_batches
 
-        labels, sizes, *averages = label_in_batches(population, labeller, wanted)
+        labels, sizes, *averages = label_in_batches(population, labeller, wanted, held)
     else:
         with population.labelling(str(labeller.query(population.rows))) as labelled:
             step = _SQL["cluster_means"].fill(

@@ -81,7 +81,11 @@ def find_pieces(population: Population, space: Space, sample: Sample, seed: int)
     sizes, means = group_means(sample.points, sample.weights, tree.of(sample.points), tree.k)
     counted = label(population, tree)
     sizes[counted.clusters], means[counted.clusters] = counted.sizes, space.steadied(counted.scaled_means)
-    return Pieces(tree, sizes, means, sample)
+    # An early cut may shave a few members off their group, so in the end each goes by the nearest mean.
+    centres = space.centres(means)
+    kept = np.unique(space.nearest(sample.points, centres))
+    labeller = Nearest.among(space, centres[kept])
+    return Pieces(labeller, np.bincount(labeller.of(centres), sizes, len(kept)).clip(1), means[kept], sample)
 
 
 def _distinct(population: Population, space: Space) -> tuple[Floats, Floats]:

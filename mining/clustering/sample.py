@@ -41,8 +41,9 @@ class Sample:
         return squared_norms(self.points)
 
     @cached_property
-    def weighted_columns(self) -> Floats:
-        return np.ascontiguousarray(self.points.T * self.weights)
+    def columns(self) -> Floats:
+        """A row for each coordinate, and one of ones."""
+        return np.vstack([self.points.T, np.ones(len(self.points))])
 
     def thinned(self, places: int) -> Sample:
         """The sample that would have been drawn with fewer places."""
@@ -71,8 +72,10 @@ def _drawn(population: Population, space: Space, step: str, places: float, seed:
         )
     )
     order = np.argsort(columns["identity"])
-    drawn = np.array([columns[name] for name in space.coordinates]).T[order]
+    drawn = np.empty((len(space.coordinates), len(order)))
+    for line, name in zip(drawn, space.coordinates, strict=True):
+        line[:] = space.steadied(columns[name][order])
     copies, shares, draws = (columns[name][order].astype(float) for name in ("copies", "share", "draw"))
     # Shares are sums of floats too, and the weights that come from them can break ties.
     shares = shares.astype(np.float32).astype(float)
-    return Sample(space.steadied(drawn), copies, shares, draws, places)
+    return Sample(drawn.T, copies, shares, draws, places)

@@ -11,12 +11,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cubemine.mining.clustering.labellers import group_means
 from cubemine.mining.clustering.sample import Sample
-from cubemine.mining.clustering.spaces import SAME_POINT, Labels
+from cubemine.mining.clustering.spaces import SAME_POINT, Labels, least, squared_norms
 from cubemine.mining.features import Floats
 
 _MOST_STARTS, _FEWEST_STARTS = 16, 2
 _WORK_FOR_STARTS = 8_000_000
+_JUDGES = 25_000
 _FAILED_MOVES = 3
 _MOST_ROUNDS = 300
 _ROUGH, _FINE = 1e-4, 2e-5
@@ -37,31 +39,29 @@ def search(sample: Sample, k: int, seed: int) -> Floats:
     starts = min(max(_WORK_FOR_STARTS // work, _FEWEST_STARTS), _MOST_STARTS)
     fits = [_lloyd(small, _plus_plus(small, k, rng), _ROUGH) for _ in range(starts)]
     fits.append(_with_moves(small, min(fits, key=lambda fit: fit.inertia), rng))
-    if small is not sample:
-        # Near-equal starts differ on the small sample by chance, so the whole one judges them.
-        fits = [_lloyd(sample, fit.centres, math.inf) for fit in _leaders(fits)]
+    if small is not sample and len(leaders := _leaders(fits)) > 1:
+        # Near-equal starts differ on the small sample by chance, so a larger one judges them.
+        judges = sample.thinned(_JUDGES)
+        fits = [_lloyd(judges, fit.centres, math.inf) for fit in leaders]
     best = min(fits, key=lambda fit: fit.inertia)
     return _lloyd(sample, best.centres, 0 if sample.is_complete else _FINE).centres
 
 
-def nearest(sample: Sample, centres: Floats) -> Labels:
-    return np.asarray(_scores(sample, centres).argmin(axis=1))
+def _nearest(sample: Sample, centres: Floats) -> Labels:
+    return least(_scores(sample, centres))
 
 
-def squared_distances(sample: Sample, centres: Floats) -> Floats:
+def _squared_distances(sample: Sample, centres: Floats) -> Floats:
     """A row for each centre, and a column for each point."""
-    distances = (-2 * centres) @ sample.points.T
+    distances = _scores(sample, centres)
     distances += sample.norms
-    distances += np.square(centres).sum(axis=1)[:, None]
     distances *= distances > SAME_POINT * sample.norms
     return distances
 
 
 def _scores(sample: Sample, centres: Floats) -> Floats:
-    """A row for each point: its squared distances, less its own squared norm."""
-    scores = sample.points @ (-2 * centres.T)
-    scores += np.square(centres).sum(axis=1)
-    return scores
+    """The squared distances, less each point's own squared norm."""
+    return np.column_stack([-2 * centres, squared_norms(centres)]) @ sample.columns
 
 
 def _leaders(fits: list[Fit]) -> list[Fit]:
@@ -76,7 +76,7 @@ def drawn(chances: Floats, count: int, rng: np.random.Generator) -> Labels:
 
 def _plus_plus(sample: Sample, k: int, rng: np.random.Generator) -> Floats:
     centres = sample.points[drawn(sample.weights, 1, rng)]
-    errors = squared_distances(sample, centres)[0]
+    errors = _squared_distances(sample, centres)[0]
     while len(centres) < k and errors.any():
         centre, errors = _best_addition(sample, errors, 2 + int(math.log(k)), rng)
         centres = np.vstack([centres, centre])
@@ -88,7 +88,7 @@ def _best_addition(
 ) -> tuple[Floats, Floats]:
     """Of a few points drawn by their errors, the best as a new centre, and the errors that it leaves."""
     candidates = sample.points[drawn(errors * sample.weights, trials, rng)]
-    left = np.minimum(squared_distances(sample, candidates), errors)
+    left = np.minimum(_squared_distances(sample, candidates), errors)
     best = (left @ sample.weights).argmin()
     return candidates[best], left[best]
 
@@ -97,18 +97,18 @@ def _lloyd(sample: Sample, centres: Floats, tolerance: float) -> Fit:
     """A centre that loses all its points stays where it is."""
     squares = float(sample.norms @ sample.weights)
     for _ in range(_MOST_ROUNDS):
-        labels, k = nearest(sample, centres), len(centres)
-        sizes = np.bincount(labels, sample.weights, k).astype(float)
-        sums = np.array([np.bincount(labels, column, k) for column in sample.weighted_columns]).T
-        means = np.divide(sums, sizes[:, None], out=centres.copy(), where=sizes[:, None] > 0)
-        inertia, gain = inertia_and_gain(squares, sizes, means, centres)
+        sizes, means = group_means(
+            sample.columns[:-1].T, sample.weights, _nearest(sample, centres), len(centres)
+        )
+        means[sizes == 0] = centres[sizes == 0]
+        inertia, gain = _inertia_and_gain(squares, sizes, means, centres)
         centres = means
         if not inertia or gain <= tolerance * inertia:
             break
     return Fit(centres, inertia)
 
 
-def inertia_and_gain(squares: float, sizes: Floats, means: Floats, centres: Floats) -> tuple[float, float]:
+def _inertia_and_gain(squares: float, sizes: Floats, means: Floats, centres: Floats) -> tuple[float, float]:
     """The inertia about the clusters' means, and how much higher it is about the centres."""
     inertia = squares - sizes @ np.square(means).sum(axis=1)
     return max(float(inertia), 0.0), float(sizes @ np.square(means - centres).sum(axis=1))
@@ -118,7 +118,7 @@ def _with_moves(sample: Sample, fit: Fit, rng: np.random.Generator) -> Fit:
     """Lloyd's algorithm cannot carry a centre across a gap, and with many clusters most starts need that."""
     failures = 0
     while failures < _FAILED_MOVES + len(fit.centres) // 16:
-        errors = squared_distances(sample, fit.centres).min(axis=0)
+        errors = _squared_distances(sample, fit.centres).min(axis=0)
         if not errors.any():
             break
         added, _ = _best_addition(sample, errors, 16, rng)
@@ -132,6 +132,7 @@ def _with_moves(sample: Sample, fit: Fit, rng: np.random.Generator) -> Fit:
 def _least_missed(sample: Sample, centres: Floats) -> int:
     """The centre whose points would lose least by going to their second nearest."""
     scores = _scores(sample, centres)
-    two_best = np.partition(scores, 1, axis=1)
-    losses = (two_best[:, 1] - two_best[:, 0]) * sample.weights
-    return int(np.bincount(scores.argmin(axis=1), losses, len(centres)).argmin())
+    labels = least(scores)
+    own = labels, np.arange(len(labels))
+    best, scores[own] = scores[own], np.inf
+    return int(np.bincount(labels, (scores.min(axis=0) - best) * sample.weights, len(centres)).argmin())

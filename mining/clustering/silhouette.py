@@ -12,7 +12,7 @@ from cubemine.mining.features import Floats
 
 EXACT_UP_TO = 2000
 """The silhouette compares every pair of points, so beyond this many it is estimated."""
-_NEARLY_ALL = 0.98
+NEARLY_ALL = 0.98
 """Cutting off a few strays scores a near-perfect silhouette, but divides nothing."""
 _Setting = TypeVar("_Setting")
 
@@ -55,6 +55,6 @@ class Silhouettes:
             if (score := self.of(labeller)[0]) is not None:
                 scores[setting] = score
                 sizes = np.bincount(labeller.of(self.sample.points), self.sample.weights)
-                if sizes.max() > _NEARLY_ALL * sizes.sum():
+                if sizes.max() > NEARLY_ALL * sizes.sum():
                     lopsided.add(setting)
         return {setting: score for setting, score in scores.items() if setting not in lopsided} or scores

@@ -1,8 +1,9 @@
-"""Label rows by many centres: they stream from the engine through a matrix product, a block at a time."""
+"""Label rows with a matrix product, a block at a time: for many centres, or rows that are in memory."""
 
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
@@ -13,13 +14,15 @@ from cubemine.mining.clustering.labellers import Nearest
 from cubemine.mining.clustering.spaces import Labels, least
 from cubemine.mining.features import Floats, Population
 
-_SCORES_IN_BLOCK = 2**18
-_MOST_ROWS_IN_BLOCK = 8192
+_SCORES_IN_BLOCK = 2**17
+_MOST_ROWS_IN_BLOCK = 2**15
 _MOST_THREADS = 4
 """One stream cannot feed more."""
 
 
-def label_in_batches(population: Population, labeller: Nearest, values: list[str]) -> list[Floats]:
+def label_in_batches(
+    population: Population, labeller: Nearest, values: list[str], held: Iterable[pa.RecordBatch] | None
+) -> list[Floats]:
     """Arrays of the labels that rows have, their counts, and their means of each of `values`."""
     space, engine = labeller.space, population.engine
     keys = [] if population.keeps_order else ["code"]
@@ -27,7 +30,7 @@ def label_in_batches(population: Population, labeller: Nearest, values: list[str
     places = [values.index(each.sql) for each in space.inputs]
 
     def work(batch: pa.RecordBatch) -> tuple[pa.RecordBatch, Floats]:
-        labels = _nearest([np.from_dlpack(batch[at]) for at in places], labeller) + 1
+        labels = _nearest([np.from_dlpack(batch[at]) for at in places], len(batch), labeller) + 1
         sizes = np.bincount(labels, minlength=labeller.k + 1)
         totals = [(sizes, sizes), *(_sums(batch[at], labels, sizes) for at in range(len(values)))]
         # pa.array would import pandas.
@@ -46,7 +49,7 @@ def label_in_batches(population: Population, labeller: Nearest, values: list[str
 
     # The products are small, so whole batches side by side beat the BLAS's own threads.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
-        for batch in engine.stream(f"SELECT {columns} FROM {space.points(population.rows)}"):
+        for batch in held or engine.stream(f"SELECT {columns} FROM {space.points(population.rows)}"):
             pending.append(pool.submit(work, batch))
             collect(threads)
         collect(0)
@@ -57,21 +60,24 @@ def label_in_batches(population: Population, labeller: Nearest, values: list[str
     return [labels.astype(float), sums[0], *means[1:]]
 
 
-def _sums(column: pa.Array, labels: Labels, sizes: Labels) -> tuple[Labels, Labels]:
+def _sums(column: pa.Array, labels: Labels, sizes: Labels) -> tuple[Floats, Labels]:
     """For each label, the sum of the values that are there, and their count."""
     if column.null_count:
         labels = labels[column.is_valid().to_numpy(zero_copy_only=False)]
         column, sizes = column.drop_null(), np.bincount(labels, minlength=len(sizes))
-    return np.bincount(labels, np.from_dlpack(column), len(sizes)), sizes
+    sums = np.zeros(len(sizes))
+    np.add.at(sums, labels, np.from_dlpack(column))
+    return sums, sizes
 
 
-def _nearest(columns: list[Floats], labeller: Nearest) -> Labels:
-    scorer, count = labeller.space.scorer(labeller.centres), len(columns[0])
+def _nearest(columns: list[Floats], count: int, labeller: Nearest) -> Labels:
+    scorer = labeller.space.scorer(labeller.centres)
     # Every block has one shape, so that a row's place in the stream cannot change how its scores round.
     rows = min(2 ** (_SCORES_IN_BLOCK // len(labeller.centres)).bit_length(), _MOST_ROWS_IN_BLOCK)
     block, nearest = np.ones((len(columns) + 1, rows)), np.empty(count, np.intp)
     for start in range(0, count, rows):
         size = min(rows, count - start)
-        np.stack([column[start : start + size] for column in columns], out=block[:-1, :size])
+        for line, column in zip(block, columns, strict=False):
+            line[:size] = column[start : start + size]
         nearest[start : start + size] = least(scorer(block))[:size]
     return labeller.clusters[nearest]

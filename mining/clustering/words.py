@@ -1,6 +1,6 @@
 """Describe clusters in words."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -24,7 +24,8 @@ def descriptions(space: Space, sizes: Floats, means: Floats) -> list[str]:
     """Words for each cluster, from the `means` of its coordinates."""
     names, deviations = [each.name for each in space.axes], space.deviations(means)
     if space.name == "pearson":
-        plain = [_shape(names, row, flat) for row, flat in zip(deviations, means[:, -1], strict=True)]
+        brief = _without_common_start(names)
+        plain = [_shape(brief, row, flat) for row, flat in zip(deviations, means[:, -1], strict=True)]
     elif space.name == "jaccard":
         plain = [_items(names, row, np.average(deviations, axis=0, weights=sizes)) for row in deviations]
     else:
@@ -32,8 +33,15 @@ def descriptions(space: Space, sizes: Floats, means: Floats) -> list[str]:
             each.in_original_units(column) if space.features.is_flag(each) else None
             for each, column in zip(space.axes, means.T, strict=True)
         ]
+        # That a cluster lacks one of several categories says less than which it has.
+        kinds = Counter(each.position for each in space.axes if each.category is not None)
+        is_one_of_several = [kinds[each.position] > 1 for each in space.axes]
         plain = [
-            _traits(names, row, [None if each is None else each[at] for each in shares])
+            _traits(
+                names,
+                np.where(is_one_of_several, row.clip(0), row),
+                [None if each is None else each[at] for each in shares],
+            )
             for at, row in enumerate(deviations)
         ]
     alike = defaultdict(list)
@@ -65,6 +73,12 @@ def _traits(names: list[str], deviations: Floats, shares: list[float | None]) ->
 
 def _share(share: float, name: str) -> str:
     return f"{abs(share):.0%} {name}"
+
+
+def _without_common_start(names: list[str]) -> list[str]:
+    """Of `revenue of May` and `revenue of June`, the months say enough."""
+    starts = {name.partition(" of ")[0] for name in names}
+    return [name.partition(" of ")[2] or name for name in names] if len(starts) == 1 else names
 
 
 def _shape(names: list[str], deviations: Floats, flat: float) -> str:

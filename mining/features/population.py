@@ -95,6 +95,10 @@ class Population(ABC):
         self.engine.keep("labelled", f"SELECT code, label, {', '.join(self.values)} FROM ({query})")
         yield "labelled"
 
+    def held(self, values: Sequence[str]) -> Iterator[pa.RecordBatch] | None:
+        """Batches of these SQL values, if they lie in memory as they are and so need no statement."""
+        return None
+
     def take_labels(self, labels: pa.Table) -> None:
         """Keep a `label` for each row, made outside the engine. Unless `keeps_order`, it has a `code`."""
         with self.engine.viewing("given_labels", labels):

@@ -24,6 +24,7 @@ from cubemine.sql.errors import EngineError, QueryError
 from cubemine.warehouse.spelling import as_id
 
 _SECONDS_IN_DAY = 86_400
+_BATCH_ROWS, _FEWEST_IN_CHUNK = 2**17, 4096
 
 
 class _TableRows(Population):
@@ -37,13 +38,8 @@ class _TableRows(Population):
     def labelling(self, query: str) -> Iterator[str]:
         """Labels come in the order of the rows, so no value need be copied."""
         self.take_labels(self.engine.arrow(f"SELECT label FROM ({query})"))
-        view, relation = self._beside_labels()
-        with self.engine.viewing("labelled", view):
-            yield relation
-
-    def _beside_labels(self) -> tuple[pa.Table, str]:
-        """A table to read as `labelled`, and from it a relation of the values and their labels."""
-        return pa.table({"label": self._labels}), f"(SELECT * FROM {self.rows} POSITIONAL JOIN labelled)"
+        with self.engine.viewing("labelled", pa.table({"label": self._labels})):
+            yield f"(SELECT * FROM {self.rows} POSITIONAL JOIN labelled)"
 
     def take_labels(self, labels: pa.Table) -> None:
         self._labels = labels["label"]
@@ -62,8 +58,8 @@ class _TableRows(Population):
             _raw_value(columns[each.source], schema.field(each.source).type, each.is_category)
             for each in self.variables
         ]
-        self._columns = typed_columns(self.variables, values, [columns[name] for name in choice.carry])
-        self.rows = known_by_values(f"SELECT __row AS code, {self._columns} FROM {source}", self.variables)
+        typed = typed_columns(self.variables, values, [columns[name] for name in choice.carry])
+        self.rows = known_by_values(f"SELECT __row AS code, {typed} FROM {source}", self.variables)
 
     def _note(self, choice: Choice, left_out: int) -> None:
         self.notes = list(choice.notes)
@@ -93,6 +89,11 @@ class ArrowRows(_TableRows):
         )
         self._describe(choice, columns, rows.schema, "source")
         self._note(choice, table.left_out)
+        self._plain = {
+            value: columns[each.source]
+            for value, each in zip(self.values, self.variables, strict=True)
+            if not each.is_category and _is_plain_number(rows[each.source].type)
+        }
         self._names_rows, self._first_row = choice.names_rows, table.first_row
         self._shown = rows.drop_columns([name for name in choice.needed if name not in choice.shown])
 
@@ -103,13 +104,20 @@ class ArrowRows(_TableRows):
             shown = (shown if self._names_rows else _numbered(shown, self._first_row)).take(codes)
         return answer_table(shown, found.drop_columns("code"))
 
-    def _beside_labels(self) -> tuple[pa.Table, str]:
-        return self.source.append_column(
-            "label", self._labels
-        ), f"(SELECT label, {self._columns} FROM labelled)"
+    def held(self, values: Sequence[str]) -> Iterator[pa.RecordBatch] | None:
+        places = [self._plain.get(value) for value in values]
+        if None in places or self.source.column(0).num_chunks > 1 + self.size // _FEWEST_IN_CHUNK:
+            return None
+        doubles = pa.schema([(value, pa.float64()) for value in values])
+        batches = self.source.select(places).rename_columns(values).to_batches(_BATCH_ROWS)
+        return (batch.cast(doubles, safe=False) for batch in batches if len(batch))
 
     def _all_shown(self) -> pa.Table:
         return self._shown
+
+
+def _is_plain_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
 
 
 def _readable(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -141,8 +149,10 @@ class StoredRows(_TableRows):
         every = self.size = engine.value(f"SELECT count(*) FROM {self._source}")
         if choice.member:
             has_member = f"CAST({quote(choice.member)} AS VARCHAR) <> ''"
-            self._source = f"(SELECT * FROM {self._source} WHERE {has_member})"
-            self.size = engine.value(f"SELECT count(*) FROM {self._source}")
+            with_member = f"(SELECT * FROM {self._source} WHERE {has_member})"
+            self.size = engine.value(f"SELECT count(*) FROM {with_member}")
+            # The test would slow every later pass.
+            self._source = with_member if self.size < every else self._source
         if not self.size:
             raise QueryError(f"The table has no rows{f' with a {choice.member}' if every else ''}.")
         self._describe(choice, columns, head.schema, self._source)

@@ -1,5 +1,7 @@
 """Every method and similarity, against SciPy, scikit-learn and brute force."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,11 +56,12 @@ def few_are_many(monkeypatch):
     monkeypatch.setattr(pieces, "_MOST_MICRO_CLUSTERS", 60)
 
 
-@pytest.mark.parametrize("similarity", METRICS)
-@pytest.mark.parametrize("settings", BY_K + BY_THRESHOLD, ids=str)
+@pytest.mark.parametrize(
+    ("settings", "similarity"),
+    [pair for pair in product(BY_K + BY_THRESHOLD, METRICS) if pair != ({"linkage": "ward"}, "jaccard")],
+    ids=str,
+)
 def test_planted_groups_are_found_and_their_silhouette_is_scikit_learns(settings, similarity):
-    if (settings.get("linkage"), similarity) == ("ward", "jaccard"):
-        return
     points, groups = planted(similarity, 90)
 
     result = clustered(points, similarity, k=3 if settings.get("method") == "kohonen" else None, **settings)
@@ -230,12 +233,13 @@ def test_many_rows_of_few_values_are_linked_exactly():
 
 
 @pytest.mark.parametrize("similarity", METRICS)
-def test_sql_and_the_matrix_product_give_the_same_labels_and_means(similarity, monkeypatch):
+def test_sql_and_the_matrix_product_give_the_same_labels_and_means(similarity, monkeypatch, tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).lognormal(size=(3000, 7)) - 1).mask(lambda x: x > 12)
+    frame.rename(columns=str).to_parquet(tmp_path / "rows.parquet")
     results = []
     for most in (0, 10**6):
         monkeypatch.setattr(partition, "MOST_IN_SQL", most)
-        results.append(cluster(frame, k=12, similarity=similarity))
+        results.append(cluster(tmp_path / "rows.parquet", k=12, similarity=similarity))
 
     assert list(labels(results[0])) == list(labels(results[1]))
     for result in results:
