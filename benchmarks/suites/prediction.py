@@ -90,7 +90,7 @@ def prepared(rows, method):
     if not path.exists():
         numbers = ", ".join(f"random() AS {name}" for name in _NUMBERS)
         with duckdb.connect(path, config={"threads": 1}) as database:
-            database.execute("SELECT setseed(0)")
+            database.execute("SET enable_progress_bar = false; SELECT setseed(0)")
             database.execute(_CUSTOMERS.format(numbers=numbers, rows=rows))
     if not model.exists():
         mining.train(path, "churned", method=method, folds=2).save(model)
@@ -116,6 +116,7 @@ def with_pandas(path, model):
 
     def work():
         with duckdb.connect(path, read_only=True) as database:
+            database.execute("SET enable_progress_bar = false")
             frame = database.sql("SELECT * EXCLUDE (churned) FROM customers").df()
         points = np.empty((len(frame), len(features.varying)), order="F")
         for at, each in enumerate(features.varying):
