@@ -1,5 +1,6 @@
 """Ask DuckDB what the parts of a statement mean. It holds an empty table for each of the cluster's."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from sqlglot import exp
@@ -46,6 +47,23 @@ def with_steps(query: exp.Expr, place: exp.Expr) -> exp.Expr:
             with_=exp.With(expressions=[step.copy() for step in group]),
         )
     return whole
+
+
+def shared_steps(tree: exp.Expr) -> list[exp.CTE]:
+    """Steps that group rows and are read twice. Spark would scan twice, and sums of floats could differ."""
+    reads = Counter(id(step) for table in tree.find_all(exp.Table) if (step := step_read_by(table)))
+
+    def groups(step: exp.CTE) -> bool:
+        earlier = filter(None, map(step_read_by, step.find_all(exp.Table)))
+        return bool(step.find(exp.Group)) or any(map(groups, earlier))
+
+    steps = [step for clause in list(tree.find_all(exp.With))[::-1] for step in clause.expressions]
+    return [step for step in steps if reads[id(step)] > 1 and groups(step)]
+
+
+def is_from_outside(table: exp.Table, query: exp.Expr) -> bool:
+    step = step_read_by(table)
+    return step is not None and not any(step is each for each in query.find_all(exp.CTE))
 
 
 class Binder:

@@ -8,11 +8,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
@@ -20,13 +17,20 @@ import sqlglot
 from sqlglot import exp
 
 from cubemine.sql.engine import Engine, Statement
-from cubemine.sql.errors import EngineError, UnsupportedError
+from cubemine.sql.errors import UnsupportedError
 from cubemine.sql.quoting import literal, quote
-from cubemine.sql.spark.binding import Binder, Columns, step_read_by, with_steps
-from cubemine.sql.spark.clauses import spell_out, with_lateral_views
+from cubemine.sql.spark.binding import (
+    Binder,
+    Columns,
+    is_from_outside,
+    shared_steps,
+    step_read_by,
+    with_steps,
+)
 from cubemine.sql.spark.session import Frame, Session, explaining
+from cubemine.sql.spark.tables import ClusterTable, twin
+from cubemine.sql.spark.translation import translate
 from cubemine.sql.spark.types import spark_schema
-from cubemine.sql.spark.values import Values
 from cubemine.sql.steps import Step
 
 if TYPE_CHECKING:
@@ -35,29 +39,6 @@ if TYPE_CHECKING:
 _Fetched = TypeVar("_Fetched")
 _MOST_BROADCAST_VALUES = 1_000_000
 _ARRIVED = "__arrived"
-
-
-@dataclass
-class ClusterTable:
-    """Its columns, with their types in DuckDB, and how to get at its rows when they are first needed."""
-
-    session: Session
-    columns: dict[str, str]
-    open: Callable[[], Frame]
-    held: Frame | None = None
-
-    @cached_property
-    def view(self) -> str:
-        name = f"cubemine_{os.urandom(8).hex()}"
-        self.open().createTempView(name)
-        return name
-
-    def drop(self) -> None:
-        with suppress(EngineError), explaining("drop"):
-            if "view" in vars(self):
-                self.session.spark.catalog.dropTempView(self.view)
-            if self.held is not None:
-                self.session.let_go(self.held)
 
 
 class SparkEngine(Engine):
@@ -223,7 +204,7 @@ class SparkEngine(Engine):
         """A query's rows on the cluster, which the block computes."""
         passing: list[ClusterTable] = []
         small = self._worked_out_here(tree)
-        shared = [(f"shared_{os.urandom(8).hex()}", step) for step in _shared_steps(tree)]
+        shared = [(f"shared_{os.urandom(8).hex()}", step) for step in shared_steps(tree)]
         try:
             with explaining(_title(statement)):
                 if shared:
@@ -254,7 +235,7 @@ class SparkEngine(Engine):
             is_read = isinstance(source.parent, exp.From | exp.Join) and source.root() is tree.root()
             tables = list(source.find_all(exp.Table)) if is_read else []
             if tables and not any(
-                self._cluster_table(each) or _is_from_outside(each, source) for each in tables
+                self._cluster_table(each) or is_from_outside(each, source) for each in tables
             ):
                 names.append(f"small_{os.urandom(8).hex()}")
                 self._local.keep(names[-1], source.this.sql("duckdb"))
@@ -263,22 +244,11 @@ class SparkEngine(Engine):
 
     def _translated(self, query: exp.Expr, passing: list[ClusterTable]) -> str:
         """Spark's SQL. `passing` gains the tables that are made for this statement alone."""
-        root = exp.Subquery(this=query.copy())
-        spell_out(root, self._binder)
-        values = Values(root, self._binder)
-        for table in list(root.find_all(exp.Table)):
-            if not step_read_by(table):
-                found = self._cluster_table(table) or self._uploaded(table, passing)
-                alias = table.args.get("alias") or exp.TableAlias(this=table.this)
-                table.replace(exp.Table(this=exp.to_identifier(found.view), alias=alias))
-        with_lateral_views(root)
-        for name in root.find_all(exp.Identifier):
-            name.set("quoted", True)
-        try:
-            values.apply()
-            return str(root.this.sql("spark", comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE))
-        except sqlglot.errors.UnsupportedError as error:
-            raise UnsupportedError(f"This question cannot be put to Spark: {error}") from error
+
+        def view_of(table: exp.Table) -> str:
+            return (self._cluster_table(table) or self._uploaded(table, passing)).view
+
+        return translate(query, self._binder, view_of)
 
     def _uploaded(self, table: exp.Table, passing: list[ClusterTable]) -> ClusterTable:
         query = f"SELECT * FROM {table.sql('duckdb')}"
@@ -286,29 +256,6 @@ class SparkEngine(Engine):
         frame = self.session.upload(self._local.arrow(query), spark_schema(columns))
         passing.append(ClusterTable(self.session, columns, lambda: frame))
         return passing[-1]
-
-
-def twin(table: str, columns: Mapping[str, str], kind: str = "") -> str:
-    """A statement that makes an empty table."""
-    typed = ", ".join(f"{quote(name)} {each}" for name, each in columns.items())
-    return f"CREATE {kind} TABLE {table} ({typed})"
-
-
-def _shared_steps(tree: exp.Expr) -> list[exp.CTE]:
-    """Steps that group rows and are read twice. Spark would scan twice, and sums of floats could differ."""
-    reads = Counter(id(step) for table in tree.find_all(exp.Table) if (step := step_read_by(table)))
-
-    def groups(step: exp.CTE) -> bool:
-        earlier = filter(None, map(step_read_by, step.find_all(exp.Table)))
-        return bool(step.find(exp.Group)) or any(map(groups, earlier))
-
-    steps = [step for clause in list(tree.find_all(exp.With))[::-1] for step in clause.expressions]
-    return [step for step in steps if reads[id(step)] > 1 and groups(step)]
-
-
-def _is_from_outside(table: exp.Table, query: exp.Expr) -> bool:
-    step = step_read_by(table)
-    return step is not None and not any(step is each for each in query.find_all(exp.CTE))
 
 
 def _name_of(table: exp.Table) -> str:

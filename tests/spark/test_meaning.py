@@ -46,7 +46,14 @@ QUESTIONS = {
             "cast(buyers * 5 / 2 as int)",
             "round(revenue, 2)",
         ),
-        *("round(revenue / 1, 2)", "round(price, -1)", "floor(price)", "log(revenue + 1)", "sign(revenue)"),
+        *(
+            "round(revenue / 1, 2)",
+            "round(price, -1)",
+            "floor(price)",
+            "log(revenue + 1)",
+            "sign(revenue)",
+            "cast(revenue / 1 as decimal(9, 2))",
+        ),
     ).by("product"),
     "statistics": lambda cube: cube.select(
         *(

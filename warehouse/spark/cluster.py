@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from cubemine.sql import Engine, quote
-from cubemine.sql.spark.engine import ClusterTable, SparkEngine, twin
+from cubemine.sql.spark.engine import SparkEngine
 from cubemine.sql.spark.session import Session
+from cubemine.sql.spark.tables import ClusterTable, twin
 from cubemine.warehouse.access import Snapshot, Warehouse
 from cubemine.warehouse.spark.manifest import SOURCE_FILES
 from cubemine.warehouse.star import Star

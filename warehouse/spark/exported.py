@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from cubemine.sql.errors import EngineError, WarehouseError
-from cubemine.sql.spark.engine import ClusterTable
 from cubemine.sql.spark.session import Frame, Session, explaining
+from cubemine.sql.spark.tables import ClusterTable
 from cubemine.sql.spark.types import spark_schema
 from cubemine.warehouse.access import Warehouse
 from cubemine.warehouse.spark.cluster import ClusterStar, SparkWarehouse
