@@ -56,7 +56,7 @@ FROM ({{held}}) AS held JOIN (SELECT code, item, rank FROM items WHERE layer = {
 -- An item and its ancestor, or an attribute that all of its lines have.
 WITH seen AS (
     SELECT DISTINCT code, other FROM ({{lines}})
-    QUALIFY {{nested}} OR count(DISTINCT other) OVER (PARTITION BY code) = 1
+    QUALIFY {{nested}} OR min(other) OVER (PARTITION BY code) = max(other) OVER (PARTITION BY code)
 )
 SELECT finer.item, coarser.item AS implied
 FROM seen

@@ -68,9 +68,8 @@ class SparkEngine(Engine):
         if not (tree := self._for_cluster(query, values)):
             return self.gather(table, query, **values)
         columns = dict(self._binder.columns(tree))
-        with self._frame(query, tree) as frame:
-            held = self.session.hold(frame.toDF(*columns))
-            rows = int(held.count())
+        with self._frame(query if isinstance(query, Step) else Step(table, query), tree) as frame:
+            held, rows = self.session.hold(frame.toDF(*columns))
         is_small = rows * len(columns) <= _MOST_BROADCAST_VALUES and "[]" not in "".join(columns.values())
         self._add(
             table,
@@ -95,7 +94,7 @@ class SparkEngine(Engine):
         """Move a local table to the cluster, so that it need not travel with each statement."""
         columns = self._local.types(quote(table))
         rows = self.session.upload(self._local.arrow(f"FROM {quote(table)}"), spark_schema(columns))
-        self.adopt(table, columns, self.session.hold(rows).hint("broadcast"))
+        self.adopt(table, columns, self.session.hold(rows)[0].hint("broadcast"))
 
     def handed_over(self) -> dict[str, ClusterTable]:
         """Close, but leave the tables that were made on the cluster for other engines to read."""
@@ -104,7 +103,8 @@ class SparkEngine(Engine):
         return tables
 
     def gather(self, table: str, query: Statement, /, **values: object) -> int:
-        with self._at_home(query, values) as (statement, bound):
+        named = query if isinstance(query, Step) else Step(table, query)
+        with self._at_home(named, values) as (statement, bound):
             rows = self._local.keep(table, statement, **bound)
         self._forget(table)
         return rows

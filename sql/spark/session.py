@@ -6,7 +6,7 @@ import os
 import re
 import warnings
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -98,8 +98,9 @@ class Session:
     def tagged(self, owner: str, step: str) -> Iterator[None]:
         """Mark this thread's jobs, so that `interrupt` finds them and Spark's own pages name their step."""
         tags = (owner, "cubemine-step-" + re.sub(r"[^\w.]", "_", step))
+        add, remove, _ = self._tagging
         for tag in tags:
-            self.spark.addTag(tag)
+            add(tag)
         try:
             yield
         except KeyboardInterrupt:
@@ -107,31 +108,46 @@ class Session:
             raise
         finally:
             for tag in tags:
-                self.spark.removeTag(tag)
+                remove(tag)
+
+    @property
+    def _tagging(self) -> tuple[Callable[[str], object], ...]:
+        """To add a tag, to remove it, and to stop its jobs. A classic session's own tags miss some jobs."""
+        if self._is_classic:
+            context = self.spark.sparkContext
+            return context.addJobTag, context.removeJobTag, context.cancelJobsWithTag
+        return self.spark.addTag, self.spark.removeTag, self.spark.interruptTag
 
     def interrupt(self, owner: str) -> None:
         with suppress(EngineError), explaining("interrupt"):
-            self.spark.interruptTag(owner)
+            *_, stop = self._tagging
+            stop(owner)
 
     def upload(self, table: pa.Table, schema: str) -> Frame:
         return self.spark.createDataFrame(table, schema)
 
-    def hold(self, frame: Frame) -> Frame:
-        """Compute rows once. A cache would be shared with other sessions, and might be computed again."""
+    def hold(self, frame: Frame) -> tuple[Frame, int]:
+        """Compute and count rows in one job. A cache would be shared with other sessions, and recomputed."""
         if self._is_classic:
-            return frame.localCheckpoint(eager=True)
+            held = frame.localCheckpoint(eager=False)
+            return held, int(_rows_of(held).count())
         # Spark Connect gives the result to the thread's active session, whichever one made it.
         active = type(self.spark)._active_session
         users, active.session = getattr(active, "session", None), self.spark
         try:
-            return frame.localCheckpoint(eager=True)
+            held = frame.localCheckpoint(eager=False)
         finally:
             active.session = users
+        return held, int(held.count())
 
     def let_go(self, held: Frame) -> None:
         """Spark Connect does this itself when a frame is dropped."""
         if self._is_classic:
-            held._jdf.queryExecution().analyzed().rdd().unpersist(False)
+            _rows_of(held).unpersist(False)
+
+
+def _rows_of(held: Frame) -> Any:
+    return held._jdf.queryExecution().analyzed().rdd()
 
 
 def _release(client: Any) -> None:

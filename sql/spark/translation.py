@@ -17,10 +17,15 @@ def translate(query: exp.Expr, binder: Binder, view_of: Callable[[exp.Table], st
     root = exp.Subquery(this=query.copy())
     spell_out(root, binder)
     rules = choose_rules(root, binder.type_of)
-    for table in list(root.find_all(exp.Table)):
-        if not step_read_by(table):
-            alias = table.args.get("alias") or exp.TableAlias(this=table.this.copy())
-            table.replace(exp.Table(this=exp.to_identifier(view_of(table)), alias=alias))
+    # sqlglot moves every WITH to the top, where two steps of one name would meet.
+    names = {id(step): f"{step.alias} {number}" for number, step in enumerate(root.find_all(exp.CTE))}
+    for table, step in [(table, step_read_by(table)) for table in root.find_all(exp.Table)]:
+        source = exp.to_identifier(names[id(step)] if step else view_of(table))
+        table.replace(
+            exp.Table(this=source, alias=table.args.get("alias") or exp.TableAlias(this=table.this))
+        )
+    for step in root.find_all(exp.CTE):
+        step.args["alias"].set("this", exp.to_identifier(names[id(step)]))
     with_lateral_views(root)
     for name in root.find_all(exp.Identifier):
         name.set("quoted", True)

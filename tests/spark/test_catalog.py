@@ -138,7 +138,7 @@ def small(project, spark, rows, cities=("Bath",)):
 def test_a_cube_follows_its_tables(spark, project):
     cube = cubemine.cube(small(project, spark, [ROW]), spark=spark).by("city", "year")
     small(project, spark, [ROW, ROW | {"line": 2, "day": "2030-01-01", "store": 2, "price": 0.125}])
-    assert cube.fetch().values == [("", "2030", Decimal("0.25")), ("Bath", "2024", 5)]
+    assert cube.fetch().values == [("2", "2030", Decimal("0.25")), ("Bath", "2024", 5)]
 
 
 @pytest.mark.spark
