@@ -44,8 +44,8 @@ def subject_of(arguments: argparse.Namespace, measures: Sequence[str] = ()) -> t
         if arguments.key:
             arguments.usage_error("--key names a column of a file or a --table")
         return sliced_cube(arguments, measures), word
-    if arguments.where or arguments.cube:
-        arguments.usage_error("--where and --cube slice a cube, not a file or a table")
+    if arguments.where or arguments.cube or arguments.role is not None:
+        arguments.usage_error("--where, --cube and --role slice a cube, not a file or a table")
     if word and not names_file(word):
         arguments.usage_error(f"with --table, {word!r} must be a DuckDB file. Name a key column with --key")
     check_printable(arguments)
