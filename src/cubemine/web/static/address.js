@@ -28,7 +28,12 @@ export function writeView({ cube, period, measures, rows, columns, ...rest }) {
   for (const [field, names] of Object.entries({ measure: measures, rows: rows.levels, columns: columns.levels })) {
     for (const name of names) words.append(field, name);
   }
-  const opened = { rows_open: rows.open, rows_longer: rows.longer, columns_open: columns.open, columns_longer: columns.longer };
+  const opened = {
+    rows_open: rows.open,
+    rows_longer: rows.longer,
+    columns_open: columns.open,
+    columns_longer: columns.longer,
+  };
   for (const [field, value] of Object.entries({ ...rest, ...opened })) {
     if (Array.isArray(value) ? value.length : value) words.set(field, JSON.stringify(value));
   }

@@ -24,7 +24,10 @@ export async function send(address, options) {
   const token = encodeURIComponent(sessionStorage.getItem(TOKEN) ?? "");
   const headers = { "Content-Type": "application/json", ...options.headers };
   try {
-    return await fetch(address, { ...options, headers: token ? { ...headers, Authorization: `Bearer ${token}` } : headers });
+    return await fetch(address, {
+      ...options,
+      headers: token ? { ...headers, Authorization: `Bearer ${token}` } : headers,
+    });
   } catch {
     throw failure("The server cannot be reached. Check that `cubemine serve` is still running.");
   }

@@ -33,7 +33,10 @@ function useVersion() {
   const [state, setState] = useState({ version: "", isLost: false });
   useEffect(() => {
     async function poll() {
-      const text = await send("/api/version", {}).then((response) => response.text(), () => "");
+      const text = await send("/api/version", {}).then(
+        (response) => response.text(),
+        () => "",
+      );
       setState((before) => {
         const next = { version: text || before.version || "none", isLost: !text };
         return next.version === before.version && next.isLost === before.isLost ? before : next;
@@ -54,7 +57,10 @@ function signIn(token) {
 /** @param {{problem: string}} props */
 function SignIn({ problem }) {
   const [token, setToken] = useState("");
-  return html`<form class="card sign-in" onSubmit=${(/** @type {Event} */ event) => (event.preventDefault(), signIn(token))}>
+  return html`<form
+    class="card sign-in"
+    onSubmit=${(/** @type {Event} */ event) => (event.preventDefault(), signIn(token))}
+  >
     <h2>Sign in</h2>
     <p class="muted">Paste the token that you were given. It is kept until you close this tab.</p>
     <input type="password" aria-label="Token" placeholder="Token" autofocus required onInput=${withValue(setToken)} />
@@ -68,7 +74,10 @@ function Content({ catalogue, cube, address, visit }) {
   if (address.pathname === "/loads") return html`<${Loads} catalogue=${catalogue} />`;
   if (address.pathname === "/docs") return html`<${Docs} cube=${catalogue.cubes[0]} />`;
   if (!cube) {
-    return html`<${Notice} heading="There is no such cube" text="It may have been renamed, or your role may not see it.">
+    return html`<${Notice}
+      heading="There is no such cube"
+      text="It may have been renamed, or your role may not see it."
+    >
       <a href="/">Start again</a>
     <//>`;
   }
@@ -78,7 +87,10 @@ function Content({ catalogue, cube, address, visit }) {
   return html`<${Explorer} key=${cube.name} cube=${cube} view=${view} go=${go} />`;
 }
 
-/** An address can be cut short or mistyped. @param {{href: string, children: import("preact").ComponentChildren}} props */
+/**
+ * An address can be cut short or mistyped.
+ * @param {{href: string, children: import("preact").ComponentChildren}} props
+ */
 function Guarded({ href, children }) {
   const [failed, setFailed] = useState("");
   useErrorBoundary((error) => {
@@ -108,7 +120,9 @@ function Frame({ toggleTheme, isLost }) {
     const href = path === "/" ? explored : path;
     /** @param {MouseEvent} event */
     const follow = (event) => event.ctrlKey || event.metaKey || (event.preventDefault(), visit(href));
-    return html`<a href=${href} aria-current=${address.pathname === path ? "page" : undefined} onClick=${follow}>${text}</a>`;
+    return html`<a href=${href} aria-current=${address.pathname === path ? "page" : undefined} onClick=${follow}
+      >${text}</a
+    >`;
   });
   /** @param {string} name */
   const open = (name) => visit(`/#${new URLSearchParams({ cube: name })}`);
@@ -119,16 +133,22 @@ function Frame({ toggleTheme, isLost }) {
       ${isExploring && cubes.length > 1 && html`<${Select} label="Cube" value=${cube?.name} options=${cubes.map(({ name }) => [name])} change=${open} />`}
       <span class="spacer"></span>
       ${isExploring && cube?.last_day && html`<span class="muted freshness">Data up to ${dayName(cube.last_day)}</span>`}
-      ${catalogue?.holder &&
-      html`<span>${catalogue.holder} ${catalogue.role && html`<span class="badge">${catalogue.role}</span>`}</span>
-        <button class="plain" onClick=${() => signIn("")}>Sign out</button>`}
+      ${
+        catalogue?.holder &&
+        html`<span>${catalogue.holder} ${catalogue.role && html`<span class="badge">${catalogue.role}</span>`}</span>
+          <button class="plain" onClick=${() => signIn("")}>Sign out</button>`
+      }
       <${IconButton} icon="theme" label="Switch between light and dark" onClick=${toggleTheme} />
     </header>
     ${isLost && html`<p class="banner" role="alert">The server cannot be reached. These figures may be out of date.</p>`}
     <main>
       ${error?.status === 401 ? html`<${SignIn} problem=${error.message} />` : error && html`<${Failure} answer=${answer} />`}
-      ${catalogue &&
-      html`<${Guarded} href=${address.href}><${Content} catalogue=${catalogue} cube=${cube} address=${address} visit=${visit} /><//>`}
+      ${
+        catalogue &&
+        html`<${Guarded} href=${address.href}
+          ><${Content} catalogue=${catalogue} cube=${cube} address=${address} visit=${visit}
+        /><//>`
+      }
     </main>
   `;
 }

@@ -46,7 +46,12 @@ function pageStyle() {
   };
 }
 
-/** A chart of several panels keeps its own size, and scrolls. @param {object} spec @param {number} width @param {number} tallest */
+/**
+ * A chart of several panels keeps its own size, and scrolls.
+ * @param {object} spec
+ * @param {number} width
+ * @param {number} tallest
+ */
 function fitted(spec, width, tallest) {
   const copy = /** @type {any} */ (structuredClone(spec));
   if (copy.width) Object.assign(copy, { width, autosize: { type: "fit-x", contains: "padding" } });

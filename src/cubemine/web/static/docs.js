@@ -17,13 +17,23 @@ function typeName(schema) {
 
 /** Text between backticks is code. @param {{text?: string}} props */
 const Prose = ({ text = "" }) =>
-  text.split("\n\n").map((part) => part && html`<p>${part.split("`").map((piece, place) => (place % 2 ? html`<code>${piece}</code>` : piece))}</p>`);
+  text
+    .split("\n\n")
+    .map(
+      (part) =>
+        part &&
+        html`<p>${part.split("`").map((piece, place) => (place % 2 ? html`<code>${piece}</code>` : piece))}</p>`,
+    );
 
-/** A schema's fields, and then those of each schema that it uses. @param {{label: string, name: string, schemas: any}} props */
+/**
+ * A schema's fields, and then those of each schema that it uses.
+ * @param {{label: string, name: string, schemas: any}} props
+ */
 function Fields({ label, name, schemas }) {
   const names = new Set([name]);
   for (const each of names) {
-    for (const [, used] of JSON.stringify(schemas[each]).matchAll(/"#\/components\/schemas\/([^"]+)"/g)) names.add(used);
+    for (const [, used] of JSON.stringify(schemas[each]).matchAll(/"#\/components\/schemas\/([^"]+)"/g))
+      names.add(used);
   }
   return [...names].map((each, place) => {
     const { properties, required = [], description } = schemas[each];
@@ -35,21 +45,44 @@ function Fields({ label, name, schemas }) {
     ]);
     return html`<h3>${place ? each : label}</h3>
       <${Prose} text=${description} />
-      <${PlainTable} label=${each} table=${{ columns: ["field", "type", "default", "meaning"], numeric: [], shown }} />`;
+      <${PlainTable}
+        label=${each}
+        table=${{ columns: ["field", "type", "default", "meaning"], numeric: [], shown }}
+      />`;
   });
 }
 
-/** A request that works on this warehouse. @param {any} schema @param {Cube} cube */
+/**
+ * A request that works on this warehouse.
+ * @param {any} schema
+ * @param {Cube} cube
+ */
 function example(schema, cube) {
   const { measures, rows } = firstView(cube);
   const [before, after] = cube.periods.year?.slice(-2) ?? [];
-  const values = { cube: cube.name, measures, measure: measures[0], by: rows.levels, rows: { levels: rows.levels }, level: rows.levels[0], before, after, limit: 5 };
-  return JSON.stringify(Object.fromEntries(Object.entries(values).filter(([field]) => field in schema.properties)), null, 1).replace(/\n  +|\n (?=[\]}])/g, "");
+  const values = {
+    cube: cube.name,
+    measures,
+    measure: measures[0],
+    by: rows.levels,
+    rows: { levels: rows.levels },
+    level: rows.levels[0],
+    before,
+    after,
+    limit: 5,
+  };
+  return JSON.stringify(
+    Object.fromEntries(Object.entries(values).filter(([field]) => field in schema.properties)),
+    null,
+    1,
+  ).replace(/\n  +|\n (?=[\]}])/g, "");
 }
 
 /** @param {{path: string, method: string, operation: any, schemas: any, cube?: Cube}} props */
 function Route({ path, method, operation, schemas, cube }) {
-  const [asked, answered] = [operation.requestBody, operation.responses[200]].map((part) => part && typeName(part.content["application/json"].schema));
+  const [asked, answered] = [operation.requestBody, operation.responses[200]].map(
+    (part) => part && typeName(part.content["application/json"].schema),
+  );
   const [address, setAddress] = useState(path);
   const [body, setBody] = useState(asked && cube && example(schemas[asked], cube));
   const [reply, setReply] = useState("");
@@ -62,9 +95,18 @@ function Route({ path, method, operation, schemas, cube }) {
   /** @type {any[]} */
   const parameters = operation.parameters ?? [];
   return html`<details class="card">
-    <summary><span class="badge">${method}</span> <code>${path}</code> <span class="muted">${operation.description.replaceAll("`", "")}</span></summary>
+    <summary>
+      <span class="badge">${method}</span> <code>${path}</code>
+      <span class="muted">${operation.description.replaceAll("`", "")}</span>
+    </summary>
     <form onSubmit=${attempt}>
-      <div class="line"><input class="spacer" aria-label="Address" value=${address} onInput=${withValue(setAddress)} /><button class="primary">Send</button></div>
+      <div class="line">
+        <input class="spacer" aria-label="Address" value=${address} onInput=${withValue(setAddress)} /><button
+          class="primary"
+        >
+          Send
+        </button>
+      </div>
       ${asked && html`<textarea aria-label="Request" rows="8" spellcheck=${false} value=${body} onInput=${withValue(setBody)} />`}
       ${reply && html`<pre class="reply" role="status">${reply}</pre>`}
     </form>

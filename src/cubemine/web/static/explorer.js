@@ -50,9 +50,16 @@ export function Explorer(props) {
 /** @param {Exploring & {shown: View, grid: Grid}} props */
 function Results({ cube, view, go, shown, grid }) {
   const [cell, setCell] = useState(/** @type {Cell | null} */ (null));
-  if (grid.rows.length === 1 && grid.values[0].every((value) => !value) && (grid.row_levels.length || grid.values[0][0] === null)) {
+  if (
+    grid.rows.length === 1 &&
+    grid.values[0].every((value) => !value) &&
+    (grid.row_levels.length || grid.values[0][0] === null)
+  ) {
     const isFiltered = view.filters.length + view.trail.length > 0;
-    return html`<${Notice} heading="No facts here" text=${cube.rows ? "Nothing matches this period and these filters." : "This cube is empty. It fills when a load brings rows."}>
+    return html`<${Notice}
+      heading="No facts here"
+      text=${cube.rows ? "Nothing matches this period and these filters." : "This cube is empty. It fills when a load brings rows."}
+    >
       ${isFiltered && html`<button onClick=${() => go({ filters: [], trail: [] })}>Clear the filters</button>`}
       ${view.period && html`<button onClick=${() => go({ period: "" })}>Show all time</button>`}
     <//>`;
@@ -72,19 +79,23 @@ function Results({ cube, view, go, shown, grid }) {
       <div class="sheet">
         <${Pivot} view=${view} go=${go} grid=${grid} drill=${drill} ask=${setCell} />
         ${cut.map(
-          (column) => html`<p class="line notes">
-            Only the first ${column.listed} of ${title(grid.column_levels[column.depth]).toLowerCase()} are shown. The total is of all.
-            <button onClick=${() => go({ columns: withMore(view.columns, column) })}>More columns</button>
-          </p>`,
+          (column) =>
+            html`<p class="line notes">
+              Only the first ${column.listed} of ${title(grid.column_levels[column.depth]).toLowerCase()} are shown. The
+              total is of all.
+              <button onClick=${() => go({ columns: withMore(view.columns, column) })}>More columns</button>
+            </p>`,
         )}
         <${Notes} notes=${grid.notes} />
       </div>
       ${grid.chart && html`<${Chart} spec=${grid.chart} pick=${(/** @type {number} */ row) => drill(grid.rows[grid.charted[row]])} />`}
     </div>
-    ${cell &&
-    html`<${Popup} anchor=${cell.anchor} label="Ask about this cell" close=${close}>
-      <${Menu} choices=${cellChoices({ cube, view: shown, go }, cell)} close=${close} />
-    <//>`}
+    ${
+      cell &&
+      html`<${Popup} anchor=${cell.anchor} label="Ask about this cell" close=${close}>
+        <${Menu} choices=${cellChoices({ cube, view: shown, go }, cell)} close=${close} />
+      <//>`
+    }
   `;
 }
 

@@ -28,12 +28,16 @@ export function filterOn(cube, { levels, path, names }, exclude) {
 function PeriodPicker({ cube, view: { period }, go }) {
   const siblings = Object.values(cube.periods).find((labels) => labels.includes(period)) ?? [];
   const [earlier, later] = [-1, 1].map((step) => siblings[siblings.indexOf(period) + step]);
-  const recent = Object.entries(RECENT).flatMap(([unit, counts]) => (cube.periods[unit] ? counts.map((count) => `last ${count} ${unit}s`) : []));
+  const recent = Object.entries(RECENT).flatMap(([unit, counts]) =>
+    cube.periods[unit] ? counts.map((count) => `last ${count} ${unit}s`) : [],
+  );
   const groups = [{ name: "", labels: ["", ...recent] }];
-  for (const [name, labels] of Object.entries(cube.periods)) groups.push({ name, labels: labels.slice(-PERIODS_OFFERED).reverse() });
+  for (const [name, labels] of Object.entries(cube.periods))
+    groups.push({ name, labels: labels.slice(-PERIODS_OFFERED).reverse() });
   if (!groups.some(({ labels }) => labels.includes(period))) groups[0].labels.push(period);
   /** @param {string[]} labels */
-  const options = (labels) => labels.map((label) => html`<option value=${label}>${title(label.replace("..", " to ")) || "All time"}</option>`);
+  const options = (labels) =>
+    labels.map((label) => html`<option value=${label}>${title(label.replace("..", " to ")) || "All time"}</option>`);
   return html`<div class="period">
     <${IconButton} icon="left" label="Earlier period" disabled=${!earlier} onClick=${() => go({ period: earlier })} />
     <select aria-label="Period" value=${period} onChange=${withValue((chosen) => go({ period: chosen }))}>
@@ -57,7 +61,9 @@ function MemberPicker({ cube, view, go, filter, close }) {
   /** @param {Event} event */
   function apply(event) {
     event.preventDefault();
-    const changed = chosen.size ? [{ level: filter.level, members: [...chosen.keys()], names: [...chosen.values()], exclude }] : [];
+    const changed = chosen.size
+      ? [{ level: filter.level, members: [...chosen.keys()], names: [...chosen.values()], exclude }]
+      : [];
     const place = view.filters.indexOf(filter);
     close();
     go({ filters: place < 0 ? [...view.filters, ...changed] : view.filters.toSpliced(place, 1, ...changed) });
@@ -65,17 +71,23 @@ function MemberPicker({ cube, view, go, filter, close }) {
   const found = (data?.rows ?? []).map((row) => {
     const texts = row.map((value) => String(value ?? ""));
     const [ancestors, name, key] = [texts.slice(0, path.length - 1), texts[path.length - 1], texts[texts.length - 1]];
-    return { member: spelled([...ancestors, key]), name, hint: [ancestors.at(-1), key !== name && key].filter(Boolean).join(" · ") };
+    return {
+      member: spelled([...ancestors, key]),
+      name,
+      hint: [ancestors.at(-1), key !== name && key].filter(Boolean).join(" · "),
+    };
   });
   // A ticked member stays in sight, though it is on another page or does not match the search.
   const unlisted = [...chosen].filter(([member]) => !found.some((each) => each.member === member));
-  const lines = [...unlisted.map(([member, name]) => ({ member, name, hint: "" })), ...found].map(({ member, name, hint }) => {
-    const toggle = () => setChosen(chosen.delete(member) ? new Map(chosen) : new Map(chosen).set(member, name));
-    return html`<label key=${member}>
-      <input type="checkbox" checked=${chosen.has(member)} onChange=${toggle} />
-      <span>${memberName(name)}</span><small>${hint}</small>
-    </label>`;
-  });
+  const lines = [...unlisted.map(([member, name]) => ({ member, name, hint: "" })), ...found].map(
+    ({ member, name, hint }) => {
+      const toggle = () => setChosen(chosen.delete(member) ? new Map(chosen) : new Map(chosen).set(member, name));
+      return html`<label key=${member}>
+        <input type="checkbox" checked=${chosen.has(member)} onChange=${toggle} />
+        <span>${memberName(name)}</span><small>${hint}</small>
+      </label>`;
+    },
+  );
   const left = data ? data.count - data.rows.length : 0;
   return html`<form class="picker" onSubmit=${apply}>
     <${Search} label=${`Search ${title(filter.level).toLowerCase()}`} value=${search} change=${setSearch} />
@@ -86,7 +98,9 @@ function MemberPicker({ cube, view, go, filter, close }) {
       ${error && html`<p class="down" role="alert">${error.message}</p>`}
     </div>
     <div class="line">
-      <label class="field"><input type="checkbox" checked=${exclude} onChange=${() => setExclude(!exclude)} />Leave these out</label>
+      <label class="field"
+        ><input type="checkbox" checked=${exclude} onChange=${() => setExclude(!exclude)} />Leave these out</label
+      >
       <span class="spacer"></span>
       <button class="primary">Apply${chosen.size > 0 && ` (${chosen.size})`}</button>
     </div>
@@ -110,7 +124,8 @@ export function filterText({ names, exclude }) {
 export function FilterBar(props) {
   const { cube, view, go } = props;
   const chips = view.filters.map((filter) => {
-    const content = (/** @type {() => void} */ close) => html`<${MemberPicker} ...${props} filter=${filter} close=${close} />`;
+    const content = (/** @type {() => void} */ close) =>
+      html`<${MemberPicker} ...${props} filter=${filter} close=${close} />`;
     const remove = () => go({ filters: view.filters.filter((each) => each !== filter) });
     return html`<${Chip} label=${`${title(filter.level)}: ${filterText(filter)}`} content=${content} remove=${remove}>
       <span class="muted">${title(filter.level)}</span> ${filterText(filter)}
@@ -118,7 +133,11 @@ export function FilterBar(props) {
   });
   return html`<div class="line filters" role="group" aria-label="Filters">
     ${cube.last_day && html`<${PeriodPicker} ...${props} />`}${chips}
-    <${Dropdown} class="add" label="Add a filter" content=${(/** @type {() => void} */ close) => html`<${NewFilter} ...${props} close=${close} />`}>
+    <${Dropdown}
+      class="add"
+      label="Add a filter"
+      content=${(/** @type {() => void} */ close) => html`<${NewFilter} ...${props} close=${close} />`}
+    >
       <${Icon} name="plus" />Filter
     <//>
     ${chips.length > 1 && html`<button class="plain" onClick=${() => go({ filters: [] })}>Clear</button>`}
@@ -132,9 +151,9 @@ export function Breadcrumbs({ view: { trail }, go }) {
   const back = (steps) => go({ trail: trail.slice(0, steps), rows: axisOf(trail[steps].rows), ask: null });
   return html`<nav class="line crumbs" aria-label="Drill-down">
     ${names.map((name, steps) =>
-      steps < trail.length ?
-        html`<button class="plain" onClick=${() => back(steps)}>${name}</button><${Icon} name="right" />`
-      : html`<strong aria-current="location">${name}</strong>`,
+      steps < trail.length
+        ? html`<button class="plain" onClick=${() => back(steps)}>${name}</button><${Icon} name="right" />`
+        : html`<strong aria-current="location">${name}</strong>`,
     )}
     ${!trail.length && html`<span class="muted hint">Click a name to drill in, or a figure to ask about it.</span>`}
   </nav>`;

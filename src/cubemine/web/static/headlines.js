@@ -13,7 +13,9 @@ function Sparkline({ trend }) {
   const known = trend.flatMap(({ value }) => (value === null ? [] : [value]));
   const [low, high] = [Math.min(...known), Math.max(...known)];
   const points = trend.map(
-    ({ value }, place) => value !== null && `${(100 * place) / (trend.length - 1)} ${high > low ? 22 - (20 * (value - low)) / (high - low) : 12}`,
+    ({ value }, place) =>
+      value !== null &&
+      `${(100 * place) / (trend.length - 1)} ${high > low ? 22 - (20 * (value - low)) / (high - low) : 12}`,
   );
   const line = points.map((point, place) => (point ? `${points[place - 1] ? "L" : "M"}${point}` : ""));
   const dots = points.map((point, place) => (point && !points[place - 1] && !points[place + 1] ? `M${point}h0` : ""));
@@ -29,8 +31,15 @@ function Tile({ view, go, measure, wait }) {
   /** @type {Answer<Headline>} */
   const { data, error, pending } = useAnswer("headline", { ...sliceOf(view), measure }, { wait });
   const change = data?.change;
-  const about = error?.message ?? (change && [`${title(change.against)}: ${change.earlier}`, ...change.notes].join("\n"));
-  return html`<button class="card tile" title=${about} aria-busy=${pending} aria-pressed=${view.measures.includes(measure)} onClick=${() => go({ measures: [measure], sort: null })}>
+  const about =
+    error?.message ?? (change && [`${title(change.against)}: ${change.earlier}`, ...change.notes].join("\n"));
+  return html`<button
+    class="card tile"
+    title=${about}
+    aria-busy=${pending}
+    aria-pressed=${view.measures.includes(measure)}
+    onClick=${() => go({ measures: [measure], sort: null })}
+  >
     <span class="muted">${title(measure)}</span>
     <strong>${data?.shown || "–"}</strong>
     <small>

@@ -12,25 +12,35 @@ const LEADERS = 6;
 const LARGEST_LEVEL = 20_000;
 const MOST_PERIODS = 400;
 
-/** For each hierarchy that is not in the table, its first level below those filtered on. @param {Cube} cube @param {View} view */
+/**
+ * For each hierarchy that is not in the table, its first level below those filtered on.
+ * @param {Cube} cube
+ * @param {View} view
+ */
 function otherLevels(cube, view) {
   const shown = [...view.rows.levels, ...view.columns.levels].map((name) => levelOf(cube, name)?.path[0]);
   const fixed = sliceOf(view).where.filter(({ members, exclude }) => members.length === 1 && !exclude);
   const free = cube.levels.filter(
-    ({ name, path, is_time }) => !is_time && !shown.includes(path[0]) && !fixed.some(({ level }) => levelOf(cube, level)?.path.includes(name)),
+    ({ name, path, is_time }) =>
+      !is_time && !shown.includes(path[0]) && !fixed.some(({ level }) => levelOf(cube, level)?.path.includes(name)),
   );
   // A level of very many members would take a pass over the facts at every click.
   const firsts = free.filter(({ path }) => !free.some(({ name }) => name === path.at(-2)));
   return firsts.filter(({ size }) => size && size > 1 && size <= LARGEST_LEVEL).slice(0, MOST_CARDS);
 }
 
-/** Days within a short period, and otherwise the finest of the longer periods that fits. @param {Cube} cube @param {View} view */
+/**
+ * Days within a short period, and otherwise the finest of the longer periods that fits.
+ * @param {Cube} cube
+ * @param {View} view
+ */
 function trendLevel(cube, view) {
   if ([...view.rows.levels, ...view.columns.levels].some((name) => levelOf(cube, name)?.is_period)) return undefined;
   const labels = sliceOf(view).where.flatMap(({ members, exclude }) => (exclude ? [] : members));
   /** @param {string} level */
   const within = (level) => labels.some((label) => cube.periods[level]?.includes(label));
-  const isShort = within("month") || within("week") || view.period.endsWith("days") || (cube.periods.month?.length ?? 9) < 4;
+  const isShort =
+    within("month") || within("week") || view.period.endsWith("days") || (cube.periods.month?.length ?? 9) < 4;
   const levels = within("day") ? [] : isShort ? ["day"] : ["month", "quarter", "year"];
   return levels.find((name) => cube.periods[name] && (isShort || cube.periods[name].length < MOST_PERIODS));
 }
@@ -49,7 +59,9 @@ function Trend(props) {
   if (!data?.chart || data.rows.length < 3) return null;
   /** @param {number} row */
   const pick = (row) => props.go({ period: data.rows[data.charted[row]].path[0] });
-  return html`<div class="card trend" aria-busy=${pending}><${Chart} spec=${data.chart} tallest=${160} pick=${pick} /></div>`;
+  return html`<div class="card trend" aria-busy=${pending}>
+    <${Chart} spec=${data.chart} tallest=${160} pick=${pick} />
+  </div>`;
 }
 
 /** @param {Props} props */
@@ -61,9 +73,18 @@ function Leaders(props) {
   const largest = Math.max(...sizes.slice(1));
   const lines = data.rows.map((row, place) => {
     const keep = () => go({ filters: [...view.filters, filterOn(cube, row, false)] });
-    return place > 0 && html`<button class="plain" disabled=${pending} title=${`Keep only ${row.names.map(memberName).join(" › ")}`} style=${`--size: ${sizes[place] / largest}`} onClick=${keep}>
-      <span>${memberName(row.names.at(-1))}</span><span>${data.shown[place][0]}</span>
-    </button>`;
+    return (
+      place > 0 &&
+      html`<button
+        class="plain"
+        disabled=${pending}
+        title=${`Keep only ${row.names.map(memberName).join(" › ")}`}
+        style=${`--size: ${sizes[place] / largest}`}
+        onClick=${keep}
+      >
+        <span>${memberName(row.names.at(-1))}</span><span>${data.shown[place][0]}</span>
+      </button>`
+    );
   });
   return html`<div class="card leaders" role="group" aria-label=${`Leaders by ${level}`} aria-busy=${pending}>
     <div class="line">

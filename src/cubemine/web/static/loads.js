@@ -25,8 +25,7 @@ export function Loads({ catalogue }) {
     ${status?.stale.map((text) => html`<p class="banner" role="status">${text}</p>`)}
     <section class="tiles" aria-label="Freshness">${tiles}</section>
     ${catalogue.is_limited && html`<${Notice} heading="The rest is not part of your role" text="Loads, rejected rows and saved results may hold data that your role does not see." />`}
-    ${answer.error && html`<${Failure} answer=${answer} />`}
-    ${status && html`<${History} status=${status} />`}
+    ${answer.error && html`<${Failure} answer=${answer} />`} ${status && html`<${History} status=${status} />`}
   </div>`;
 }
 
@@ -43,23 +42,30 @@ function History({ status: { loads, held, results } }) {
     ]),
   };
   const saved = Object.entries(results).map(
-    ([name, state]) => html`<button aria-pressed=${name === opened} onClick=${() => setOpened(name)}>${name} <span class="badge">${state}</span></button>`,
+    ([name, state]) =>
+      html`<button aria-pressed=${name === opened} onClick=${() => setOpened(name)}>
+        ${name} <span class="badge">${state}</span>
+      </button>`,
   );
   return html`
     <section class="card">
       <h2>History</h2>
       <${PlainTable} table=${table} label="Loads" />
-      <${Notes} notes=${held.map((path) => `${path} is held back since an undo, until it changes or a load retries it.`)} />
+      <${Notes}
+        notes=${held.map((path) => `${path} is held back since an undo, until it changes or a load retries it.`)}
+      />
     </section>
     <section class="card">
       <h2>Rejected rows</h2>
       <${PagedTable} route="rejects" label="Rejected rows" />
     </section>
-    ${saved.length > 0 &&
-    html`<section class="card">
-      <h2>Saved results</h2>
-      <div class="line">${saved}</div>
-      ${opened && html`<${PagedTable} key=${opened} route=${`results/${encodeURIComponent(opened)}`} label=${opened} />`}
-    </section>`}
+    ${
+      saved.length > 0 &&
+      html`<section class="card">
+        <h2>Saved results</h2>
+        <div class="line">${saved}</div>
+        ${opened && html`<${PagedTable} key=${opened} route=${`results/${encodeURIComponent(opened)}`} label=${opened} />`}
+      </section>`
+    }
   `;
 }

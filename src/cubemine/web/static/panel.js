@@ -37,15 +37,30 @@ export function Panel(props) {
 
   const isShown = (/** @type {{level: string}} */ { level }) => !(mining?.isTimeless && isPeriod(cube, level));
   const slice = [
-    ...pinned(view, ask.members).filter(isShown).map(({ name }) => memberName(name)),
+    ...pinned(view, ask.members)
+      .filter(isShown)
+      .map(({ name }) => memberName(name)),
     ...view.filters.filter(isShown).map(filterText),
     isShown({ level: "time" }) && view.period,
   ];
   const tabs = questionsAbout(cube).map(
-    ({ kind, label }) => html`<button class="plain" aria-pressed=${kind === ask.kind} onClick=${() => go({ ask: { ...ask, kind, options: {} } })}>${label}</button>`,
+    ({ kind, label }) =>
+      html`<button
+        class="plain"
+        aria-pressed=${kind === ask.kind}
+        onClick=${() => go({ ask: { ...ask, kind, options: {} } })}
+      >
+        ${label}
+      </button>`,
   );
   const facts = sliceOf(view, ask.members);
-  return html`<aside ref=${element} class="panel" tabindex="-1" aria-label="Answer" onKeyDown=${(/** @type {KeyboardEvent} */ event) => event.key === "Escape" && close()}>
+  return html`<aside
+    ref=${element}
+    class="panel"
+    tabindex="-1"
+    aria-label="Answer"
+    onKeyDown=${(/** @type {KeyboardEvent} */ event) => event.key === "Escape" && close()}
+  >
     <div class="line heading">
       <div class="spacer">
         <h2>${ask.kind === "sql" ? "The SQL behind the table" : title(ask.measure)}</h2>
@@ -65,15 +80,15 @@ function Mined({ go, ask, mining: { body, settings } }) {
   const answer = useAnswer(ask.kind, body, { slow: true });
   const found = answer.pending ? undefined : answer.data;
   /** @param {string} name */
-  const change = (name) => (/** @type {string} */ value) => go({ ask: { ...ask, options: { ...ask.options, [name]: value } } });
+  const change = (name) => (/** @type {string} */ value) =>
+    go({ ask: { ...ask, options: { ...ask.options, [name]: value } } });
   return html`
     <div class="line">
       ${settings.map(({ name, ...setting }) => html`<${Select} ...${setting} change=${change(name)} />`)}
       <span class="spacer"></span>
       ${Boolean(found?.table.count) && html`<${Download} route=${ask.kind} body=${body} />`}
     </div>
-    ${answer.pending && html`<${Working} answer=${answer} />`}
-    ${answer.error && html`<${Failure} answer=${answer} />`}
+    ${answer.pending && html`<${Working} answer=${answer} />`} ${answer.error && html`<${Failure} answer=${answer} />`}
     ${found && html`<${Found} found=${found} tableFirst=${ask.kind === "rules" || ask.kind === "clusters"} />`}
   `;
 }
@@ -81,14 +96,16 @@ function Mined({ go, ask, mining: { body, settings } }) {
 /** @param {{found: Finding, tableFirst: boolean}} props */
 function Found({ found: { words, table, chart, notes }, tableFirst }) {
   if (!table.count && !words.length) {
-    return html`<${Notice} heading="Nothing stands out" text="No pattern here is stronger than chance would give. Try a wider slice or another level." />
+    return html`<${Notice}
+        heading="Nothing stands out"
+        text="No pattern here is stronger than chance would give. Try a wider slice or another level."
+      />
       <${Notes} notes=${notes} />`;
   }
   const [first, ...reasons] = words;
   const drawn = chart && html`<${Chart} spec=${chart} />`;
   return html`
-    ${first && html`<p class="lead">${first}</p>`}
-    ${!tableFirst && drawn}
+    ${first && html`<p class="lead">${first}</p>`} ${!tableFirst && drawn}
     ${reasons.map((text) => (text.startsWith(" ") ? html`<pre>${text.trim()}</pre>` : html`<p>${text}</p>`))}
     <${PlainTable} table=${table} label="Findings" />
     ${tableFirst && drawn}

@@ -46,10 +46,17 @@ function Opener({ view, go, side, heading }) {
     go({ [side]: withOpen(view[side], [heading.path], !isOpen) });
   }
   const label = `${isOpen ? "Collapse" : "Expand"} ${memberName(heading.names.at(-1))}`;
-  return html`<button class="plain opener" tabindex="-1" aria-label=${label} onClick=${toggle}><${Icon} name=${isOpen ? "down" : "right"} /></button>`;
+  return html`<button class="plain opener" tabindex="-1" aria-label=${label} onClick=${toggle}>
+    <${Icon} name=${isOpen ? "down" : "right"} />
+  </button>`;
 }
 
-/** What a header needs in order to sort the rows. @param {Props} props @param {string | null} measure @param {Path} column */
+/**
+ * What a header needs in order to sort the rows.
+ * @param {Props} props
+ * @param {string | null} measure
+ * @param {Path} column
+ */
 function sorting({ view, go }, measure, column) {
   const isSorted = view.sort && view.sort.measure === measure && same(view.sort.column, column);
   const descending = isSorted ? !view.sort?.descending : Boolean(measure);
@@ -78,7 +85,12 @@ function Head(props) {
       if (column.depth !== above + 1) return null;
       const next = columns.findIndex((each, later) => later > place && each.depth <= column.depth);
       const width = ((next < 0 ? columns.length : next) - place) * measures.length;
-      return html`<th ...${column.listed ? { tabindex: -1, class: "spans" } : sorts(column)} colspan=${width} rowspan=${column.listed ? 1 : deepest - above} title=${column.names.join(" › ")}>
+      return html`<th
+        ...${column.listed ? { tabindex: -1, class: "spans" } : sorts(column)}
+        colspan=${width}
+        rowspan=${column.listed ? 1 : deepest - above}
+        title=${column.names.join(" › ")}
+      >
         <${Opener} ...${props} side="columns" heading=${column} />${memberName(column.names.at(-1))}
       </th>`;
     }),
@@ -90,13 +102,25 @@ function Head(props) {
     });
     lines.push(
       columns.flatMap(({ path }) =>
-        measures.map((measure, place) => html`<th ...${sorting(props, measure, path)} title=${measureTitle(measure)}>${texts[place]}</th>`),
+        measures.map(
+          (measure, place) =>
+            html`<th ...${sorting(props, measure, path)} title=${measureTitle(measure)}>${texts[place]}</th>`,
+        ),
       ),
     );
   }
   const levels = grid.row_levels.slice(0, Math.max(...grid.rows.map(({ depth }) => depth))).map(title);
-  const corner = html`<th ...${sorting(props, null, [])} class="sorts corner" rowspan=${lines.length}>${levels.join(" › ")}</th>`;
-  return html`<thead>${lines.map((cells, place) => html`<tr>${!place && corner}${cells}</tr>`)}</thead>`;
+  const corner = html`<th ...${sorting(props, null, [])} class="sorts corner" rowspan=${lines.length}>
+    ${levels.join(" › ")}
+  </th>`;
+  return html`<thead>
+    ${lines.map(
+      (cells, place) =>
+        html`<tr>
+          ${!place && corner}${cells}
+        </tr>`,
+    )}
+  </thead>`;
 }
 
 /** For each depth of column, the largest size among the first measure's figures. @param {Grid} grid */
@@ -111,10 +135,21 @@ function largestFigures({ rows, columns, values, measures }) {
   return largest;
 }
 
-/** Ancestors tell two Springfields apart, unless a row above or the drill-down already names them. @param {Heading} row @param {Heading} parent @param {View} view */
+/**
+ * Ancestors tell two Springfields apart, unless a row above or the drill-down already names them.
+ * @param {Heading} row
+ * @param {Heading} parent
+ * @param {View} view
+ */
 function context(row, parent, view) {
   const known = [...parent.levels, ...view.trail.flatMap((step) => step.members.map(({ level }) => level))];
-  return row.is_other ? "" : row.names.slice(0, -1).filter((_, place) => !known.includes(row.levels[place])).map(memberName).join(" › ");
+  return row.is_other
+    ? ""
+    : row.names
+        .slice(0, -1)
+        .filter((_, place) => !known.includes(row.levels[place]))
+        .map(memberName)
+        .join(" › ");
 }
 
 /** @param {Props & {drill(row: Heading): boolean, ask(cell: import("./explorer.js").Cell): void}} props */
@@ -140,7 +175,9 @@ export function Pivot({ drill, ask, ...props }) {
         view.ask?.measure === measures[which] && same(view.ask.members, [row, column].flatMap(membersOf)) && "asked",
       ];
       const style = isShaded ? `--size: ${Math.abs(value) / largest[column.depth]}` : undefined;
-      return html`<td tabindex="-1" class=${classes.filter(Boolean).join(" ")} style=${style}>${isChange[which] && value > 0 ? `+${text}` : text}</td>`;
+      return html`<td tabindex="-1" class=${classes.filter(Boolean).join(" ")} style=${style}>
+        ${isChange[which] && value > 0 ? `+${text}` : text}
+      </td>`;
     });
 
   /** @param {Heading} row */
@@ -150,7 +187,12 @@ export function Pivot({ drill, ask, ...props }) {
     // The cell that has the focus is about to go.
     if (!anchor.cellIndex && drill(row)) return anchor.closest("table")?.focus({ preventScroll: true });
     const place = Math.max(anchor.cellIndex - 1, 0);
-    ask({ anchor, row, column: columns[Math.floor(place / measures.length)], measure: measures[place % measures.length] });
+    ask({
+      anchor,
+      row,
+      column: columns[Math.floor(place / measures.length)],
+      measure: measures[place % measures.length],
+    });
   };
 
   /** @type {unknown[]} */
@@ -159,26 +201,40 @@ export function Pivot({ drill, ask, ...props }) {
   const above = [];
   /** End the headings down to a depth, each with a line for the members that it does not list. @param {number} depth */
   function endHeadings(depth) {
-    for (const parent of above.splice(depth).reverse().filter((each) => each.has_more)) {
+    for (const parent of above
+      .splice(depth)
+      .reverse()
+      .filter((each) => each.has_more)) {
       const more = () => go({ rows: withMore(view.rows, parent) });
-      lines.push(html`<tr key=${`more ${JSON.stringify(parent.path)}`} class="more" style=${`--depth: ${parent.depth + 1}`}>
-        <th tabindex="-1" onClick=${more}><span class="opener"></span>Show more</th>
-        <td colspan=${grid.shown[0].length}></td>
-      </tr>`);
+      lines.push(
+        html`<tr key=${`more ${JSON.stringify(parent.path)}`} class="more" style=${`--depth: ${parent.depth + 1}`}>
+          <th tabindex="-1" onClick=${more}><span class="opener"></span>Show more</th>
+          <td colspan=${grid.shown[0].length}></td>
+        </tr>`,
+      );
     }
   }
   rows.forEach((row, down) => {
     endHeadings(row.depth);
     const isOpen = row.can_open ? row.listed > 0 : undefined;
     const classes = [row.depth ? row.listed && "open" : "grand", row.is_other && "other"].filter(Boolean).join(" ");
-    lines.push(html`<tr key=${JSON.stringify([row.path, row.is_other])} class=${classes} style=${`--depth: ${row.depth}`} aria-level=${row.depth + 1} aria-expanded=${isOpen} onClick=${clicked(row)}>
-      <th scope="row" tabindex="-1" title=${row.names.join(" › ")}>
-        <${Opener} ...${props} side="rows" heading=${row} />
-        <span class="name">${row.depth ? memberName(row.names.at(-1)) : "Total"}</span>
-        ${row.depth > 0 && html`<small>${context(row, above[row.depth - 1], view)}</small>`}
-      </th>
-      ${figures(row, down)}
-    </tr>`);
+    lines.push(
+      html`<tr
+        key=${JSON.stringify([row.path, row.is_other])}
+        class=${classes}
+        style=${`--depth: ${row.depth}`}
+        aria-level=${row.depth + 1}
+        aria-expanded=${isOpen}
+        onClick=${clicked(row)}
+      >
+        <th scope="row" tabindex="-1" title=${row.names.join(" › ")}>
+          <${Opener} ...${props} side="rows" heading=${row} />
+          <span class="name">${row.depth ? memberName(row.names.at(-1)) : "Total"}</span>
+          ${row.depth > 0 && html`<small>${context(row, above[row.depth - 1], view)}</small>`}
+        </th>
+        ${figures(row, down)}
+      </tr>`,
+    );
     above.push(row);
   });
   endHeadings(0);
@@ -186,7 +242,9 @@ export function Pivot({ drill, ask, ...props }) {
   return html`<div class="scroller">
     <table class="pivot" role="treegrid" aria-label="Figures" tabindex="0" onKeyDown=${onKeyDown}>
       <${Head} ...${props} />
-      <tbody>${lines}</tbody>
+      <tbody>
+        ${lines}
+      </tbody>
     </table>
   </div>`;
 }

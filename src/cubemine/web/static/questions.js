@@ -8,7 +8,14 @@ import { title } from "./words.js";
 
 const FORECAST_PERIODS = ["day", "week", "month", "quarter", "year"];
 
-/** @param {Ask} ask @param {string} name @param {string} label @param {string} usual @param {string[][]} options @returns {Setting} */
+/**
+ * @param {Ask} ask
+ * @param {string} name
+ * @param {string} label
+ * @param {string} usual
+ * @param {string[][]} options
+ * @returns {Setting}
+ */
 const setting = (ask, name, label, usual, options) => ({ name, label, value: ask.options?.[name] ?? usual, options });
 
 /** @param {(string | number)[]} values */
@@ -17,13 +24,24 @@ const plain = (values) => values.map((value) => [`${value}`]);
 /** @param {Level[]} levels */
 const named = (levels) => levels.filter((level) => !level.is_time).map(({ name }) => [name, title(name)]);
 
-/** The cell's slice, without the filters on some levels. @param {View} view @param {Ask} ask @param {(level: string) => boolean} isLeftOut */
+/**
+ * The cell's slice, without the filters on some levels.
+ * @param {View} view
+ * @param {Ask} ask
+ * @param {(level: string) => boolean} isLeftOut
+ */
 function sliceWithout(view, ask, isLeftOut) {
   const { cube, where } = sliceOf(view, ask.members);
   return { cube, where: where.filter(({ level }) => !isLeftOut(level)) };
 }
 
-/** A forecast learns from all of a cell's history, whichever period is on show. @param {Cube} cube @param {View} view @param {Ask} ask @returns {Mining} */
+/**
+ * A forecast learns from all of a cell's history, whichever period is on show.
+ * @param {Cube} cube
+ * @param {View} view
+ * @param {Ask} ask
+ * @returns {Mining}
+ */
 function forecast(cube, view, ask) {
   const periods = FORECAST_PERIODS.filter((name) => cube.periods[name]);
   const horizon = setting(ask, "horizon", "Ahead", "3", plain([1, 3, 6, 12, 24]));
@@ -33,9 +51,16 @@ function forecast(cube, view, ask) {
   return { body, settings: [horizon, every], isTimeless: true };
 }
 
-/** The cell's narrowest period. "Last 3 months" becomes a range. @param {Cube} cube @param {View} view @param {Ask} ask */
+/**
+ * The cell's narrowest period. "Last 3 months" becomes a range.
+ * @param {Cube} cube
+ * @param {View} view
+ * @param {Ask} ask
+ */
 function periodOf(cube, view, ask) {
-  const chosen = sliceOf(view, ask.members).where.filter((each) => isPeriod(cube, each.level) && !each.exclude && each.members.length === 1);
+  const chosen = sliceOf(view, ask.members).where.filter(
+    (each) => isPeriod(cube, each.level) && !each.exclude && each.members.length === 1,
+  );
   const labels = chosen.map(({ members: [label] }) => {
     const [, count, unit] = label.match(/^last (\d+) (\w+)s$/) ?? [];
     const recent = cube.periods[unit]?.slice(-count);
@@ -43,23 +68,50 @@ function periodOf(cube, view, ask) {
   });
   /** @param {string} label */
   const siblings = (label) => Object.values(cube.periods).find((each) => each.includes(label)) ?? [];
-  const narrowest = labels.findLast((label) => labels.every((other) => siblings(other).length <= siblings(label).length));
-  const label = narrowest ?? cube.latest ?? Object.values(cube.periods).find((each) => each.length > 1)?.at(-1) ?? "";
+  const narrowest = labels.findLast((label) =>
+    labels.every((other) => siblings(other).length <= siblings(label).length),
+  );
+  const label =
+    narrowest ??
+    cube.latest ??
+    Object.values(cube.periods)
+      .find((each) => each.length > 1)
+      ?.at(-1) ??
+    "";
   return { label, siblings: siblings(label) };
 }
 
-/** Against the same period last year, or else the one before. @param {Cube} cube @param {View} view @param {Ask} ask @returns {Mining} */
+/**
+ * Against the same period last year, or else the one before.
+ * @param {Cube} cube
+ * @param {View} view
+ * @param {Ask} ask
+ * @returns {Mining}
+ */
 function why(cube, view, ask) {
   const { label, siblings } = periodOf(cube, view, ask);
   const lastYear = label.replace(/\d{4}/g, (year) => `${Number(year) - 1}`);
   const earlier = siblings.includes(lastYear) ? lastYear : (siblings[siblings.indexOf(label) - 1] ?? lastYear);
   const options = plain(siblings.toReversed());
-  const [before, after] = [setting(ask, "before", "From", earlier, options), setting(ask, "after", "To", label, options)];
+  const [before, after] = [
+    setting(ask, "before", "From", earlier, options),
+    setting(ask, "after", "To", label, options),
+  ];
   const slice = sliceWithout(view, ask, (level) => isPeriod(cube, level));
-  return { body: { ...slice, measure: ask.measure, before: before.value, after: after.value }, settings: [before, after], isTimeless: true };
+  return {
+    body: { ...slice, measure: ask.measure, before: before.value, after: after.value },
+    settings: [before, after],
+    isTimeless: true,
+  };
 }
 
-/** A slice of one product would hold nothing else, so a cell's product starts the rules instead. @param {Cube} cube @param {View} view @param {Ask} ask @returns {Mining} */
+/**
+ * A slice of one product would hold nothing else, so a cell's product starts the rules instead.
+ * @param {Cube} cube
+ * @param {View} view
+ * @param {Ask} ask
+ * @returns {Mining}
+ */
 function rules(cube, view, ask) {
   const options = named(cube.levels);
   const usual = cube.item_level ?? options[0]?.[0];
@@ -76,11 +128,21 @@ function rules(cube, view, ask) {
 function clusters(cube, view, ask) {
   const fixed = pinned(view, ask.members).map(({ level }) => level);
   const levels = cube.levels.filter(({ name, is_time }) => !is_time && !fixed.includes(name));
-  const usual = levels.find(({ name }) => name === "customer") ?? levels.toSorted((one, other) => (other.size ?? 0) - (one.size ?? 0))[0];
+  const usual =
+    levels.find(({ name }) => name === "customer") ??
+    levels.toSorted((one, other) => (other.size ?? 0) - (one.size ?? 0))[0];
   const level = setting(ask, "level", "Group", usual?.name ?? "", named(cube.levels));
   const k = setting(ask, "k", "Segments", "", [["", "Best"], ...plain([2, 3, 4, 5, 6, 8, 10])]);
-  const on = setting(ask, "on", "By", "", [["", "All measures"], ["shown", "Those in the table"]]);
-  const body = { ...sliceOf(view, ask.members), level: level.value, k: Number(k.value) || null, on: on.value ? view.measures : [] };
+  const on = setting(ask, "on", "By", "", [
+    ["", "All measures"],
+    ["shown", "Those in the table"],
+  ]);
+  const body = {
+    ...sliceOf(view, ask.members),
+    level: level.value,
+    k: Number(k.value) || null,
+    on: on.value ? view.measures : [],
+  };
   return { body, settings: [level, on, k] };
 }
 

@@ -10,7 +10,12 @@ const TOPS = [5, 10, 20, 50];
 
 /** @param {Level[]} levels @param {(name: string) => void} pick @returns {Choice[]} */
 export const levelChoices = (levels, pick) =>
-  levels.map(({ name, group, size }) => ({ label: title(name), group: title(group), hint: size ? counted(size) : "", pick: () => pick(name) }));
+  levels.map(({ name, group, size }) => ({
+    label: title(name),
+    group: title(group),
+    hint: size ? counted(size) : "",
+    pick: () => pick(name),
+  }));
 
 /** @param {{label: string, choices?: Choice[], content?: unknown, remove?(): void, children: unknown}} props */
 export const Chip = ({ label, choices, content, remove, children, ...rest }) =>
@@ -26,7 +31,8 @@ function LevelShelf({ cube, view, go, side }) {
   /** @param {Side} to @param {string} name @param {string} [before] */
   const place = (to, name, before) => go(placed(cube, view, to, name, before));
   /** @param {string} name @param {string[]} others */
-  const replace = (name, others) => go({ [side]: axisOf([...new Set(levels.flatMap((each) => (each === name ? others : [each])))]) });
+  const replace = (name, others) =>
+    go({ [side]: axisOf([...new Set(levels.flatMap((each) => (each === name ? others : [each])))]) });
   /** @param {string} [before] */
   const dropping = (before) => ({
     onDragOver: (/** @type {DragEvent} */ event) => event.dataTransfer?.types.includes(LEVEL) && event.preventDefault(),
@@ -47,14 +53,27 @@ function LevelShelf({ cube, view, go, side }) {
       { label: `Move to ${other}`, pick: () => place(other, name) },
     ];
     const onDragStart = (/** @type {DragEvent} */ event) => event.dataTransfer?.setData(LEVEL, name);
-    return html`<${Chip} key=${name} label=${title(name)} choices=${choices.filter(Boolean)} remove=${() => replace(name, [])} draggable onDragStart=${onDragStart} ...${dropping(name)}>
+    return html`<${Chip}
+      key=${name}
+      label=${title(name)}
+      choices=${choices.filter(Boolean)}
+      remove=${() => replace(name, [])}
+      draggable
+      onDragStart=${onDragStart}
+      ...${dropping(name)}
+    >
       ${title(name)}
     <//>`;
   });
   const unused = cube.levels.filter(({ name }) => !levels.includes(name));
   return html`<div class="line shelf" role="group" aria-label=${title(side)} ...${dropping()}>
     <span class="label">${title(side)}</span>${chips}
-    <${Dropdown} class="add square" label=${`Add to ${side}`} choices=${levelChoices(unused, (name) => place(side, name))}><${Icon} name="plus" /><//>
+    <${Dropdown}
+      class="add square"
+      label=${`Add to ${side}`}
+      choices=${levelChoices(unused, (name) => place(side, name))}
+      ><${Icon} name="plus"
+    /><//>
   </div>`;
 }
 
@@ -71,14 +90,26 @@ function MeasureShelf({ cube, view: { measures }, go }) {
   const chips = measures.map((name) => {
     const { stem } = splitMeasure(name);
     const suffixes = Object.entries(SUFFIXES).filter(([suffix]) => cube.last_day || /^(share|rank)/.test(suffix));
-    const choices = suffixes.map(([suffix, text]) => choice(`${stem}.${suffix}`, title(text), `${title(stem)}: also show`));
-    return html`<${Chip} key=${name} label=${measureTitle(name)} choices=${choices} remove=${measures.length > 1 && (() => toggle(name))}>
+    const choices = suffixes.map(([suffix, text]) =>
+      choice(`${stem}.${suffix}`, title(text), `${title(stem)}: also show`),
+    );
+    return html`<${Chip}
+      key=${name}
+      label=${measureTitle(name)}
+      choices=${choices}
+      remove=${measures.length > 1 && (() => toggle(name))}
+    >
       ${measureTitle(name)}
     <//>`;
   });
   return html`<div class="line shelf measures" role="group" aria-label="Measures">
     <span class="label">Measures</span>${chips}
-    <${Dropdown} class="add square" label="Add a measure" choices=${cube.measures.map((name) => choice(name, title(name)))}><${Icon} name="plus" /><//>
+    <${Dropdown}
+      class="add square"
+      label="Add a measure"
+      choices=${cube.measures.map((name) => choice(name, title(name)))}
+      ><${Icon} name="plus"
+    /><//>
   </div>`;
 }
 
@@ -87,7 +118,11 @@ export function Shelves(props) {
   const { view, go } = props;
   return html`<div class="line shelves">
     <${LevelShelf} ...${props} side="rows" />
-    <${IconButton} icon="swap" label="Swap rows and columns" onClick=${() => go({ rows: view.columns, columns: view.rows, sort: null })} />
+    <${IconButton}
+      icon="swap"
+      label="Swap rows and columns"
+      onClick=${() => go({ rows: view.columns, columns: view.rows, sort: null })}
+    />
     <${LevelShelf} ...${props} side="columns" />
     <${MeasureShelf} ...${props} />
   </div>`;
@@ -102,14 +137,30 @@ export function Toolbar({ cube, view, go, grid }) {
   const end = view.sort?.measure && !view.sort.descending ? "Bottom" : "Top";
   const tops = [["", "All"], ...TOPS.map((count) => [`${count}`, `${end} ${count}`])];
   return html`<div class="line">
-    <button class="plain" disabled=${!next.length} onClick=${() => go({ rows: withOpen(view.rows, next, true) })}>Expand all</button>
-    <button class="plain" disabled=${!view.rows.open.length} onClick=${() => go({ rows: axisOf(view.rows.levels) })}>Collapse all</button>
-    <${Select} label="Show" value=${`${view.top ?? ""}`} options=${tops} change=${(/** @type {string} */ count) => go({ top: Number(count) || null })} />
-    ${cube.last_day &&
-    html`<label class="field" title=${mayCompare ? "" : "Choose a period, or put a level of time on the table."}>
-      <input type="checkbox" checked=${view.compare && mayCompare} disabled=${!mayCompare} onChange=${() => go({ compare: !view.compare })} />
-      Compare with last year
-    </label>`}
+    <button class="plain" disabled=${!next.length} onClick=${() => go({ rows: withOpen(view.rows, next, true) })}>
+      Expand all
+    </button>
+    <button class="plain" disabled=${!view.rows.open.length} onClick=${() => go({ rows: axisOf(view.rows.levels) })}>
+      Collapse all
+    </button>
+    <${Select}
+      label="Show"
+      value=${`${view.top ?? ""}`}
+      options=${tops}
+      change=${(/** @type {string} */ count) => go({ top: Number(count) || null })}
+    />
+    ${
+      cube.last_day &&
+      html`<label class="field" title=${mayCompare ? "" : "Choose a period, or put a level of time on the table."}>
+        <input
+          type="checkbox"
+          checked=${view.compare && mayCompare}
+          disabled=${!mayCompare}
+          onChange=${() => go({ compare: !view.compare })}
+        />
+        Compare with last year
+      </label>`
+    }
     <button onClick=${() => go({ ask: { kind: "sql", members: [], measure: "" } })}>SQL</button>
     <${Download} route="pivot" body=${pivotRequest(cube, view)} />
   </div>`;

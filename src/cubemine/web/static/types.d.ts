@@ -84,7 +84,15 @@ interface Finding {
 interface Status {
   facts: Record<string, { rejected: number }>;
   stale: string[];
-  loads: { load: number; finished: string; files: number; loaded: number; removed: number; rejected: number; undone: boolean }[];
+  loads: {
+    load: number;
+    finished: string;
+    files: number;
+    loaded: number;
+    removed: number;
+    rejected: number;
+    undone: boolean;
+  }[];
   held: string[];
   results: Record<string, string>;
 }

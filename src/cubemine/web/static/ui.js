@@ -21,7 +21,8 @@ const ICONS = {
 const MARGIN = 8;
 
 /** @param {{name: keyof typeof ICONS}} props */
-export const Icon = ({ name }) => html`<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d=${ICONS[name]} /></svg>`;
+export const Icon = ({ name }) =>
+  html`<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d=${ICONS[name]} /></svg>`;
 
 /** @param {{icon: keyof typeof ICONS, label: string}} props */
 export const IconButton = ({ icon, label, ...rest }) =>
@@ -62,7 +63,14 @@ export function Popup({ anchor, label, close, children }) {
   }
   /** @param {MouseEvent} event */
   const onClick = (event) => event.target === element.current && close();
-  return html`<dialog ref=${element} class="popup" aria-label=${label} onCancel=${close} onClick=${onClick} onKeyDown=${onKeyDown}>
+  return html`<dialog
+    ref=${element}
+    class="popup"
+    aria-label=${label}
+    onCancel=${close}
+    onClick=${onClick}
+    onKeyDown=${onKeyDown}
+  >
     <div>${children}</div>
   </dialog>`;
 }
@@ -85,7 +93,11 @@ export function Menu({ choices, close }) {
       ${found.map(
         (choice, place) => html`
           ${choice.group !== found[place - 1]?.group && html`<div class="group">${choice.group}</div>`}
-          <button role=${choice.checked === undefined ? "menuitem" : "menuitemcheckbox"} aria-checked=${choice.checked} onClick=${() => pick(choice)}>
+          <button
+            role=${choice.checked === undefined ? "menuitem" : "menuitemcheckbox"}
+            aria-checked=${choice.checked}
+            onClick=${() => pick(choice)}
+          >
             <span>${choice.label}</span><small>${choice.hint}</small>
           </button>
         `,
@@ -103,27 +115,45 @@ export function Dropdown({ label, choices = [], content, children, ...rest }) {
   const [anchor, setAnchor] = useState(/** @type {EventTarget | null} */ (null));
   const close = () => setAnchor(null);
   return html`
-    <button ...${rest} aria-label=${label} aria-haspopup="dialog" onClick=${(/** @type {Event} */ event) => setAnchor(event.currentTarget)}>
+    <button
+      ...${rest}
+      aria-label=${label}
+      aria-haspopup="dialog"
+      onClick=${(/** @type {Event} */ event) => setAnchor(event.currentTarget)}
+    >
       ${children}
     </button>
-    ${anchor &&
-    html`<${Popup} anchor=${anchor} label=${label} close=${close}>
-      ${content ? content(close) : html`<${Menu} choices=${choices} close=${close} />`}
-    <//>`}
+    ${
+      anchor &&
+      html`<${Popup} anchor=${anchor} label=${label} close=${close}>
+        ${content ? content(close) : html`<${Menu} choices=${choices} close=${close} />`}
+      <//>`
+    }
   `;
 }
 
 /** @param {(value: string) => void} change */
-export const withValue = (change) => (/** @type {Event} */ event) => change(/** @type {HTMLInputElement} */ (event.currentTarget).value);
+export const withValue = (change) => (/** @type {Event} */ event) =>
+  change(/** @type {HTMLInputElement} */ (event.currentTarget).value);
 
 /** It takes the focus as it appears. @param {{label: string, value: string, change(value: string): void}} props */
 export function Search({ label, value, change }) {
   const input = useRef(/** @type {HTMLElement | null} */ (null));
   useLayoutEffect(() => input.current?.focus(), []);
-  return html`<input ref=${input} type="search" aria-label=${label} placeholder=${label} value=${value} onInput=${withValue(change)} />`;
+  return html`<input
+    ref=${input}
+    type="search"
+    aria-label=${label}
+    placeholder=${label}
+    value=${value}
+    onInput=${withValue(change)}
+  />`;
 }
 
-/** Each option is a value and its text. @param {{label: string, value: string, options: string[][], change(value: string): void}} props */
+/**
+ * Each option is a value and its text.
+ * @param {{label: string, value: string, options: string[][], change(value: string): void}} props
+ */
 export function Select({ label, value, options, change }) {
   const listed = options.some(([each]) => each === value) ? options : [[value], ...options];
   return html`<label class="field">
@@ -134,7 +164,10 @@ export function Select({ label, value, options, change }) {
   </label>`;
 }
 
-/** An empty state, or with `problem` an error. @param {{heading: string, text: string, problem?: boolean, children?: Children}} props */
+/**
+ * An empty state, or with `problem` an error.
+ * @param {{heading: string, text: string, problem?: boolean, children?: Children}} props
+ */
 export const Notice = ({ heading, text, problem, children }) =>
   html`<div class="notice ${problem ? "problem" : ""}" role=${problem ? "alert" : "status"}>
     <h2>${heading}</h2>
@@ -145,7 +178,9 @@ export const Notice = ({ heading, text, problem, children }) =>
 /** @param {{answer: Answer<unknown>, children?: Children}} props */
 export function Failure({ answer: { error, again }, children }) {
   if (error?.status === 0) {
-    return html`<${Notice} heading="Cancelled" text="The work was stopped."><button onClick=${again}>Run it again</button><//>`;
+    return html`<${Notice} heading="Cancelled" text="The work was stopped."
+      ><button onClick=${again}>Run it again</button><//
+    >`;
   }
   const mayPass = !error?.status || error.status >= 500;
   return html`<${Notice} problem heading="That could not be answered" text=${error?.message}>
@@ -162,10 +197,15 @@ export function Working({ answer }) {
   }, []);
   return html`<div class="working line" role="status">
     <span class="spinner"></span>
-    <span>${answer.progress ?? "Working"}… ${seconds > 0 && html`<span class="muted" aria-hidden="true">${seconds} s</span>`}</span>
+    <span>${answer.progress ?? "Working"}…</span>
+    ${seconds > 0 && html`<span class="muted" aria-hidden="true">${seconds} s</span>`}
     <button onClick=${answer.cancel}>Cancel</button>
   </div>`;
 }
 
 /** @param {{notes: string[]}} props */
-export const Notes = ({ notes }) => notes.length > 0 && html`<ul class="notes">${notes.map((note) => html`<li>${note}</li>`)}</ul>`;
+export const Notes = ({ notes }) =>
+  notes.length > 0 &&
+  html`<ul class="notes">
+    ${notes.map((note) => html`<li>${note}</li>`)}
+  </ul>`;

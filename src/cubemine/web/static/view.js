@@ -14,13 +14,21 @@ export const same = (one, other) => JSON.stringify(one) === JSON.stringify(other
 /** @param {Cube} cube @param {string | undefined} name */
 export const levelOf = (cube, name) => cube.levels.find((level) => level.name === name);
 
-/** Whether a level is a period of the facts' own date. @param {Cube} cube @param {string} name */
+/**
+ * Whether a level is a period of the facts' own date.
+ * @param {Cube} cube
+ * @param {string} name
+ */
 export function isPeriod(cube, name) {
   const level = levelOf(cube, name);
   return name === "time" || Boolean(level?.is_period && level.dimension === "time");
 }
 
-/** The latest period, by the first level that has a few members. @param {Cube} cube @returns {View} */
+/**
+ * The latest period, by the first level that has a few members.
+ * @param {Cube} cube
+ * @returns {View}
+ */
 export function firstView(cube) {
   const tops = cube.levels.filter((level) => !level.is_time && level.path.length === 1);
   const level = tops.find(({ size }) => size && size > 1 && size <= ROWS_PAGE) ?? tops[0] ?? levelOf(cube, "month");
@@ -44,7 +52,11 @@ export function firstView(cube) {
 export const membersOf = ({ levels, path, names }) =>
   levels.map((level, place) => ({ level, key: path[place], name: names[place] }));
 
-/** The members drilled into, and then a cell's own. @param {View} view @param {Member[]} members */
+/**
+ * The members drilled into, and then a cell's own.
+ * @param {View} view
+ * @param {Member[]} members
+ */
 export function pinned(view, members) {
   const all = [...view.trail.flatMap((step) => step.members), ...members];
   return all.filter((member, place) => all.findIndex((each) => same(each, member)) === place);
@@ -60,7 +72,11 @@ export function sliceOf(view, members = []) {
   return { cube: view.cube, where };
 }
 
-/** Last year needs a period to go back from. @param {Cube} cube @param {View} view */
+/**
+ * Last year needs a period to go back from.
+ * @param {Cube} cube
+ * @param {View} view
+ */
 export function canCompare(cube, view) {
   const levels = [...view.rows.levels, ...view.columns.levels, ...sliceOf(view).where.map(({ level }) => level)];
   return levels.some((name) => isPeriod(cube, name));
@@ -70,9 +86,11 @@ export function canCompare(cube, view) {
 export function pivotRequest(cube, view) {
   const compared = view.compare && canCompare(cube, view) ? cube.plain_measures : [];
   const columns = view.measures.flatMap((name) =>
-    !compared.includes(name) ? [name]
-    : view.columns.levels.length || view.measures.length > 2 ? [name, `${name}.yoy`]
-    : [name, `${name}.last_year`, `${name}.yoy`],
+    !compared.includes(name)
+      ? [name]
+      : view.columns.levels.length || view.measures.length > 2
+        ? [name, `${name}.yoy`]
+        : [name, `${name}.last_year`, `${name}.yoy`],
   );
   const byTime = view.rows.levels.length === 1 && levelOf(cube, view.rows.levels[0])?.is_time;
   return {
@@ -87,11 +105,18 @@ export function pivotRequest(cube, view) {
 
 /** @param {Axis} axis @param {Path[]} paths @param {boolean} open @returns {Axis} */
 export function withOpen(axis, paths, open) {
-  const others = axis.open.filter((each) => !paths.some((path) => same(path, open ? each : each.slice(0, path.length))));
+  const others = axis.open.filter(
+    (each) => !paths.some((path) => same(path, open ? each : each.slice(0, path.length))),
+  );
   return { ...axis, open: open ? [...others, ...paths] : others };
 }
 
-/** Twice as many members under a heading. @param {Axis} axis @param {Heading} heading @returns {Axis} */
+/**
+ * Twice as many members under a heading.
+ * @param {Axis} axis
+ * @param {Heading} heading
+ * @returns {Axis}
+ */
 export function withMore(axis, { path, listed }) {
   const count = Math.min(2 * listed, LONGEST_PAGE);
   return { ...axis, longer: [...axis.longer.filter((each) => !same(each.path, path)), { path, count }] };
@@ -123,7 +148,9 @@ export function placed(cube, view, side, name, before) {
   const isWithinOne = cube.periods[name]?.includes(view.period);
   return {
     [side]: axisOf(levels),
-    [other]: view[other].levels.includes(name) ? axisOf(view[other].levels.filter((each) => each !== name)) : view[other],
+    [other]: view[other].levels.includes(name)
+      ? axisOf(view[other].levels.filter((each) => each !== name))
+      : view[other],
     period: isWithinOne ? "" : view.period,
   };
 }
