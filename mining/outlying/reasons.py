@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.stats import chi2
 
 from cubemine.mining.features import Features, Floats
 from cubemine.mining.forecasting.words import Unit, decimals
@@ -71,8 +72,6 @@ def _against(actual: float, usual: float) -> str:
 
 def _expected(judge: Judge, point: Floats) -> dict[int, float]:
     """For each odd value, what the rest of the row would lead one to expect."""
-    from scipy.stats import chi2
-
     width, joint = len(point), judge.joint
     means = np.zeros((len(judge.usual.means), width))
     covariances = np.tile(np.eye(width), (len(means), 1, 1))

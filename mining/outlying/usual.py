@@ -11,6 +11,10 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import chi2, f
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.mixture import GaussianMixture
+from threadpoolctl import threadpool_limits
 
 from cubemine.mining.features import Floats
 
@@ -74,8 +78,12 @@ def smoothed(points: Floats, rng: np.random.Generator) -> Floats:
 
 def fit_usual(points: Floats, seed: int) -> Usual:
     """`points` are complete, and in robust standard units."""
-    from scipy.stats import chi2
+    # On such small matrices, threads only wait for each other.
+    with threadpool_limits(1):
+        return _trimmed_mixture(points, seed)
 
+
+def _trimmed_mixture(points: Floats, seed: int) -> Usual:
     count, width = points.shape
     sizes = np.abs(points).max(axis=1)
     most_trimmed = min(max(round(_TRIMMED_SHARE * count), 3), count // 4)
@@ -91,9 +99,6 @@ def fit_usual(points: Floats, seed: int) -> Usual:
 
 def _best_mixture(points: Floats, seed: int) -> Usual:
     """Add groups for as long as the Bayesian information criterion gains."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.mixture import GaussianMixture
-
     count, width = points.shape
     most = min(_MOST_GROUPS, count // (_ROWS_PER_FEATURE * width), _MOST_TERMS // width**2)
     best, least = None, np.inf
@@ -127,8 +132,6 @@ def outlier_limit(distances: Floats, width: int, population: int, false_alarms: 
 
 def _gaussian_limit(distances: Floats, width: int, chance: float) -> float:
     """Chi-squared, but for the F distribution's allowance for a fit to few rows."""
-    from scipy.stats import f
-
     freedom = max((len(distances) - width) / 2, 4)
     unit = max(np.median(distances) / f.median(width, freedom), width * (freedom - 2) / freedom)
     return float(unit * f.isf(chance, width, freedom))
