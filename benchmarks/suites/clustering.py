@@ -1,6 +1,7 @@
 """Each clustering method on a stored table of planted groups, and k-means on a table larger than memory.
 
-The features share a unit, so they are not scaled. Agreement is the adjusted Rand index against the planted groups.
+The features share a unit, so they are not scaled.
+Agreement is the adjusted Rand index against the planted groups.
 """
 
 from benchmarks import harness

@@ -1,6 +1,7 @@
 """CAST, the cluster affinity search technique (Ben-Dor, Shamir and Yakhini, 1999)."""
 
 import numpy as np
+import numpy.typing as npt
 
 from cubemine.mining.clustering.spaces import Labels
 from cubemine.mining.features import Floats
@@ -16,7 +17,7 @@ def cast(distances: Floats, sizes: Floats, reach: float) -> Labels:
     return labels
 
 
-def _grown(distances: Floats, sizes: Floats, reach: float, free: Labels, first: int) -> Labels:
+def _grown(distances: Floats, sizes: Floats, reach: float, free: npt.NDArray[np.bool_], first: int) -> Labels:
     inside = np.zeros(len(sizes), bool)
     # A piece's affinity is the sum, over the cluster's members, of how far within reach they are.
     affinities = np.zeros(len(sizes))

@@ -82,7 +82,7 @@ def dendrogram(title: str, space: Space, hierarchy: Hierarchy, legend: list[str]
     for row, node in enumerate(order):
         under = np.flatnonzero(rows == row)
         clusters = np.unique(hierarchy.clusters[under])
-        names = [name for leaf in under for name in hierarchy.names.get(leaf, ())]
+        names = [name for leaf in under for name in hierarchy.names.get(int(leaf), [])]
         members = ", ".join(map(shown, names)) or f"{sizes[row]:,.0f} member{'s' * (round(sizes[row]) != 1)}"
         text = f"{clusters[0] + 1}: {members}" if len(clusters) == 1 else members
         while text in labels:

@@ -54,7 +54,7 @@ class Search:
         self.found = Findings(threshold=settings.threshold)
 
     def run(self) -> Partition:
-        methods = {
+        methods: dict[str, Callable[[], Partition]] = {
             "kmeans": self._kmeans,
             "agglomerative": lambda: self._agglomerative(self._settings.linkage),
             "divisive": self._divisive,

@@ -50,7 +50,7 @@ class Movement(TableResult):
     @property
     def _shares(self) -> Floats:
         totals = self.moves.sum(axis=1, keepdims=True)
-        return np.divide(self.moves, totals, out=np.full_like(self.moves, np.nan), where=totals > 0)
+        return np.asarray(self.moves / np.where(totals > 0, totals, np.nan))
 
     @property
     def transitions(self) -> Result:
@@ -60,7 +60,7 @@ class Movement(TableResult):
             (int(start), int(end), int(self.moves[start, end]), float(shares[start, end]))
             for start, end in np.argwhere(self.moves)
         ]
-        return FetchedResult(Rows(("from", "to", "moves", "share"), values, len(values)))
+        return FetchedResult(Rows(("from", "to", "moves", "share"), values, len(values), self.notes))
 
     @property
     def summary(self) -> Result:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -72,7 +73,7 @@ def cluster_population(population: Population, settings: Settings) -> Clustering
     features = fit_features(population, scale=settings.scale)
     _refuse_too_many(len(features.all), settings)
     notes = [*population.notes, *features.notes()]
-    shared = {"member": population.member, "settings": settings}
+    shared: dict[str, Any] = {"member": population.member, "settings": settings}
     if not features.varying:
         partition = label(population, Nearest.among(Space(features, settings.scale), np.empty((1, 0))))
         notes.append("Nothing tells the members apart, so there is one cluster.")

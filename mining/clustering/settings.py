@@ -42,13 +42,13 @@ class Settings:
 
 def checked(
     *,
-    method: str | None,
-    similarity: str,
-    linkage: str | None,
-    k: int | None,
-    threshold: float | None,
-    seed: int,
-    scale: bool | None,
+    method: str | None = None,
+    similarity: str = "euclidean",
+    linkage: str | None = None,
+    k: int | None = None,
+    threshold: float | None = None,
+    seed: int = 0,
+    scale: bool | None = None,
 ) -> Settings:
     implied = "agglomerative" if linkage else "kmeans" if threshold is None else "threshold"
     method = _choice("method", method or implied, METHODS)

@@ -33,7 +33,8 @@ def unit_vectors(points: Floats) -> Floats:
 def least(scores: Floats) -> Labels:
     """For each column, the first row with its least score. NumPy's argmin does not vectorise this way."""
     ranks = np.arange(len(scores), 0, -1, dtype=np.min_scalar_type(len(scores)))[:, None]
-    return len(scores) - ((scores == scores.min(axis=0)) * ranks).max(axis=0).astype(np.intp)
+    highest: Labels = ((scores == scores.min(axis=0)) * ranks).max(axis=0).astype(np.intp)
+    return len(scores) - highest
 
 
 def _constant(value: float) -> str:

@@ -30,7 +30,7 @@ def label_in_batches(
     places = [values.index(each.sql) for each in space.inputs]
 
     def work(batch: pa.RecordBatch) -> tuple[pa.RecordBatch, Floats]:
-        labels = _nearest([np.from_dlpack(batch[at]) for at in places], len(batch), labeller) + 1
+        labels = _nearest([_numbers(batch[at]) for at in places], len(batch), labeller) + 1
         sizes = np.bincount(labels, minlength=labeller.k + 1)
         totals = [(sizes, sizes), *(_sums(batch[at], labels, sizes) for at in range(len(values)))]
         # pa.array would import pandas.
@@ -60,13 +60,17 @@ def label_in_batches(
     return [labels.astype(float), sums[0], *means[1:]]
 
 
+def _numbers(column: pa.Array) -> Floats:
+    return np.asarray(np.from_dlpack(column), float)
+
+
 def _sums(column: pa.Array, labels: Labels, sizes: Labels) -> tuple[Floats, Labels]:
     """For each label, the sum of the values that are there, and their count."""
     if column.null_count:
         labels = labels[column.is_valid().to_numpy(zero_copy_only=False)]
         column, sizes = column.drop_null(), np.bincount(labels, minlength=len(sizes))
     sums = np.zeros(len(sizes))
-    np.add.at(sums, labels, np.from_dlpack(column))
+    np.add.at(sums, labels, _numbers(column))
     return sums, sizes
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -30,28 +31,14 @@ def movement(
     on: On = None,
     every: str | None = None,
     spend: str | None = None,
-    k: int | None = None,
-    method: str | None = None,
-    similarity: str = "euclidean",
-    linkage: str | None = None,
-    threshold: float | None = None,
-    seed: int = 0,
-    scale: bool | None = None,
+    **clustering: Any,
 ) -> Movement:
     """Give each member a segment in each period, count the moves, and predict the next segment and spend.
 
     `every` is the period, by default the quarter. `spend` is the measure to predict, by default the revenue.
-    The rest is as for `cluster`.
+    Other keywords, such as `k` and `method`, are those of `cluster`.
     """
-    settings = checked(
-        method=method,
-        similarity=similarity,
-        linkage=linkage,
-        k=k,
-        threshold=threshold,
-        seed=seed,
-        scale=scale,
-    )
+    settings = checked(**clustering)
     if not isinstance(cube, Cube):
         raise QueryError(f"Movement needs a cube, for its periods, not a {type(cube).__name__}.")
     with cube.open() as bound:
