@@ -106,6 +106,11 @@ def test_large_levels_are_paged_under_each_heading_largest_first(api, shop):
     assert [row["has_more"] for row in grid["rows"] if row["depth"] < 2] == [False, True, True]
 
 
+def test_a_chart_of_one_page_says_so(api):
+    title = pivot(api, {"levels": ["customer"], "page": 5})["chart"]["title"]
+    assert "that the table lists" in title["subtitle"]
+
+
 def test_rows_sort_by_name_or_by_any_column(api, shop):
     assert names(pivot(api, ["year"])) == ["2022", "2023", "2024"]
     assert (

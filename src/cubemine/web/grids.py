@@ -96,4 +96,8 @@ def _chart(outline: Outline, bound: BoundCube, measure: int) -> tuple[dict[str, 
     fields = (*(level.field for level in levels), outline.measures[measure])
     formats = (*[None] * len(levels), outline.formats[measure])
     figures = Rows(fields, values, len(values), formats=formats)
-    return view_chart(bound.star.calendar, levels, figures, bound.fact), charted
+    chart = view_chart(bound.star.calendar, levels, figures, bound.fact)
+    if outline.rows.has_more or outline.columns.has_more:
+        said = [chart["title"].get("subtitle"), "Only members that the table lists so far"]
+        chart["title"]["subtitle"] = ". ".join(filter(None, said))
+    return chart, charted
