@@ -11,6 +11,8 @@ import pytest
 import cubemine
 from cubemine.cli import main
 
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 MODELS = Path(__file__).parent / "models"
 
 

@@ -1,12 +1,9 @@
 import re
-from pathlib import Path
 
 import pytest
+from support import PAGES, ROOT
 
 from cubemine.cli import COMMANDS
-
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def anchors(page):
