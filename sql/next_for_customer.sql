@@ -1,10 +1,24 @@
 -- Each customer's likely next basket. `back` counts visits from a customer's last, which is 0.
 
+-- name: panel
+-- The customers from whom anything general is learnt. `draw` is a random order that is the same on every run.
+-- A till's "walk-in" customer may have most of the lines, and must not crowd out the rest.
+WITH drawn AS (
+    SELECT customer, least(count(*), {{lines}} // {{fewest}}) AS lines, md5_number(CAST(customer AS VARCHAR)) AS lot
+    FROM ({{held}})
+    WHERE customer IS NOT NULL AND day IS NOT NULL
+    GROUP BY customer
+    ORDER BY lot
+    LIMIT {{most}} + 1
+)
+SELECT customer, row_number() OVER lots AS draw, draw <= {{most}} AND sum(lines) OVER lots <= {{lines}} AS sampled
+FROM drawn WINDOW lots AS (ORDER BY lot);
+
 -- name: visits
 WITH visits AS (
     SELECT customer, basket, min(day) AS day, min((day, second)) AS moment, list(DISTINCT item) AS items
     FROM ({{occurrences}})
-    WHERE customer IS NOT NULL AND day IS NOT NULL
+    WHERE customer IS NOT NULL AND day IS NOT NULL AND ({{wanted}})
     GROUP BY customer, basket
 )
 SELECT CAST(dense_rank() OVER (ORDER BY customer) AS INTEGER) AS buyer, customer, day, items,
@@ -12,25 +26,24 @@ SELECT CAST(dense_rank() OVER (ORDER BY customer) AS INTEGER) AS buyer, customer
 FROM visits;
 
 -- name: buyers
--- `draw` is a random order that is the same on every run.
-SELECT buyer, CAST(any_value(customer) AS VARCHAR) AS customer, count(*) AS visits,
-    row_number() OVER (ORDER BY md5(CAST(any_value(customer) AS VARCHAR))) AS draw
-FROM visits GROUP BY buyer;
+SELECT buyer, CAST(customer AS VARCHAR) AS customer, visits, draw, coalesce(sampled, false) AS sampled
+FROM (SELECT buyer, any_value(customer) AS customer, count(*) AS visits FROM visits GROUP BY buyer)
+LEFT JOIN panel USING (customer);
 
 -- name: past
 -- The visits that remain when each customer's last `hidden` are taken away, with weights that fade at
 -- several speeds. They are whole millionths, so that the order of rows cannot change a sum.
 WITH kept AS (
-    SELECT buyer, day, items, back - hidden AS age, max(day) OVER (PARTITION BY buyer) - day AS days_back
-    FROM visits JOIN (SELECT buyer, {{hidden}} AS hidden FROM buyers) USING (buyer)
+    SELECT buyer, sampled, day, items, back - hidden AS age, max(day) OVER (PARTITION BY buyer) - day AS days_back
+    FROM visits
+    JOIN (SELECT buyer, sampled, {{hidden}} AS hidden FROM buyers WHERE sampled OR buyer IN (FROM asked)) USING (buyer)
     WHERE back >= hidden
 )
 SELECT *,
     CAST(1e6 * pow(0.98, age) AS INTEGER) AS slow,
     CAST(1e6 * pow(0.8, age) AS INTEGER) AS fast,
     CAST(1e6 * exp(-days_back / 45) AS INTEGER) AS lately,
-    CAST(1e6 * pow(0.96, age) / len(items) AS INTEGER) AS portion,
-    CAST(1e6 * exp((day - max(day) OVER ()) / 10) AS INTEGER) AS current
+    CAST(1e6 * pow(0.96, age) / len(items) AS INTEGER) AS portion
 FROM kept;
 
 -- name: rhythms
@@ -39,13 +52,13 @@ WITH gaps AS (
     SELECT *, nullif(day - lead(day) OVER (PARTITION BY buyer ORDER BY age), 0) AS gap FROM past
 )
 SELECT buyer, count(*) AS visits, max(day) AS last_day, avg(len(items)) AS size,
-    coalesce(median(gap) FILTER (age < 12), (SELECT median(gap) FROM gaps)) AS gap,
+    coalesce(median(gap) FILTER (age < 12), (SELECT median(gap) FROM gaps WHERE sampled)) AS gap,
     sum(slow) + 1e6 AS all_slow, sum(fast) + 1e6 AS all_fast, sum(lately) + 1e6 AS all_lately
 FROM gaps GROUP BY buyer;
 
 -- name: habits
 WITH habits AS (
-    SELECT buyer, item, count(*) AS times, min(age) AS age, min(days_back) AS days_back,
+    SELECT buyer, item, any_value(sampled) AS sampled, count(*) AS times, min(age) AS age, min(days_back) AS days_back,
         (max(days_back) - min(days_back) + 1) / nullif(count(*) - 1, 0) AS own_gap,
         sum(slow) / any_value(all_slow) AS slow, sum(fast) / any_value(all_fast) AS fast,
         sum(lately) / any_value(all_lately) AS lately, sum(portion) / any_value(all_slow) AS portion
@@ -55,22 +68,29 @@ WITH habits AS (
 SELECT *, row_number() OVER (PARTITION BY buyer ORDER BY slow + lately + 3 * portion DESC, item) AS place FROM habits;
 
 -- name: popularity
-WITH sold AS (
+-- An item that only customers outside the panel bought counts as bought once, and has no place.
+WITH seen AS (
+    SELECT items, CAST(1e6 * exp((day - max(day) OVER ()) / 10) AS INTEGER) AS current FROM past WHERE sampled
+), sold AS (
     SELECT item, count(*) AS baskets, sum(current) AS current, sum(1000000 // size) AS portion
-    FROM (SELECT current, len(items) AS size, unnest(items) AS item FROM past) GROUP BY item
+    FROM (SELECT current, len(items) AS size, unnest(items) AS item FROM seen) GROUP BY item
+), known AS (
+    SELECT item, greatest(buyers, 1) AS buyers, coalesce(baskets, 1) AS baskets, coalesce(current, 0) AS current,
+        coalesce(portion, 300000) AS portion, baskets IS NOT NULL AS sampled
+    FROM (SELECT item, count(*) FILTER (sampled) AS buyers FROM habits GROUP BY item) LEFT JOIN sold USING (item)
 )
 SELECT item, buyers, baskets / all_baskets AS popularity,
     (current + 1e6 * popularity) / (all_current + 1e6) AS current_popularity,
     (baskets - buyers + 1) / (baskets + 4) AS repeat_rate, (portion / 1e6 + 0.3) / (baskets + 3) AS usual_portion,
-    row_number() OVER (ORDER BY current_popularity + popularity DESC, item) AS place
-FROM sold JOIN (SELECT item, count(*) AS buyers FROM habits GROUP BY item) USING (item)
-CROSS JOIN (SELECT count(*) AS all_baskets, sum(current) AS all_current FROM past);
+    CASE WHEN sampled THEN row_number() OVER (ORDER BY sampled DESC, current_popularity + popularity DESC, item) END AS place
+FROM known CROSS JOIN (SELECT count(*) AS all_baskets, sum(current) AS all_current FROM seen);
 
 -- name: transitions
 -- What tends to be bought on the visit after an item, judged by as many recent visits as a budget allows.
 WITH consecutive AS (
     SELECT later.buyer, later.age, earlier.items AS before, later.items AS after
     FROM past AS later JOIN past AS earlier ON earlier.buyer = later.buyer AND earlier.age = later.age + 1
+    WHERE later.sampled AND earlier.sampled
     QUALIFY sum(len(before) * len(after)) OVER (ORDER BY later.age, later.buyer) <= {{budget}}
 ), chances AS (
     SELECT previous, count(*) AS chances FROM (SELECT unnest(before) AS previous FROM consecutive) GROUP BY previous
@@ -91,11 +111,11 @@ QUALIFY row_number() OVER (PARTITION BY previous ORDER BY follows DESC, item) <=
 -- Customers meet only through their main items, and an item brings only its keenest buyers, so the work
 -- grows with the number of customers and not with its square. Rare items say more about likeness.
 WITH tastes AS (
-    SELECT buyer, item,
-        CAST(1e4 * sqrt(slow) * ln(1 + (SELECT count(*) FROM rhythms) / buyers) AS BIGINT) AS weight
+    SELECT buyer, sampled, item,
+        CAST(1e4 * sqrt(slow) * ln(1 + (SELECT count(*) FROM buyers WHERE sampled) / buyers) AS BIGINT) AS weight
     FROM habits JOIN (SELECT item, buyers FROM popularity) USING (item) WHERE place <= 20
 ), keenest AS (
-    SELECT * FROM tastes QUALIFY row_number() OVER (PARTITION BY item ORDER BY weight DESC, buyer) <= 25
+    SELECT * FROM tastes WHERE sampled QUALIFY row_number() OVER (PARTITION BY item ORDER BY weight DESC, buyer) <= 25
 )
 SELECT mine.buyer, theirs.buyer AS neighbour
 FROM (FROM tastes SEMI JOIN asked USING (buyer)) AS mine
@@ -152,7 +172,7 @@ SELECT customer, item.label AS item, score,
         WHEN times > 0 THEN format('in {:,} of {:,} own baskets, {}', times, predictions.visits,
             CASE age WHEN 0 THEN 'including the last' ELSE format('last on {}', last_day - CAST(days_back AS INTEGER)) END)
         WHEN neighbours > greatest(1, {{neighbours}} * popularity) THEN format('a favourite of {} similar customers', neighbours)
-        ELSE format('popular: in {:.1f}% of all baskets', 100 * popularity)
+        ELSE format('popular: in {:.1f}% of {{population}} baskets', 100 * popularity)
     END AS reason,
     expected
 FROM predictions

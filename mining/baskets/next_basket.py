@@ -1,7 +1,8 @@
 """Each customer's likely next basket, from their habits, similar customers, sequences and popularity.
 
 SQL counts each of those signals. How to blend them is learnt from the data itself, by a logistic
-regression that predicts each customer's latest basket from the ones before.
+regression that predicts each customer's latest basket from the ones before. All but a customer's own
+habits come from a panel of bounded size, so that one customer's answer does not cost as much as everyone's.
 """
 
 from __future__ import annotations
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 _SQL = steps("next_for_customer")
 _NEIGHBOURS = 15
 _TRANSITIONS = 1_500_000
+_PANEL_LINES = 750_000
+_PANEL_AT_MOST = 20_000
+_PANEL_AT_LEAST = 200
 _LEARNT_FROM = 2500
 _NEWTON_STEPS = 30
 _PULL_TO_USUAL = 2.0
@@ -50,13 +54,22 @@ _USUAL_WEIGHTS = {
 _SIGNALS = [f"CAST(coalesce({signal}, 0) AS DOUBLE)" for signal in _USUAL_WEIGHTS]
 
 
+def is_customer(customer: str) -> str:
+    return f"CAST(customer AS VARCHAR) = {literal(customer)}"
+
+
 class NextBaskets:
-    def __init__(self, items: Items) -> None:
+    def __init__(self, items: Items, customer: str | None = None) -> None:
+        """Ready to predict for the customer of that id, or else for any."""
         items.require_one_level("Suggestions for customers")
         self._scratch, self._engine = items.scratch, items.engine
         items.number()
+        self._sampled = self._draw_panel(items)
+        wanted = "true"
+        if customer is not None and self._sampled:
+            wanted = f"customer IN (SELECT customer FROM panel WHERE sampled) OR {is_customer(customer)}"
         occurrences = items.occurrences("customer", "day", "second")
-        self._scratch.keep("visits", _SQL["visits"].fill(occurrences=occurrences))
+        self._scratch.keep("visits", _SQL["visits"].fill(occurrences=occurrences, wanted=wanted))
         self._scratch.keep("buyers", _SQL["buyers"])
 
     def predict(self, asked: str, top: int, hidden: str = "0") -> int:
@@ -65,7 +78,7 @@ class NextBaskets:
         `hidden` is how many of each buyer's last visits go unseen, both in learning and in predicting.
         """
         self._scratch.report("Learning what predicts a basket")
-        learners = f"visits > {hidden} + 1 AND draw <= {self._last_draw(hidden)}"
+        learners = f"sampled AND visits > {hidden} + 1 AND draw <= {self._last_draw(hidden)}"
         unseen = f"({hidden} + CAST({learners} AS INTEGER))"
         self._gather(learners, top=10, hidden=unseen)
         signals = ", ".join(f"{signal} AS signal_{n}" for n, signal in enumerate(_SIGNALS))
@@ -77,7 +90,21 @@ class NextBaskets:
         return count
 
     def explained(self) -> pa.Table:
-        return self._engine.arrow(_SQL["explained"].fill(neighbours=_NEIGHBOURS))
+        population = "sampled" if self._sampled else "all"
+        return self._engine.arrow(_SQL["explained"].fill(neighbours=_NEIGHBOURS, population=population))
+
+    def _draw_panel(self, items: Items) -> bool:
+        """Make the table `panel`, and say whether it leaves anyone out."""
+        limits = {"lines": _PANEL_LINES, "most": _PANEL_AT_MOST, "fewest": _PANEL_AT_LEAST}
+        drawn = self._scratch.keep(
+            "panel", _SQL["panel"].fill(held=items.held(0, "customer", "day"), **limits)
+        )
+        sampled: int = self._engine.value("SELECT count(*) FROM panel WHERE sampled")
+        if sampled < drawn:
+            items.lines.notes.append(
+                f"Popularity, sequences and likeness were learnt from a sample of {sampled:,} customers."
+            )
+        return sampled < drawn
 
     def _last_draw(self, hidden: str) -> int:
         drawn = f"SELECT draw FROM buyers WHERE visits > {hidden} + 1 ORDER BY draw LIMIT {_LEARNT_FROM}"

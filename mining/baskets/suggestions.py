@@ -3,11 +3,10 @@
 from cubemine.mining.baskets.additions import additions
 from cubemine.mining.baskets.charts import NextItems
 from cubemine.mining.baskets.items import Items, Names, as_names
-from cubemine.mining.baskets.next_basket import NextBaskets
+from cubemine.mining.baskets.next_basket import NextBaskets, is_customer
 from cubemine.mining.baskets.scratch import Progress
 from cubemine.mining.baskets.sources import Data, open_lines
 from cubemine.mining.baskets.thresholds import Number, Strength, Support, check_whole
-from cubemine.sql import literal
 from cubemine.sql.errors import QueryError
 
 
@@ -41,9 +40,9 @@ def next_items(
             table = additions(Items(lines, level), as_names(basket), top, support, strength)
             return NextItems(table, tuple(lines.notes))
         lines.require_visits()
-        asked = "true" if customer is None else f"customer = {literal(lines.customer_id(str(customer)))}"
-        baskets = NextBaskets(Items(lines, level))
-        if not baskets.predict(asked, top):
+        asked = None if customer is None else lines.customer_id(str(customer))
+        baskets = NextBaskets(Items(lines, level), asked)
+        if not baskets.predict("true" if asked is None else is_customer(asked), top):
             lines.notes.append("No purchase was kept, so there is nothing to go on.")
         table = baskets.explained()
         return NextItems(table if customer is None else table.drop_columns("customer"), tuple(lines.notes))

@@ -6,7 +6,7 @@ import pytest
 from basket_oracles import count_sequences
 
 from cubemine import QueryError, mining
-from cubemine.mining.baskets import sequential
+from cubemine.mining.baskets import next_basket, sequential
 
 START = date(2024, 1, 1)
 
@@ -95,6 +95,20 @@ def test_all_customers_get_what_each_would_alone_whatever_the_order_of_rows(shop
     alone = mining.next(table(shop[0][::-1]), customer="C7", top=5).fetch().values
     assert len(everyone) == 120 * 5
     assert [row[1:] for row in everyone if row[0] == "C7"] == alone
+
+
+def test_a_sample_of_customers_teaches_the_same_whoever_is_asked_about(shop, monkeypatch):
+    monkeypatch.setattr(next_basket, "_PANEL_AT_MOST", 30)
+    purchases = shop[0] + [(f"C{n}", 7 * week, f"own {n}") for n in range(120) for week in range(10)]
+    everyone = mining.next(table(purchases), top=5)
+    rows = everyone.fetch().values
+
+    assert "sample of 30 customers" in everyone.notes[0]
+    assert all(row[1] == f"own {row[0][1:]}" for row in rows if row[1].startswith("own"))
+    assert sum(row[1].startswith("own") for row in rows) == 120
+    for customer in ("C7", "C8"):
+        alone = mining.next(table(purchases[::-1]), customer=customer, top=5).fetch().values
+        assert [row[1:] for row in rows if row[0] == customer] == alone
 
 
 def test_similar_customers_and_popularity_fill_in():
