@@ -23,6 +23,12 @@ JOIN {{bitmaps}} AS b ON a.parent = b.parent AND a.chunk = b.chunk AND a.place <
 WHERE {{share}}
 GROUP BY a.node, b.rank;
 
+-- name: short_extensions
+-- Bitmaps of one row need no sum.
+SELECT a.node AS parent, b.rank, {{shared_bits}} AS count, a.count AS parent_count, a.need
+FROM {{bitmaps}} AS a JOIN {{bitmaps}} AS b ON a.parent = b.parent AND a.place < b.place
+WHERE {{share}};
+
 -- name: extension_bitmaps
 SELECT child.*, a.chunk, {{shared_words}}
 FROM {{bitmaps}} AS a

@@ -29,10 +29,19 @@ WITH losses AS (
             PARTITION BY child.parent ORDER BY child.count DESC ROWS UNBOUNDED PRECEDING
         ) AS loss
     FROM tree AS child JOIN tree AS parent ON parent.node = child.parent
-    WHERE child.node >= {{first_node}}
+    -- At most one item could lose more than this, and sorting the rest is most of the work.
+    WHERE child.node >= {{first_node}} AND 2 * (parent.count - child.count) <= slack
 )
 SELECT coalesce(sum(pow(2, least(items, 64)) - 1), 0)
 FROM (SELECT count(*) AS items FROM losses WHERE loss <= slack GROUP BY parent);
+
+-- name: implied
+-- Sets that will never be nodes: a parent, or one of its other children, with some of its perfect extensions.
+SELECT coalesce(sum((pow(2, least(perfect, 64)) - 1) * (1 + others) - perfect), 0)
+FROM (
+    SELECT count(*) FILTER (perfect) AS perfect, count(*) FILTER (NOT perfect) AS others
+    FROM tree WHERE node >= {{first_node}} AND parent >= 0 GROUP BY parent
+);
 
 -- name: ranks
 SELECT coalesce(max(rank) + 1, 0) FROM tree WHERE parent < 0 AND count >= {{floor}};

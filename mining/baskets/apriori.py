@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
-from cubemine.mining.baskets.basket_lists import BasketLists, pairs_of
+from cubemine.mining.baskets.basket_lists import FEW_COPIES, BasketLists, pairs_of
 from cubemine.mining.baskets.bitmaps import Layout
 from cubemine.mining.baskets.pairs import LISTING_COST, PairCounter
 from cubemine.mining.baskets.scratch import ARRAY_SLOTS
@@ -22,6 +23,8 @@ _STRING_MARKING_COST = 15
 _LONGEST_STRING = 2**20
 _WORDS_PLANNING_COST = 30_000_000
 _WORTH_SPREADING = 2_000_000
+# Bitmaps of one row are counted without grouping, which can repay making them apart from the rest.
+_MEETINGS_WORTH_A_PASS = 1_000_000
 # The longer sets are taken to cost as much again as the triples.
 _DEPTH_FACTOR = 2
 
@@ -37,6 +40,9 @@ class Family(NamedTuple):
     @property
     def meetings(self) -> int:
         return _DEPTH_FACTOR * pairs_of(self.children)
+
+    def rows(self, layout: Layout) -> int:
+        return self.children * layout.chunks(self.baskets)
 
 
 class Search:
@@ -65,7 +71,7 @@ class Search:
     def _refuse_a_long_set(self) -> None:
         """One long frequent set has more subsets than the cap allows. Look once, when that seems likely."""
         tree = self._tree
-        if self._may_hold_a_long_set and (tree.floor == 1 or tree.may_explode):
+        if self._may_hold_a_long_set and (tree.floor <= FEW_COPIES or tree.may_explode):
             self._may_hold_a_long_set = False
             if self._baskets.share_a_set((tree.max_results + 1).bit_length(), tree.floor):
                 raise too_many(tree.max_results)
@@ -88,20 +94,32 @@ class Search:
         families = [Family(*row) for row in self._engine.rows(_SQL["families"].fill(pairs=pairs))]
         if not families:
             return
+        self._tree.allow(sum(pairs_of(family.children) for family in families))
         baskets, length = self._baskets, self._baskets.at_least(3)
         string_cost = round(_STRING_ROW_COST + length * _STRING_COST_PER_BIT)
         meetings = sum(family.meetings + family.children for family in families)
         on_strings = meetings * string_cost + baskets.lines * _STRING_MARKING_COST
-        short = [(family.meetings, family.baskets) for family in families]
-        layout = Layout.best(short)
+        by_root = [(family.meetings, family.baskets) for family in families]
+        layout = Layout.best(by_root)
         placing = _PLACING_COST + LISTING_COST * baskets.pairs // baskets.lines
         making = sum(family.baskets * placing + family.occurrences * _MARKING_COST for family in families)
-        if length <= _LONGEST_STRING and on_strings < _WORDS_PLANNING_COST + making + layout.cost(short):
+        if length <= _LONGEST_STRING and on_strings < _WORDS_PLANNING_COST + making + layout.cost(by_root):
             step = _SQL["pair_strings"].fill(pairs=pairs, baskets=length, last_root=families[-1].root)
             self._extend_strings(string_cost, 2, self._scratch.keep("strings_2", step))
             return
+        rare = list(takewhile(lambda family: layout.chunks(family.baskets) == 1, reversed(families)))
+        if sum(family.meetings for family in rare) < _MEETINGS_WORTH_A_PASS + baskets.lines:
+            rare = []
+        self._map_families(pairs, rare, layout)
+        self._map_families(pairs, families[::-1][len(rare) :], layout)
+
+    def _map_families(self, pairs: Step, families: list[Family], layout: Layout) -> None:
+        """They come rarest first, which is where an explosion shows soonest."""
         for batch in _batches(families, layout):
-            self._extend_words(layout, 2, layout.map_pairs(self._scratch, "words_2", pairs, *batch))
+            rows = sum(family.rows(layout) for family in batch)
+            layout.map_pairs(self._scratch, "words_2", pairs, batch[-1].root, batch[0].root, rows)
+            short = rows == sum(family.children for family in batch)
+            self._extend_words(layout, _SQL["short_extensions" if short else "extensions"], 2, rows)
 
     def _extend_strings(self, row_cost: int, length: int, rows: int, first_node: int | None = None) -> None:
         """Find all that lies below the nodes of one table of BIT strings. A level takes one join."""
@@ -117,18 +135,19 @@ class Search:
                 if tree.siblings(first, length + 1):
                     self._extend_strings(row_cost, length + 1, found, first)
 
-    def _extend_words(self, layout: Layout, length: int, rows: int) -> None:
+    def _extend_words(self, layout: Layout, counts: Step, length: int, rows: int) -> None:
         """Likewise for bitmaps of several rows: one join counts, and another intersects those worth it."""
         tree, table = self._tree, f"words_{length}"
         bitmaps = self._scratch.spread(table)
         for share in self._shares(table, "parent, chunk", length, rows, layout.row_cost):
             first = tree.next_node
-            tree.grow(_SQL["extensions"].fill(bitmaps=bitmaps, share=share, shared_bits=layout.shared_bits))
+            tree.grow(counts.fill(bitmaps=bitmaps, share=share, shared_bits=layout.shared_bits))
             if siblings := tree.siblings(first, length + 1):
                 step = _SQL["extension_bitmaps"].fill(
                     bitmaps=bitmaps, siblings=siblings, shared_words=layout.shared_words
                 )
-                self._extend_words(layout, length + 1, self._scratch.keep(f"words_{length + 1}", step))
+                longer = self._scratch.keep(f"words_{length + 1}", step)
+                self._extend_words(layout, counts, length + 1, longer)
 
     def _shares(self, table: str, family: str, length: int, rows: int, row_cost: int) -> Iterator[str]:
         """Conditions that part a level's work into shares that fit in memory."""
@@ -142,13 +161,15 @@ class Search:
             yield f"a.node % {shares} = {share}" if shares > 1 else "true"
 
 
-def _batches(families: list[Family], layout: Layout) -> Iterator[tuple[int, int, int]]:
-    """Ranges of roots whose pairs' bitmaps fit in one array, each with its number of rows."""
-    first, rows = families[0].root, 0
+def _batches(families: list[Family], layout: Layout) -> Iterator[list[Family]]:
+    """Runs of roots whose pairs' bitmaps fit in one array."""
+    batch: list[Family] = []
+    rows = 0
     for family in families:
-        needed = family.children * layout.chunks(family.baskets)
-        if rows and (rows + needed) * layout.width > ARRAY_SLOTS:
-            yield first, family.root - 1, rows
-            first, rows = family.root, 0
-        rows += needed
-    yield first, families[-1].root, rows
+        if batch and (rows + family.rows(layout)) * layout.width > ARRAY_SLOTS:
+            yield batch
+            batch, rows = [], 0
+        batch.append(family)
+        rows += family.rows(layout)
+    if batch:
+        yield batch

@@ -5,9 +5,14 @@ import math
 from cubemine.mining.baskets.items import Items
 from cubemine.sql import steps
 
+FEW_COPIES = 5
+"""A floor so low that repeated orders alone may meet it."""
+
 _SQL = steps("basket_lists")
 # Lists cannot spill to disk while they are being gathered.
 _LINES_AT_ONCE = 20_000_000
+_BASKETS_COMPARED = 10_000
+_COMPARISONS = 2_000_000
 
 
 def pairs_of(count: int) -> int:
@@ -46,7 +51,18 @@ class BasketLists:
         """Whether a greedy look finds so many items that `floor` baskets all hold."""
         if self.at_least(length) < floor:
             return False
-        baskets = self.scratch.keep("probe", f"FROM baskets WHERE len(ranks) >= {length}")
+        long = f"FROM baskets WHERE len(ranks) >= {length}"
+        if self._narrows_to_a_set(self.scratch.keep("probe", long), length, floor):
+            return True
+        if not 1 < floor <= FEW_COPIES:
+            return False
+        # The items of a repeated order need not be common.
+        self.scratch.keep("probe", f"{long} ORDER BY len(ranks) DESC LIMIT {_BASKETS_COMPARED}")
+        copies = _SQL["near_copies"].fill(others=floor - 1, budget=_COMPARISONS, length=length)
+        return self._narrows_to_a_set(self.scratch.keep("probe", copies), length, floor)
+
+    def _narrows_to_a_set(self, baskets: int, length: int, floor: int) -> bool:
+        """Keep those baskets of the table `probe` that hold its commonest item, again and again."""
         commonest = _SQL["commonest"].fill(floor=floor, top=length)
         while len(counts := self.scratch.engine.rows(commonest)) == length:
             missed = [rank for rank, count in counts if count < baskets]

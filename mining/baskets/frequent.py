@@ -25,6 +25,8 @@ NO_BASKETS = "The slice has no baskets."
 
 _SQL = steps("itemsets")
 _SETS_FOR_ONE_THREAD = 20_000
+# Finding this many costs little more than reading the baskets again.
+_FEW_SETS = 5000
 _MATCHED = {"closed": "signature, count", "maximal": "signature"}
 
 
@@ -104,7 +106,7 @@ class Wanted:
         while self.search(floor, keep) > floor and keep and self.top:
             if self.items.engine.value(f"SELECT count(*) FROM sets WHERE {self.condition}") >= self.top:
                 return
-            keep *= 4
+            keep = max(4 * keep, _FEW_SETS)
 
     def search(self, floor: int, keep: int | None) -> int:
         """Find the sets down to `floor`, or about the `keep` most common, and return the floor that held."""

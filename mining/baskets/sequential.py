@@ -112,13 +112,17 @@ class _Search:
 
     def find_short_list(self, customers: int) -> str:
         while self._meetings() > _SHORT_LIST_MEETINGS:
-            self.floor *= 2
+            rarest = self._engine.value("SELECT min(count) FROM found")
+            while self.floor <= rarest:
+                self.floor *= 2
             self._begin()
         tried = max(math.comb(self.items.count, 2), 1)
         critical = -NormalDist().inv_cdf(SIGNIFICANCE / 2 / tried)
         for length in range(2, self.max_length + 1):
             if not self._extend(length, critical):
                 break
+        if self.floor > max(customers, _SHORT_LIST_COUNT):
+            return "Too many items are bought by most customers to test their order. Try a narrower slice."
         searched = f"sequences of at least {self.floor:,} of {customers:,} customers"
         if not self._engine.value("SELECT count(*) FROM found WHERE len(sequence) > 1"):
             return f"No order stands out from its reverse among {searched}. Give a threshold to see them all."

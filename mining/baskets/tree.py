@@ -10,6 +10,7 @@ MAX_RESULTS = 5_000_000
 
 _SQL = steps("set_tree")
 _SUSPICIOUS_SHARE = 0.06
+_TRIPLES_PER_RESULT = 100
 
 
 class TooManyError(QueryError):
@@ -40,6 +41,7 @@ class Tree:
     def __post_init__(self) -> None:
         self.next_node = self.items.count
         self.found = 0
+        self._implied = 0.0
 
     def plant(self, counts: Step) -> None:
         """Start from each `rank` and its `count`. A root's node is its rank."""
@@ -59,14 +61,27 @@ class Tree:
         if self.may_explode and self._surely_frequent(first) > self.max_results:
             raise too_many(self.max_results)
 
+    def allow(self, triples: int) -> None:
+        """Refuse to try so many sets of three, as very long baskets give even where few prove frequent."""
+        most = _TRIPLES_PER_RESULT * max(self.max_results, MAX_RESULTS)
+        if triples > most:
+            raise TooManyError(
+                f"So many pairs are frequent that {triples:,} sets of three would have to be counted; "
+                f"the limit is {most:,}. Raise --min-support or --min-count, choose a coarser level, "
+                "keep to pairs with --max-length 2, or raise --max-results, which raises this limit too."
+            )
+
     @property
     def may_explode(self) -> bool:
         """Whether so much is found that it is worth looking for a reason to refuse early."""
         return self.lists_all and self.found > self.max_results * _SUSPICIOUS_SHARE
 
     def _surely_frequent(self, first: int) -> float:
-        sets = _SQL["surely_frequent"].fill(first_node=first, floor=self.floor)
-        return float(self.items.engine.value(sets))
+        """A lower bound on the size of the answer, given the new nodes from `first` on."""
+        engine = self.items.engine
+        self._implied += engine.value(_SQL["implied"].fill(first_node=first))
+        below_new = float(engine.value(_SQL["surely_frequent"].fill(first_node=first, floor=self.floor)))
+        return max(self.found + self._implied, below_new)
 
     def siblings(self, first: int, length: int) -> Step | None:
         """The nodes from `first` on that are worth extending, unless plainly none is."""

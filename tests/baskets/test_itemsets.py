@@ -5,7 +5,7 @@ from basket_oracles import count_itemsets, found_itemsets, in_order, of_kind, ra
 from support import public_data
 
 from cubemine import QueryError, mining
-from cubemine.mining.baskets import apriori, basket_lists, pairs, scratch
+from cubemine.mining.baskets import apriori, basket_lists, bitmaps, pairs, scratch, tree
 
 TEXTBOOK = [list(basket) for basket in ("ACD", "BCE", "ABCE", "BE")]
 WIDE = [[f"item {n:02}" for n in range(30)]] * 2
@@ -50,6 +50,9 @@ def test_every_way_of_counting_gives_the_same_sets(monkeypatch, whole_bitmaps):
     monkeypatch.setattr(pairs, "LISTING_COST", 10**6 if whole_bitmaps else 0)
     monkeypatch.setattr(apriori, "_PLACING_COST", 10**9 if whole_bitmaps else -(10**9))
     monkeypatch.setattr(apriori, "_WORTH_SPREADING", 0)
+    monkeypatch.setattr(apriori, "_MEETINGS_WORTH_A_PASS", -(10**9))
+    monkeypatch.setattr(bitmaps, "_WIDEST", 1)
+    monkeypatch.setattr(bitmaps, "_PLANNING_COST_PER_COLUMN", 10**9)
     monkeypatch.setattr(apriori, "ARRAY_SLOTS", 150)
     monkeypatch.setattr(apriori, "_COST_AT_ONCE", 100_000)
     monkeypatch.setattr(scratch, "_ROWS_FOR_ONE_THREAD", 10)
@@ -93,6 +96,40 @@ def test_an_explosion_of_many_short_sets_is_refused_before_they_are_counted():
         )
     assert stages[-1] == "Counting pairs"
     assert len(mining.itemsets(baskets, min_count=9, max_results=8 * 511)) == 8 * 511
+
+
+def test_a_repeated_order_of_rare_items_is_refused_before_pairs_are_counted():
+    rng = random.Random(0)
+    baskets = [[*rng.sample(range(2000), 30), "bag"] for _ in range(200)]
+    baskets += [[*WIDE[0], "x"], [*WIDE[0], "y"]]
+    stages = []
+    with pytest.raises(QueryError, match="More than 5,000,000 itemsets"):
+        mining.itemsets(baskets, min_count=2, progress=lambda stage, _: stages.append(stage))
+    assert "Counting pairs" not in stages
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_lower_bound_refuses_an_answer_that_just_fits(seed):
+    baskets = random_baskets(seed + 40)
+    expected = len(count_itemsets(baskets, 2))
+    assert len(mining.itemsets(baskets, min_count=2, max_results=expected)) == expected
+
+
+def test_too_many_candidates_are_refused_and_each_way_out_works(monkeypatch):
+    monkeypatch.setattr(tree, "MAX_RESULTS", 1)
+    monkeypatch.setattr(tree, "_TRIPLES_PER_RESULT", 1)
+    rng = random.Random(0)
+    baskets = [rng.sample(range(30), 9) for _ in range(300)]
+    with pytest.raises(QueryError, match=r"sets of three .*--max-length 2.*--max-results"):
+        mining.itemsets(baskets, min_count=15, max_results=1000)
+    assert len(mining.itemsets(baskets, min_count=15, max_results=1000, max_length=2)) > 400
+    assert len(mining.itemsets(baskets, min_count=15, max_results=5000)) == len(
+        count_itemsets(baskets, 15, 4)
+    )
+
+
+def test_an_item_counts_once_in_a_very_long_basket():
+    assert counts([list("AB") * 300, ["A"]], min_count=1) == {"A": 2, "B": 1, "AB": 1}
 
 
 def test_the_cap_is_on_the_number_of_itemsets():
