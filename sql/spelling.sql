@@ -61,6 +61,13 @@ SELECT
 FROM sized
 GROUP BY file;
 
+-- name: plain_number
+-- Zero is the same in any unit, and a workbook holds the cell that it shows as 10% as the number 0.1.
+SELECT file, line, text FROM ({{rows}})
+WHERE regexp_matches(text, '[1-9]') AND ({{fits}})
+    AND NOT (file IN {{typed}} AND coalesce(abs(TRY_CAST(text AS DOUBLE)) <= 1, false))
+ORDER BY file, line LIMIT 1;
+
 -- name: dates
 WITH read AS (
     SELECT file, {{day_first}} AS day_first, {{month_first}} AS month_first

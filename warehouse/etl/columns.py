@@ -14,6 +14,7 @@ from cubemine.warehouse.etl.staging import repeated_name
 from cubemine.warehouse.model import Source, fingerprint, model_error
 from cubemine.warehouse.sources.parts import folded
 from cubemine.warehouse.spelling import Column, Kind, Spelling, as_id, decide, reading
+from cubemine.warehouse.spelling.numbers import PERCENT, refuse_plain_numbers
 from cubemine.warehouse.star import FILE, LINE
 
 
@@ -53,6 +54,7 @@ class InputColumns:
         self._engine = engine
         self._ledger = ledger
         self._source = source
+        self._numbers: list[tuple[str, dict[str, str], dict[Spelling, list[int]]]] = []
         self._counts: dict[str, list[tuple[Any, ...]]] = {}
 
     def find(self, name: str) -> str | None:
@@ -86,6 +88,12 @@ class InputColumns:
             return (
                 f"Column {name!r} is under `ignore`, but the model uses it. Take it out of one or the other."
             )
+        if any(folded(name) in map(folded, file.ignored) for file in self.files):
+            model = "The model before this load" if self._ledger.undoing else "The model"
+            return (
+                f"{model} uses column {name!r}, which `ignore` has erased. "
+                "To get it back, take it out of `ignore` and load the files that hold it."
+            )
         if self.files and not any(file.columns for file in self.files):
             return f"{self.label} is empty, so it has no column {name!r}. Export it again, with its header."
         return f"{self.label} has no column {name!r}. {suggest(name, [*self.names, *others])}"
@@ -103,10 +111,36 @@ class InputColumns:
         kind = next(iter(spellings)).kind
         if kind == "text":
             return Typed(as_id(text), kind)
+        if kind == "number":
+            self._numbers.append((column, mapping, spellings))
         size = Size(max(each.digits for each in spellings), max(each.scale for each in spellings))
         sql_type = size.tight_type() if kind == "number" else "TIMESTAMP"
         sql = read_by_file(spellings, text, self.cell(FILE), sql_type, zone)
         return Typed(sql, kind, size if kind == "number" else None)
+
+    def refuse_mixed_units(self, files: list[StoredFile]) -> None:
+        """These files count together, so each column that was read as numbers must mean one thing in all."""
+        for column, mapping, spellings in self._numbers:
+            unit_of = {number: each.unit for each, numbers in spellings.items() for number in numbers}
+            units = {unit_of[file.file]: file for file in files if unit_of.get(file.file)}
+            if len(units) > 1:
+                (one, first), (other, second), *_ = units.items()
+                raise LoadError(
+                    f"Column {column!r} is in {one} in {first.name} and in {other} in {second.name}, which "
+                    "cannot be added up. Export it in one unit, or convert it under `columns`."
+                )
+            if PERCENT in units and (plain := [file for file in files if unit_of.get(file.file) == ""]):
+                refuse_plain_numbers(self._engine, self._column(column, mapping, plain), units[PERCENT].name)
+
+    def _column(self, column: str, mapping: dict[str, str], files: list[StoredFile]) -> Column:
+        rows = (
+            f"SELECT {FILE} AS file, {LINE} AS line, {mapped(quote(column), mapping)} AS text "
+            f"FROM {self._ledger.rows(self.name, files)}"
+        )
+        names = {file.file: file.name for file in files}
+        typed = [file.file for file in files if column in file.typed]
+        habits = {file.file: file.habits for file in files}
+        return Column(column, rows, names, typed, self._source, habits, self._counts)
 
     def _spellings(
         self, column: str, mapping: dict[str, str], kinds: tuple[Kind, ...]
@@ -122,14 +156,7 @@ class InputColumns:
         undecided = [file for file in files if file.file not in decided]
         if not undecided:
             return spellings
-        rows = (
-            f"SELECT {FILE} AS file, {LINE} AS line, {mapped(quote(column), mapping)} AS text "
-            f"FROM {self._ledger.rows(self.name, undecided)}"
-        )
-        names = {file.file: file.name for file in undecided}
-        typed = [file.file for file in undecided if column in file.typed]
-        habits = {file.file: file.habits for file in undecided}
-        cells = Column(column, rows, names, typed, self._source, habits, self._counts)
+        cells = self._column(column, mapping, undecided)
         if not (found := decide(self._engine, cells, kinds, list(spellings))):
             return spellings
         new: dict[Spelling, list[int]] = {}

@@ -188,7 +188,9 @@ class Derivation:
         members = Members(self._engine, dimension)
         if feed:
             self._progress(f"Building {dimension.name}", 0)
-            gather_members(members, self._scope(feed, frozen_joins=False), has_keys=has_keys)
+            scope = self._scope(feed, frozen_joins=False)
+            gather_members(members, scope, has_keys=has_keys)
+            scope.refuse_mixed_units()
             members = add_generations(members) if dimension.parent else members
         self._members[dimension.name] = members
         wanted = stored_dimension(members.dimension, definition)
@@ -210,10 +212,10 @@ class Derivation:
         change = FactChange()
         if not stored or self._touched(feed) or (plan and plan.dropped):
             self._progress(f"Building {fact.name}", 0)
-            table = FactTable(
-                fact, layout, self._scope(feed, frozen_joins=True), self._members, self._model.calendar
-            )
+            scope = self._scope(feed, frozen_joins=True)
+            table = FactTable(fact, layout, scope, self._members, self._model.calendar)
             self._retire(feed.name, table.incoming.days if fact.time else None)
+            scope.refuse_mixed_units()
             if stored:
                 added = [file for file in (*files.new, *files.restored) if file.input == feed.name]
                 table.update(added, [file for file in files.removed if file.input == feed.name])

@@ -125,6 +125,15 @@ class Scope:
         }
         return matched | {cell.column for cell in self._cells.values() if cell.origin is self.source}
 
+    def refuse_mixed_units(self) -> None:
+        """Ask for all expressions first, and retire the files that this load replaces."""
+        if self.ledger.undoing:
+            return
+        for origin in (self.source, *(lookup.input for lookup in self._lookups)):
+            # A list's earlier versions are past correcting.
+            holds_facts = origin is self.source and self._frozen_joins
+            origin.refuse_mixed_units((self.ledger.live if holds_facts else self.ledger.current)(origin.name))
+
     def named(self, name: str, use: Use) -> Expression:
         """A column that the model names outside SQL."""
         return self.compile(exp.column(exp.to_identifier(name, quoted=True)), use, name)

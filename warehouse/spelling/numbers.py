@@ -11,6 +11,7 @@ from cubemine.warehouse.spelling.spelling import Column, Spelling
 
 _SQL = steps("spelling")
 _MARKS = ".,"
+PERCENT = "%"
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,10 @@ class NumberCensus:
             fit = file.fits[mark or "."]
             self._check_units(number, fit)
             delimiter = column.delimiter_of(number) if mark else None
-            found[number] = Spelling("number", fit.extras, fit.digits, fit.scale, fit.clean, mark, delimiter)
+            unit = PERCENT if "percent" in fit.extras else fit.currencies
+            found[number] = Spelling(
+                "number", fit.extras, fit.digits, fit.scale, fit.clean, mark, delimiter, unit
+            )
         return found
 
     def _own_mark(self, number: int, file: _File) -> str:
@@ -150,7 +154,22 @@ class NumberCensus:
             line, text = self._engine.row(
                 _SQL["first_where"].fill(rows=self._column.rows, file=file, condition=plain)
             )
-            raise LoadError(
-                f"{self._column.files[file]}, line {line}: column {self._column.name!r} has {text!r} among "
-                "percentages, and nothing tells whether it is one too. Write % on every value, or on none."
-            )
+            raise _among_percentages(self._column, file, line, text, "percentages")
+
+
+def refuse_plain_numbers(engine: Engine, column: Column, percent_file: str) -> None:
+    """No file of `column` has a percent sign, but another file has."""
+    step = _SQL["plain_number"].fill(
+        rows=column.rows,
+        typed=listed([0, *column.typed_files]),
+        fits=" OR ".join(forms.matches("text", forms.any_number(mark)) for mark in _MARKS),
+    )
+    for file, line, text in engine.rows(step):
+        raise _among_percentages(column, file, line, text, f"the percentages of {percent_file}")
+
+
+def _among_percentages(column: Column, file: int, line: int, text: str, others: str) -> LoadError:
+    return LoadError(
+        f"{column.files[file]}, line {line}: column {column.name!r} has {text!r} among {others}, "
+        "and nothing tells whether it is one too. Write % on every value, or on none."
+    )

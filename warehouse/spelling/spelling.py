@@ -28,6 +28,8 @@ class Spelling:
     """The decimal mark, or `dmy` or `mdy`. Empty where no value depends on it."""
     delimiter: str | None = None
     """That of the file, by which later files find their likes. None if the source typed the column."""
+    unit: str = ""
+    """For numbers, `%` or the currency, where any value names it."""
 
 
 @dataclass(frozen=True)
