@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Mapping
+from pathlib import Path
 
 from cubemine.sql import Engine
 from cubemine.sql.errors import ModelError
@@ -12,6 +13,7 @@ from cubemine.warehouse.etl.plan import InputPlan
 from cubemine.warehouse.etl.staging import Progress
 from cubemine.warehouse.etl.survey import survey
 from cubemine.warehouse.model import Model
+from cubemine.warehouse.model_file import MODEL_FILE, parse_model
 from cubemine.warehouse.publish import publish, writer_lock
 from cubemine.warehouse.receipt import FactReceipt, Files, Receipt
 from cubemine.warehouse.status import stale_facts
@@ -103,7 +105,7 @@ def _publish_load(
 
     new_bytes = sum(arrival.version.size for plan in plans for arrival in plan.arrivals)
     small = is_small(model, warehouse, new_bytes, may_rebuild=model.text != ledger.model)
-    with publish(warehouse, small=small) as publication:
+    with publish(warehouse, small=small, erasing=_ignores_more(model, ledger)) as publication:
         engine = publication.engine
         ledger.open(publication)
         follow_names(engine, ledger, plans)
@@ -119,6 +121,15 @@ def _publish_load(
         ledger.release_held(engine, files.load)
         ledger.log_load(engine, files.load, model.text, json.dumps(receipt.to_dict(), default=str))
         progress("Publishing", 0)
+
+
+def _ignores_more(model: Model, ledger: Ledger) -> bool:
+    def ignored(model: Model) -> set[tuple[str, str]]:
+        return {(each.name, column) for each in model.inputs() for column in each.source.ignore}
+
+    if ledger.model in ("", model.text) or not ignored(model):
+        return False
+    return not ignored(model) <= ignored(parse_model(ledger.model, Path(MODEL_FILE)))
 
 
 def _purge_displaced(engine: Engine, ledger: Ledger, model: Model) -> None:

@@ -29,6 +29,7 @@ from cubemine.warehouse.access import (
 )
 
 _COPY, _OLD_LOG = "copy.duckdb", "old.wal"
+_FOLDERS = ("scratch", "spool")
 _log = logging.getLogger("cubemine")
 
 
@@ -60,13 +61,24 @@ def writer_lock(path: Path) -> Iterator[None]:
             except Timeout:
                 _log.info("Waiting for another load of %s to finish.", path.name)
                 held.enter_context(lock.acquire())
-            _restore_log(path)
+            if lock.lock_counter == 1:
+                _clear_up(path)
         yield
 
 
+def _clear_up(path: Path) -> None:
+    """A killed writer leaves copies of source rows behind."""
+    _restore_log(path)
+    for suffix in _FOLDERS:
+        shutil.rmtree(side_file(path, suffix), ignore_errors=True)
+
+
 @contextmanager
-def publish(warehouse: Warehouse, *, small: bool) -> Iterator[Publication]:
-    """Run the block in one transaction on the warehouse, creating the file if there is none."""
+def publish(warehouse: Warehouse, *, small: bool, erasing: bool = False) -> Iterator[Publication]:
+    """Run the block in one transaction on the warehouse, creating the file if there is none.
+
+    If `erasing`, the file keeps no trace of anything that was deleted.
+    """
     path = warehouse.path
     with (
         writer_lock(path),
@@ -75,14 +87,14 @@ def publish(warehouse: Warehouse, *, small: bool) -> Iterator[Publication]:
     ):
         engine.run("SET preserve_insertion_order = false; SET enable_external_file_cache = false")
         warehouse.release()
-        if small and path.exists() and _attached_to_write(engine, path):
+        if small and not erasing and path.exists() and _attached_to_write(engine, path):
             with _transaction(engine, scratch, in_place=True) as publication:
                 yield publication
             # The commit is safe in the log. If the disk is too full to fold it in, the next load does.
             with suppress(EngineError):
                 engine.run(f"CHECKPOINT {CATALOG}")
         else:
-            with _replacing(path, scratch / _COPY, engine) as publication:
+            with _replacing(path, scratch / _COPY, engine, erasing=erasing) as publication:
                 yield publication
             warehouse.release()
 
@@ -97,9 +109,8 @@ def _attached_to_write(engine: Engine, path: Path) -> bool:
 
 @contextmanager
 def scratch_folder(path: Path, suffix: str) -> Iterator[Path]:
-    """A private folder on the warehouse's own disk. Any found there was left by a killed writer."""
+    """A private folder on the warehouse's own disk, for the holder of the writer lock."""
     folder = side_file(path, suffix)
-    shutil.rmtree(folder, ignore_errors=True)
     with explaining_disk_errors(path):
         folder.mkdir(mode=0o700)
     try:
@@ -120,7 +131,7 @@ def _transaction(engine: Engine, scratch: Path, *, in_place: bool) -> Iterator[P
 
 
 @contextmanager
-def _replacing(path: Path, copy: Path, engine: Engine) -> Iterator[Publication]:
+def _replacing(path: Path, copy: Path, engine: Engine, *, erasing: bool) -> Iterator[Publication]:
     log = side_file(path, "wal")
     with Engine.in_memory() as guard:
         existed = path.exists()
@@ -140,6 +151,8 @@ def _replacing(path: Path, copy: Path, engine: Engine) -> Iterator[Publication]:
         engine.run(f"CHECKPOINT {CATALOG}; USE memory; DETACH {CATALOG}")
         if side_file(copy, "wal").exists():
             raise WarehouseError(f"Cannot finish writing {path}. Free some space on its disk and load again.")
+        if erasing:
+            _write_afresh(engine, copy)
         if existed:
             _lock_again(guard, path)
         if (file_state(path), file_state(log)) != before:
@@ -150,6 +163,17 @@ def _replacing(path: Path, copy: Path, engine: Engine) -> Iterator[Publication]:
             guard.close()
         with explaining_disk_errors(path):
             _put_in_place(copy, path)
+
+
+def _write_afresh(engine: Engine, copy: Path) -> None:
+    """DuckDB leaves deleted data in the file's free blocks."""
+    fresh = copy.with_name("fresh.duckdb")
+    engine.attach(copy, CATALOG, read_only=True)
+    engine.attach(fresh, "fresh", read_only=False, logged=False)
+    engine.run(f"SET preserve_insertion_order = true; COPY FROM DATABASE {CATALOG} TO fresh")
+    engine.run(f"CHECKPOINT fresh; DETACH fresh; DETACH {CATALOG}")
+    with explaining_disk_errors(copy):
+        fresh.replace(copy)
 
 
 def _lock_again(guard: Engine, path: Path) -> None:

@@ -66,7 +66,7 @@ def leftovers(folder):
 def kill(folder, rounds):
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["cubemine.loading", "cubemine.warehouse.etl.apply", "pyarrow.csv"])
-    rng, outcomes, number = random.Random(0), Counter(), 0
+    rng, outcomes, number = random.Random(os.environ.get("CUBEMINE_TEST_SEED", "0")), Counter(), 0
     add_file(folder, 0, "auto")
     seconds = cubemine.load(folder).seconds
     while sum(count for outcome, count in outcomes.items() if "finished" not in outcome) < rounds:
@@ -87,6 +87,7 @@ def kill(folder, rounds):
         if cubemine.load(folder).status == "loaded":
             seconds = time.perf_counter() - started
         assert files_loaded(folder) == number + 1
+        assert not (folder / "warehouse.duckdb.scratch").exists()
     return outcomes
 
 

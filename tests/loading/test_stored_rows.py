@@ -3,8 +3,11 @@
 import csv
 import io
 import random
+import re
+from contextlib import suppress
 
 import duckdb
+import pyarrow as pa
 import pytest
 from support import Project, stored_cells
 
@@ -86,6 +89,42 @@ def test_a_column_that_is_ignored_later_leaves_every_chunk(project):
     cubemine.undo(project.model_path)
     assert "año" not in stored_cells(project.warehouse)
     assert drilled(project) == [row[:4] + row[5:] for row in rows]
+
+
+def traces(path, text):
+    """How often a file's bytes hold a text, plainly or at the start of a zstd frame."""
+    content = path.read_bytes()
+    count = content.count(text)
+    for frame in re.finditer(re.escape(bytes.fromhex("28b52ffd")), content):
+        with suppress(OSError):
+            count += text in pa.CompressedInputStream(pa.BufferReader(content[frame.start() :]), "zstd").read(
+                40
+            )
+    return count
+
+
+@pytest.mark.parametrize("undone_first", [False, True])
+def test_an_ignored_column_leaves_no_trace_in_the_file(tmp_path, undone_first):
+    project = Project(tmp_path)
+    project.model("dimensions: {who: {levels: [mail]}}" + MODEL + "    dimensions: [who]\n")
+    project.write("a.csv", "day,amount,mail\n" + "".join(f"2024-01-01,{n},secret{n}\n" for n in range(50)))
+    project.load()
+    cubemine.save(project.cube().by("day"), "days", project.model_path)
+    assert traces(project.warehouse, b"secret")
+    if undone_first:
+        cubemine.undo(project.model_path)
+    project.model(MODEL + "    ignore: [mail]\n")
+    project.load(retry=True)
+    assert traces(project.warehouse, b"secret") == 0
+    assert drilled(project) == [["2024-01-01", str(n)] for n in range(50)]
+    with duckdb.connect(project.warehouse, read_only=True) as connection:
+        assert connection.execute("SELECT amount FROM result_days").fetchall() == [(1225,)]
+        assert connection.execute("FROM rejects").fetchall() == []
+    if not undone_first:
+        with pytest.raises(
+            cubemine.CubemineError, match="before this load uses column 'mail', which `ignore`"
+        ):
+            cubemine.undo(project.model_path)
 
 
 @pytest.mark.parametrize("export", ["in order", "shuffled", "filtered"])
