@@ -1,7 +1,8 @@
 """A load as users know it: the warehouse's own, and then the model's mining jobs."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from cubemine.sql.errors import LoadError
@@ -34,19 +35,21 @@ def load(
     if not isinstance(sources, Mapping | None):
         raise LoadError("`sources` must say what each table is for, as in {'sales': frame}.")
     gone = {Path(path).as_posix() for path in ([forget] if isinstance(forget, str) else forget)}
-    receipt = load_model(parsed, sources or {}, progress, dry_run=dry_run, retry=retry, forget=gone)
-    if not dry_run:
-        receipt.notes += _assign_new_members(Warehouse.at(parsed.warehouse))
-    if parsed.permits and not dry_run:
-        from cubemine.cubes.grants import faults_of_permits
+    with _letting_go(Warehouse.at(parsed.warehouse)) as warehouse:
+        receipt = load_model(parsed, sources or {}, progress, dry_run=dry_run, retry=retry, forget=gone)
+        if dry_run:
+            return receipt
+        receipt.notes += _assign_new_members(warehouse)
+        if parsed.permits:
+            from cubemine.cubes.grants import faults_of_permits
 
-        with Warehouse.at(parsed.warehouse).snapshot() as snapshot:
-            receipt.notes += faults_of_permits(snapshot)
-    if parsed.jobs and not dry_run:
-        from cubemine.cli.jobs import run_jobs
+            with warehouse.snapshot() as snapshot:
+                receipt.notes += faults_of_permits(snapshot)
+        if parsed.jobs:
+            from cubemine.cli.jobs import run_jobs
 
-        receipt.notes += run_jobs(parsed, progress)
-    return receipt
+            receipt.notes += run_jobs(parsed, progress)
+        return receipt
 
 
 def undo(target: str | os.PathLike[str] = MODEL_FILE) -> Receipt:
@@ -56,9 +59,19 @@ def undo(target: str | os.PathLike[str] = MODEL_FILE) -> Receipt:
     """
     from cubemine.warehouse.undo import undo as undo_load
 
-    receipt = undo_load(target)
-    receipt.notes += _assign_new_members(locate_warehouse(target))
-    return receipt
+    with _letting_go(locate_warehouse(target)) as warehouse:
+        receipt = undo_load(target)
+        receipt.notes += _assign_new_members(warehouse)
+        return receipt
+
+
+@contextmanager
+def _letting_go(warehouse: Warehouse) -> Iterator[Warehouse]:
+    """A script's next step may well open the file in another program, even to write."""
+    try:
+        yield warehouse
+    finally:
+        warehouse.release()
 
 
 def _assign_new_members(warehouse: Warehouse) -> list[str]:
