@@ -10,6 +10,7 @@ import math
 import os
 import time
 from collections import Counter, defaultdict
+from tempfile import TemporaryDirectory
 from urllib.request import ProxyHandler, build_opener
 
 from benchmarks import basket_data, harness
@@ -195,15 +196,24 @@ def _steps(spark, warehouse):
         _moved(spark, seen)
         there, here = (_timed("", lambda ask=ask, cube=cube: ask(cube).to_arrow(), len, 1) for cube in cubes)
         assert there.answer == here.answer
-        print(f"{question}: {there.seconds:.2f} s on Spark, {here.seconds:.2f} s on DuckDB")
+        print(f"{question}: {there.seconds:.2f} s on Spark, {here.seconds:.2f} s on DuckDB", flush=True)
         for step, moved in _moved(spark, seen).items():
             print(f"  {step:<34}", *(f"{size / 1e6:9.2f}" for size in moved.values()), flush=True)
+
+
+def _export(_, warehouse):
+    import cubemine
+
+    with TemporaryDirectory() as folder:
+        for what in ("first export", "export with nothing new"):
+            timing = _timed(what, lambda: cubemine.export(warehouse, folder), repr, 1)
+            print(f"{what}: {timing.seconds:.2f} s;{timing.answer.partition(':')[2]}", flush=True)
 
 
 def run(size):
     warehouse = sales_warehouse(_FACTS[size])
     cases = {name: (_apriori, name, count) for name, count in _BASKETS[size]}
-    cases |= {"kmeans": (_kmeans, warehouse), "steps": (_steps, warehouse)}
+    cases |= {"kmeans": (_kmeans, warehouse), "steps": (_steps, warehouse), "export": (_export, warehouse)}
     chosen = os.environ.get("CUBEMINE_BENCH_CASES", ",".join(cases)).split(",")
     # Spark reports bytes through its web interface. Parquet's vectored reads would go uncounted.
     settings = {"spark.ui.enabled": "true", "spark.hadoop.parquet.hadoop.vectored.io.enabled": "false"}

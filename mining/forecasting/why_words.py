@@ -117,7 +117,7 @@ class WhyWords:
         about += [member_name(level, member) for level, member in row.members.items()]
         share = row.effect / self._change
         much = f"{percent(share)} of the change" if share <= 1 else "more than the whole change"
-        place = f" ({PurePath(row.file).name}, line {row.line})" if row.file else ""
+        place = f" ({PurePath(row.file).name}, line {row.line})" if row.file and row.line else ""
         return f"A single row of {self._figure(row.value)} makes {much}: {', '.join(about)}{place}."
 
     def _price_volume_mix(self) -> str:

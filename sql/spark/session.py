@@ -52,13 +52,28 @@ def start_spark() -> Any:
         raise UnsupportedError("Spark needs pyspark. Install `cubemine[spark]`.") from None
     try:
         with _quietly():
-            if "SPARK_REMOTE" not in os.environ and not SparkSession.getActiveSession():
-                _start_context()
-            return SparkSession.builder.getOrCreate()
+            return SparkSession.getActiveSession() or _new_session()
     except Exception as error:
         raise EngineError(
             f"Spark did not start: {_cause(error)} It needs Java 17 or later, or SPARK_REMOTE=sc://HOST."
         ) from error
+
+
+def _new_session() -> Any:
+    from pyspark.logger import PySparkLogger
+    from pyspark.sql import SparkSession
+
+    # It would print each error a second time, with a page of Java.
+    PySparkLogger.getLogger("SQLQueryContextLogger").disabled = True
+    if "SPARK_REMOTE" not in os.environ:
+        _start_context()
+        return SparkSession.builder.getOrCreate()
+    from pyspark.sql.connect.client.retries import DefaultPolicy
+
+    spark = SparkSession.builder.getOrCreate()
+    # By default, a wrong address would be tried for ten minutes.
+    spark.client.set_retry_policies([DefaultPolicy(max_retries=4)])
+    return spark
 
 
 def _start_context() -> None:
@@ -170,7 +185,8 @@ def explaining(step: str) -> Iterator[None]:
         with _quietly():
             yield
     except Exception as error:
-        if not type(error).__module__.startswith(("pyspark", "py4j", "grpc")):
+        is_sparks = type(error).__module__.startswith(("pyspark", "py4j", "grpc"))
+        if not (is_sparks or isinstance(error, ConnectionError)):
             raise
         where = "" if step == "statement" else f" (in step {step})"
         raise EngineError(f"Spark failed: {_cause(error)}{where}") from error

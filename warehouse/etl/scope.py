@@ -35,8 +35,8 @@ _KINDS: dict[Use, tuple[Kind, ...]] = {
 
 
 class Scope:
-    input_type = InputColumns
-    lookup_type = Lookup
+    input_type: type[InputColumns] = InputColumns
+    lookup_type: type[Lookup] = Lookup
 
     def __init__(
         self,

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from cubemine.sql import Engine, literal, quote, steps
 from cubemine.sql.errors import LoadError
 from cubemine.sql.spark.session import Frame
 from cubemine.sql.spark.types import spark_name, spark_type
 from cubemine.warehouse.etl.columns import InputColumns, Typed, mapped
 from cubemine.warehouse.etl.exact import Size, digits_of
-from cubemine.warehouse.etl.ledger import Ledger
+from cubemine.warehouse.etl.ledger import Ledger, StoredFile
 from cubemine.warehouse.etl.lookups import Lookup
 from cubemine.warehouse.etl.raw import PROBLEM
 from cubemine.warehouse.etl.scope import Scope
@@ -65,8 +67,8 @@ def _readings(column: str, kind: str, time_zone: str | None) -> tuple[str, tuple
 class Catalog(Ledger):
     """It has no files. The rows of each input are in the engine's table `source_<input>`."""
 
-    def rows(self, name: str, *_: object, **__: object) -> str:
-        return quote(f"source_{name}")
+    def rows(self, input_name: str, files: Iterable[StoredFile]) -> str:
+        return quote(f"source_{input_name}")
 
 
 class TableColumns(InputColumns):
