@@ -10,6 +10,7 @@ import math
 import os
 import time
 from collections import Counter, defaultdict
+from contextlib import redirect_stdout
 from tempfile import TemporaryDirectory
 from urllib.request import ProxyHandler, build_opener
 
@@ -69,13 +70,17 @@ def _exported(warehouse):
     ).folder
 
 
-def _timed(name, work, summarise, repeats=2):
-    fastest = math.inf
-    for _ in range(repeats):
-        started = time.perf_counter()
-        result = work()
-        fastest = min(fastest, time.perf_counter() - started)
-    return harness.Timing(name, fastest, math.nan, summarise(result))
+def _timed(name, work, summarise):
+    started = time.perf_counter()
+    result = work()
+    return harness.Timing(name, time.perf_counter() - started, math.nan, summarise(result))
+
+
+def _warm_up(spark):
+    """Nobody is timed for loading Java classes."""
+    with redirect_stdout(None):
+        _apriori(spark, "groceries", 50)
+        _kmeans(spark, sales_warehouse(40_000))
 
 
 def _apriori(spark, name, count):
@@ -194,7 +199,7 @@ def _steps(spark, warehouse):
     print(f"{cubes[1].star.fact(None).rows:,} facts, without aggregates. MB read, shuffled and returned:")
     for question, ask in questions.items():
         _moved(spark, seen)
-        there, here = (_timed("", lambda ask=ask, cube=cube: ask(cube).to_arrow(), len, 1) for cube in cubes)
+        there, here = (_timed("", lambda ask=ask, cube=cube: ask(cube).to_arrow(), len) for cube in cubes)
         assert there.answer == here.answer
         print(f"{question}: {there.seconds:.2f} s on Spark, {here.seconds:.2f} s on DuckDB", flush=True)
         for step, moved in _moved(spark, seen).items():
@@ -206,7 +211,7 @@ def _export(_, warehouse):
 
     with TemporaryDirectory() as folder:
         for what in ("first export", "export with nothing new"):
-            timing = _timed(what, lambda: cubemine.export(warehouse, folder), repr, 1)
+            timing = _timed(what, lambda: cubemine.export(warehouse, folder), repr)
             print(f"{what}: {timing.seconds:.2f} s;{timing.answer.partition(':')[2]}", flush=True)
 
 
@@ -218,5 +223,6 @@ def run(size):
     # Spark reports bytes through its web interface. Parquet's vectored reads would go uncounted.
     settings = {"spark.ui.enabled": "true", "spark.hadoop.parquet.hadoop.vectored.io.enabled": "false"}
     with local_cluster(harness.cache_folder("spark/cluster"), settings, megabytes=3072) as spark:
+        _warm_up(spark)
         for work, *arguments in (cases[name] for name in chosen):
             work(spark, *arguments)

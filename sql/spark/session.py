@@ -39,6 +39,8 @@ _SETTINGS = {
     # A missing or damaged file must not pass for one without rows.
     "spark.sql.files.ignoreMissingFiles": "false",
     "spark.sql.files.ignoreCorruptFiles": "false",
+    # The planner would try every way to rename a filter's columns, which never ends for 16 words of a bitmap.
+    "spark.sql.constraintPropagation.enabled": "false",
     # Looking up each of an export's files is no work for a cluster.
     "spark.sql.sources.parallelPartitionDiscovery.threshold": "5000",
 }
