@@ -63,6 +63,7 @@ SELECT
     count(*),
     avg(CAST(likely = next_segment AS DOUBLE)),
     avg(CAST(segment = next_segment AS DOUBLE)),
+    avg(CAST({{commonest}} = next_segment AS DOUBLE)),
     avg(abs(expected_spend - next_spend)),
     avg(abs(spend - next_spend)),
     sqrt(avg(pow(expected_spend - next_spend, 2))),

@@ -45,7 +45,8 @@ def clustered_heat_map(title: str, space: Space, labels: list[str], means: Float
     values = space.deviations(means[:MOST_ROWS])
     columns = np.sort(np.argsort(-values.var(axis=0), kind="stable")[:_MOST_COLUMNS])
     # A profile, such as one over months, has an order of its own.
-    if len(columns) > 2 and space.name != "pearson":
+    is_profile = all(each.kind == "amount" for each in space.features.variables)
+    if len(columns) > 2 and space.name != "pearson" and not is_profile:
         columns = columns[leaves_list(linkage(values[:, columns].T, "average", optimal_ordering=True))]
     down = distinct_labels(labels[:MOST_ROWS])
     across = distinct_labels([space.axes[at].name for at in columns])

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cubemine.mining.clustering import kohonen
+from cubemine.mining.clustering import kohonen, words
 from cubemine.mining.clustering.bisecting import bisect, merges_of
 from cubemine.mining.clustering.cast import cast
 from cubemine.mining.clustering.kmeans import converge, sample_centres
@@ -19,7 +19,7 @@ from cubemine.mining.clustering.partition import Partition, label
 from cubemine.mining.clustering.pieces import Pieces, find_pieces
 from cubemine.mining.clustering.sample import draw_sample
 from cubemine.mining.clustering.settings import MOST_CHOSEN, Settings
-from cubemine.mining.clustering.silhouette import NEARLY_ALL, Silhouettes
+from cubemine.mining.clustering.silhouette import Silhouettes, is_lopsided
 from cubemine.mining.clustering.spaces import Labels, Space
 from cubemine.mining.features import Floats, Population
 
@@ -66,12 +66,11 @@ class Search:
         partition = methods[self._settings.method]()
         k, found = self._settings.k or 0, len(partition.sizes)
         if found < k and self.found.cells is None:
-            reason = f"the members have only {found} distinct sets of values"
-            reason = reason if self._settings.method == "kmeans" else "no more could be told apart"
-            self.found.notes.append(f"Only {found} clusters, not {k}: {reason}.")
-        if found > 1 and partition.sizes.max() > NEARLY_ALL * partition.sizes.sum():
+            self.found.notes.append(words.fewer(found, k, "no more could be told apart"))
+        if found > 1 and is_lopsided(partition.sizes):
             self.found.notes.append(
-                "One cluster holds nearly all members, so the others are strays more than segments."
+                f"Only {np.sort(partition.sizes)[:-1].sum():,.0f} of the members fell outside the largest "
+                "cluster. To divide it, try a larger k, another method, or a slice without them."
             )
         return partition
 
@@ -157,9 +156,7 @@ class Search:
         partition = self._labelled(Nearest.among(self._space, centres[filled]))
         self.found.cells = grid[filled]
         if len(filled) < len(grid):
-            self.found.notes.append(
-                f"Only {len(filled)} clusters, not {len(grid)}: the other cells are empty."
-            )
+            self.found.notes.append(words.fewer(len(filled), len(grid), "the other cells are empty"))
         return partition
 
     def _cast(self) -> Partition:
@@ -176,5 +173,6 @@ class Search:
         rules = {reach: rule(reach) for reach in dict.fromkeys(float(f"{each:.3g}") for each in reaches)}
         scores = self.silhouettes.weighed(rules)
         best = max(rules, key=lambda reach: scores.get(reach, -math.inf))
-        self._chose(best)
+        if scores:
+            self._chose(best)
         return self._labelled(rules[best])

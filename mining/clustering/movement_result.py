@@ -25,6 +25,8 @@ class Backtest:
     accuracy: float
     """The share of members whose segment was the likely one."""
     same_accuracy: float
+    commonest_accuracy: float
+    """That of guessing, for all, the segment that had been the commonest."""
     error: float
     """The mean absolute error of the spend."""
     same_error: float
@@ -35,7 +37,7 @@ class Backtest:
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Movement(TableResult):
     segments: Clustering
-    """Of members in periods, so a member counts once for each period in which it has facts."""
+    """A member counts once for each period in which it has facts, but for the last, which is held out."""
     periods: tuple[str, ...]
     """Those that were read, then the one that is predicted."""
     spend: str
@@ -87,7 +89,8 @@ class Movement(TableResult):
         return [
             *lines,
             f"Tested on {last}, the likely segment was right for {test.accuracy:.1%} of {test.members:,} "
-            f'members, and "stays the same" for {test.same_accuracy:.1%}. The {self.spend} was off by '
+            f'members, "stays the same" for {test.same_accuracy:.1%}, and "the commonest segment" for '
+            f"{test.commonest_accuracy:.1%}. The {self.spend} was off by "
             f'{shown(test.error)} on average, and "stays the same" by {shown(test.same_error)}.',
         ]
 

@@ -70,11 +70,13 @@ class MemberPeriods(Population):
         self.engine, self.variables, self.notes = members.engine, members.variables, members.notes
         self.member, self.carried_names = None, ()
         assert members.level
+        self.empty: list[str] = []
         parts = []
         for at in range(len(periods.numbers)):
             bound = periods.between(at, at)
             cells = bound.cells({"code": bound.levels.by_key(members.level)}, {})
             if not self.engine.rows(f"SELECT 1 FROM ({cells}) SEMI JOIN {members.rows} USING (code) LIMIT 1"):
+                self.empty.append(periods.label(at))
                 continue
             with open_population(bound, members.level.field, self.variables, carry=[spend]) as one:
                 parts.append(

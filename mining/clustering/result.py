@@ -23,9 +23,18 @@ from cubemine.sql.errors import QueryError, suggest
 if TYPE_CHECKING:
     from cubemine.cubes.charts import Spec
     from cubemine.warehouse.access import Warehouse
+    from cubemine.warehouse.star import Star
 
 _CLUSTERS_SHOWN = 200
 _MEANS_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Source:
+    cube: Cube
+    member: str
+    star: Star
+    """The state of the warehouse at the time."""
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -40,8 +49,8 @@ class Clustering(TableResult):
     silhouette: float | None = None
     """From -1 to 1: how much nearer members are to their own cluster than to the next."""
     silhouettes: list[float | None] = field(default_factory=lambda: [None])
-    source: tuple[Cube, str] | None = None
-    """The cube and the level, if that is what was clustered."""
+    source: Source | None = None
+    """Set for a cube's members or facts."""
     default_chart: str | None = None
 
     @property
@@ -116,7 +125,7 @@ class Clustering(TableResult):
         if self.silhouette is not None and self.sample is not None:
             about = "" if self.sample.is_complete else "about "
             lines.append(
-                f"The clusters {words.separation(self.silhouette)} "
+                f"{words.separation(self.silhouette, self.partition.sizes)} "
                 f"(silhouette {about}{self.silhouette:.2f}). "
                 f"They account for {self.explained:.0%} of the variance."
             )
@@ -144,10 +153,10 @@ class Clustering(TableResult):
         from cubemine.mining.clustering.saving import save_as_level
 
         if self.source:
-            self.source[0].refuse_if_limited("saving")
-        if self.source is None or self.source[0].warehouse is not warehouse:
+            self.source.cube.refuse_if_limited("saving")
+        if self.source is None or self.source.cube.warehouse is not warehouse:
             return super().save_in(warehouse, name)
-        return save_as_level(*self.source, self.partition.labeller, self.descriptions, name, self.table)
+        return save_as_level(self.source, self.partition.labeller, self.descriptions, name, self.table)
 
     def chart(self, x: str | None = None, y: str | None = None, *, kind: str | None = None) -> Spec:
         """A `scatter` chart by features `x` and `y`, a `dendrogram`, a `heatmap`, or a Kohonen `map`.

@@ -6,30 +6,35 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from cubemine.cubes.bound import BoundCube
-from cubemine.cubes.cube import Cube
 from cubemine.cubes.filters import Filter
 from cubemine.mining.clustering.labellers import Labeller, labeller_from
 from cubemine.mining.clustering.partition import label
-from cubemine.mining.clustering.spaces import SPACES
+from cubemine.mining.clustering.similarities import SPACES
 from cubemine.mining.features import FACT_ROWS, Features, open_population
+from cubemine.mining.features.meanings import meanings
+from cubemine.mining.features.members import VISITS
 from cubemine.sql import steps
 from cubemine.sql.errors import CubemineError, QueryError
 from cubemine.warehouse import saved
 from cubemine.warehouse.access import Warehouse
 from cubemine.warehouse.publish import writer_lock
-from cubemine.warehouse.saved_levels import SavedLevel, read_saved_levels
+from cubemine.warehouse.saved_levels import SavedLevel, read_saved_levels, without_saved_levels
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from cubemine.mining.clustering.result import Source
 
 _SQL = steps("saved_levels")
 
 
 def save_as_level(
-    cube: Cube, member: str, labeller: Labeller, descriptions: list[str], name: str, result: pa.Table
+    source: Source, labeller: Labeller, descriptions: list[str], name: str, result: pa.Table
 ) -> None:
-    space, digits = labeller.space, len(str(len(descriptions)))
-    recipe = {
+    cube, space, digits = source.cube, labeller.space, len(str(len(descriptions)))
+    if name in (FACT_ROWS, *VISITS):
+        raise QueryError(f"A level called {name!r} would hide what miners mean by that. Choose another name.")
+    recipe: dict[str, object] = {
         "filters": [asdict(each) for each in cube.filters],
         "features": space.features.to_json(),
         "similarity": space.name,
@@ -40,8 +45,11 @@ def save_as_level(
     groups = [f"{number:0{digits}}: {words}" for number, words in enumerate(descriptions, 1)]
     with writer_lock(cube.warehouse.path):
         with cube.open() as bound:
+            if without_saved_levels(bound.star) != without_saved_levels(source.star):
+                raise QueryError("The warehouse has changed since these clusters were made. Cluster again.")
             _refuse_circle(bound, space.features, name)
-            level = SavedLevel(name, cube.fact, *_grouped(bound, member), groups, recipe)
+            recipe["meanings"] = meanings(bound, space.features.variables)
+            level = SavedLevel(name, cube.fact, *_grouped(bound, source.member), groups, recipe)
         saved.save_level(cube.warehouse, level, _labelled(cube.warehouse, level), result)
 
 
@@ -73,6 +81,9 @@ def _labelled(warehouse: Warehouse, level: SavedLevel) -> pa.Table:
     member = f"{level.role}.{level.keys[-1]}" if level.role else FACT_ROWS
     with warehouse.snapshot() as snapshot:
         bound = BoundCube(snapshot, level.fact, filters)
+        now = meanings(bound, features.variables)
+        if changed := [name for name, then in recipe["meanings"].items() if now.get(name) != then]:
+            raise QueryError(f"The definition of {', '.join(changed)} has changed since it was saved.")
         with open_population(bound, member, features.variables) as population:
             label(population, labeller_from(space, recipe["labeller"]))
             if population.level is None:
@@ -98,5 +109,8 @@ def assign_new_members(warehouse: Warehouse) -> list[str]:
                 saved.assign_newcomers(warehouse, level, _labelled(warehouse, level))
                 notes.append(f"The saved level {level.name!r} is up to date.")
             except CubemineError as error:
-                notes.append(f"New members have no {level.name} yet, because assigning them failed: {error}")
+                notes.append(
+                    f"New members have no {level.name} yet, because assigning them failed: {error} "
+                    f"To renew the level, cluster again with --save {level.name}."
+                )
     return notes

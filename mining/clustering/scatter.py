@@ -36,14 +36,16 @@ def scatter(axes: list[tuple[Feature, Floats]], clusters: list[int], legend: lis
         "color": cluster_colours(legend),
     }
     for field, (feature, scaled) in zip("xy", axes, strict=False):
+        # Scaling leaves a zero a hair below zero, which would stretch the axis.
         values = feature.in_original_units(scaled)
+        values[np.abs(values) < 1e-7 * values.std()] = 0
         for point, value in zip(points, values, strict=True):
             point[field] = float(f"{value:.7g}")
         encoding[field] = {"field": field, "type": "quantitative", "axis": {}, **_scale(feature, values)}
         encoding[field]["axis"]["title"] = feature.name
-    return spec(
-        title, points, mark={"type": "circle", "opacity": 0.6}, encoding=encoding, width=480, height=320
-    )
+    subtitle = "A missing value is drawn at the mean" if any(each.missing for each, _ in axes) else None
+    mark = {"type": "circle", "opacity": 0.6}
+    return spec(title, points, subtitle=subtitle, mark=mark, encoding=encoding, width=480, height=320)
 
 
 def _scale(feature: Feature, values: Floats) -> Spec:

@@ -9,12 +9,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cubemine.cubes.cube import Cube
+from cubemine.cubes.restricting import newest_star
 from cubemine.mining.clustering.labellers import Nearest
 from cubemine.mining.clustering.methods import Findings, Search
 from cubemine.mining.clustering.partition import label
-from cubemine.mining.clustering.result import Clustering
+from cubemine.mining.clustering.result import Clustering, Source
 from cubemine.mining.clustering.settings import MOST_CHOSEN, Settings, checked
-from cubemine.mining.clustering.spaces import SPACES, Space
+from cubemine.mining.clustering.similarities import SPACES
+from cubemine.mining.clustering.spaces import Space
 from cubemine.mining.features import On, Population, fit_features, open_population
 from cubemine.sql.errors import QueryError
 
@@ -57,10 +59,13 @@ def cluster(
         seed=seed,
         scale=scale,
     )
+    source = None
+    if isinstance(data, Cube):
+        source = Source(data, str(member), newest_star(data.warehouse, data.role))
     with open_population(data, member, on) as population:
         clustering = cluster_population(population, settings)
         table = population.labelled("cluster")
-    return replace(clustering, table=table, source=(data, str(member)) if isinstance(data, Cube) else None)
+    return replace(clustering, table=table, source=source)
 
 
 def cluster_population(population: Population, settings: Settings) -> Clustering:

@@ -7,14 +7,25 @@ import numpy as np
 
 from cubemine.mining.clustering.labellers import Labeller
 from cubemine.mining.clustering.sample import Sample
+from cubemine.mining.clustering.settings import MOST_CHOSEN
 from cubemine.mining.clustering.spaces import Labels, Space
 from cubemine.mining.features import Floats
 
 EXACT_UP_TO = 2000
 """The silhouette compares every pair of points, so beyond this many it is estimated."""
-NEARLY_ALL = 0.98
-"""Cutting off a few strays scores a near-perfect silhouette, but divides nothing."""
+_NEARLY_ALL, _MOST = 0.98, 0.9
+_CLEAR = 0.5
 _Setting = TypeVar("_Setting")
+
+
+def is_lopsided(sizes: Floats) -> bool:
+    """Cutting off a few strays scores a near-perfect silhouette, but divides nothing."""
+    return bool(sizes.max() > _NEARLY_ALL * sizes.sum())
+
+
+def _is_shattered(sizes: Floats, silhouette: float) -> bool:
+    """Without clear groups, hundreds of near twins score better than any division that can be read."""
+    return silhouette < _CLEAR and np.sort(sizes)[-MOST_CHOSEN:].sum() < _MOST * sizes.sum()
 
 
 class Silhouettes:
@@ -50,11 +61,11 @@ class Silhouettes:
 
     def weighed(self, choices: Mapping[_Setting, Labeller]) -> dict[_Setting, float]:
         """The silhouette of each choice that makes a useful division."""
-        scores, lopsided = {}, set()
+        scores, useless = {}, set()
         for setting, labeller in choices.items():
             if (score := self.of(labeller)[0]) is not None:
                 scores[setting] = score
                 sizes = np.bincount(labeller.of(self.sample.points), self.sample.weights)
-                if sizes.max() > NEARLY_ALL * sizes.sum():
-                    lopsided.add(setting)
-        return {setting: score for setting, score in scores.items() if setting not in lopsided} or scores
+                if is_lopsided(sizes) or _is_shattered(sizes, score):
+                    useless.add(setting)
+        return {setting: score for setting, score in scores.items() if setting not in useless} or scores

@@ -1,4 +1,4 @@
-"""What it means for members to be alike. Each similarity lays them out as points, in SQL and in NumPy."""
+"""Members laid out as points, in SQL and in NumPy. Here they are alike by Euclidean distance."""
 
 from __future__ import annotations
 
@@ -37,12 +37,12 @@ def least(scores: Floats) -> Labels:
     return len(scores) - highest
 
 
-def _constant(value: float) -> str:
+def constant(value: float) -> str:
     # An exponent makes it a DOUBLE. Thousands of casts would slow the planner.
     return f"{value:.16e}"
 
 
-def _named(prefix: str, values: list[str]) -> str:
+def named(prefix: str, values: list[str]) -> str:
     return ", ".join(f"{sql} AS {prefix}{at}" for at, sql in enumerate(values))
 
 
@@ -91,7 +91,7 @@ class Space:
         if not self.axes:
             return rows
         scaled = [f"CAST({each.scaled} AS DOUBLE)" for each in self.axes]
-        return f"({_SQL['points'].fill(coordinates=_named('z', scaled), rows=rows)})"
+        return f"({_SQL['points'].fill(coordinates=named('z', scaled), rows=rows)})"
 
     def steadied(self, points: Floats) -> Floats:
         """Rid of the last bits, in which sums of floats differ from run to run."""
@@ -112,9 +112,9 @@ class Space:
         return np.concatenate([weights, constants[..., None]], axis=-1)
 
     def _linear_sql(self, weights: Floats, offset: float) -> str:
-        *factors, constant = self._folded(weights, offset).tolist()
-        terms = [f"{each.sql} * {_constant(by)}" for each, by in zip(self.inputs, factors, strict=True) if by]
-        return " + ".join([*terms, _constant(constant)])
+        *factors, last = self._folded(weights, offset).tolist()
+        terms = [f"{each.sql} * {constant(by)}" for each, by in zip(self.inputs, factors, strict=True) if by]
+        return " + ".join([*terms, constant(last)])
 
     def scores_sql(self, centres: Floats) -> list[str]:
         """Half the squared distance to each centre, less that to the first, is linear in the point."""
@@ -167,121 +167,3 @@ class Space:
     def deviations(self, means: Floats) -> Floats:
         """What marks clusters out, on each axis: here, standard deviations from the mean of all."""
         return means * [each.unit / each.spread for each in self.axes]
-
-
-class _Similarity(Space):
-    """A distance is 1 less the similarity. The last coordinate marks members that have nothing to compare."""
-
-    @property
-    def axes(self) -> list[Feature]:
-        if self.scale:
-            return self.features.varying
-        return [each for each in self.features.all if each.missing < self.features.size]
-
-    @property
-    def coordinates(self) -> list[str]:
-        return [f"z{at}" for at in range(len(self.axes) + 1)]
-
-    @cached_property
-    def inputs(self) -> list[Input]:
-        return list(map(Input, self.coordinates))
-
-    @property
-    def radius(self) -> float:
-        return 1.0
-
-    def steadied(self, points: Floats) -> Floats:
-        return np.round(points * 2**30) / 2**30
-
-    def share_sql(self) -> str:
-        return literal(1 / self.features.size)
-
-    def reach(self, threshold: float) -> float:
-        return 1 - threshold
-
-
-class Shapes(_Similarity):
-    """Pearson's correlation between members' profiles, whatever their size and level."""
-
-    name, distance_name = "pearson", "1 - correlation"
-
-    def points(self, rows: str) -> str:
-        values = [
-            each.scaled if self.scale else f"coalesce({each.value}, {literal(each.centre)})"
-            for each in self.axes
-        ]
-        centred = [f"(p{at} - profile_level)" for at in range(len(values))]
-        step = _SQL["shapes"].fill(
-            rows=rows,
-            profile=_named("p", values),
-            total=" + ".join(f"p{at}" for at in range(len(values))),
-            count=len(values),
-            squares=" + ".join(f"{each} * {each}" for each in centred),
-            coordinates=_named("z", [f"{each} * stretch" for each in centred]),
-            last=self.coordinates[-1],
-        )
-        return f"({step})"
-
-    def distances(self, points: Floats, others: Floats) -> Floats:
-        squares = self._squared_distances(points, others)
-        squares /= 2
-        return squares
-
-    def centres(self, means: Floats) -> Floats:
-        return unit_vectors(means)
-
-    def squares(self, sizes: Floats, means: Floats) -> float:
-        return float(sizes.sum())
-
-    def deviations(self, means: Floats) -> Floats:
-        """Standard deviations of a member's own profile, from its own mean."""
-        return means[:, :-1] * math.sqrt(len(self.axes))
-
-
-class Sets(_Similarity):
-    """Jaccard's share of items in common. Against a centre, which is no set, it is Tanimoto's coefficient."""
-
-    name, distance_name = "jaccard", "1 - Jaccard similarity"
-
-    def points(self, rows: str) -> str:
-        held = [f"CAST(coalesce({each.value} > 0, false) AS DOUBLE)" for each in self.axes]
-        *items, last = self.coordinates
-        step = _SQL["sets"].fill(rows=rows, coordinates=_named("z", held), total=" + ".join(items), last=last)
-        return f"({step})"
-
-    def scores_sql(self, centres: Floats) -> list[str]:
-        # The coefficient, common / (both sizes - common), rises with common / both sizes.
-        return [
-            f"({self._linear_sql(-centre, 0)}) / (set_size + {_constant(norm)})"
-            for centre, norm in zip(centres, squared_norms(centres), strict=True)
-        ]
-
-    def gap_sql(self, centres: Floats) -> str:
-        return "best + 0.5"
-
-    def scores(self, points: Floats, centres: Floats) -> Floats:
-        scores = points @ -centres.T
-        scores /= squared_norms(points)[:, None] + squared_norms(centres)
-        return scores
-
-    def scorer(self, centres: Floats) -> Callable[[Floats], Floats]:
-        return lambda inputs: self.scores(centres, inputs[:-1].T)
-
-    def distances(self, points: Floats, others: Floats) -> Floats:
-        scores = self.scores(points, others)
-        scores += 1
-        return np.subtract(2, np.reciprocal(scores, out=scores), out=scores).clip(0, out=scores)
-
-    def centres(self, means: Floats) -> Floats:
-        """As long as a typical member. Bare means would draw all to the cluster with the fullest sets."""
-        return np.asarray(unit_vectors(means) * np.sqrt(means.sum(axis=1, keepdims=True)))
-
-    def squares(self, sizes: Floats, means: Floats) -> float:
-        return float(sizes @ means.sum(axis=1))
-
-    def deviations(self, means: Floats) -> Floats:
-        """The share of members that have each item."""
-        return means[:, :-1]
-
-
-SPACES = {space.name: space for space in (Space, Shapes, Sets)}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -65,14 +64,17 @@ def movement(
             segments = cluster_population(earlier, settings)
             if segments.k > MOST_CLUSTERS:
                 raise QueryError(f"{segments.k:,} segments are too many to follow. Loosen the threshold.")
-            labeller = segments.partition.labeller
-            segments = replace(segments, partition=label(active, labeller))
+            label(active, segments.partition.labeller)
             chain = _Chain(bound.engine, _moves(periods, members, active), segments.k + 1)
             with chain.predicting(last) as predictions:
                 table = members.answer(str(_SQL["answer"].fill(predictions=predictions)))
             notes = list(segments.notes)
             if periods.has_unfinished:
                 notes.append(f"{periods.label(last + 1)} is unfinished, so its facts are left out.")
+            if active.empty:
+                notes.append(
+                    f"The slice has no facts in {', '.join(active.empty)}, so there all are inactive."
+                )
             return Movement(
                 table,
                 tuple(notes),
@@ -137,7 +139,9 @@ class _Chain:
             yield _SQL["predictions"].fill(own_weight=literal(weight), period=period)
 
     def backtest(self, period: int) -> Backtest | None:
-        if not self.counts(period).any():
+        arrivals = self.counts(period).sum(axis=(0, 1))
+        if not arrivals.any():
             return None
         with self.predicting(period) as predictions:
-            return Backtest(*self._engine.row(_SQL["backtest"].fill(predictions=predictions)))
+            step = _SQL["backtest"].fill(predictions=predictions, commonest=int(arrivals.argmax()))
+            return Backtest(*self._engine.row(step))

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from cubemine.mining.clustering.silhouette import is_lopsided
 from cubemine.mining.clustering.spaces import Space
 from cubemine.mining.features import Floats
 
@@ -109,5 +110,14 @@ def _contrast(names: list[str], deviations: Floats, cluster: int, twins: list[in
     return f"{direction} {names[feature]} than cluster {twins[closest] + 1}"
 
 
-def separation(silhouette: float) -> str:
-    return next(words for least, words in _SEPARATION if silhouette >= least)
+def separation(silhouette: float, sizes: Floats) -> str:
+    """A silhouette flatters a few strays, and is 0 for a member that is alone."""
+    if is_lopsided(sizes):
+        return "One cluster holds nearly all members, so the others are strays more than segments"
+    if sizes.max() == 1:
+        return "Each member is a cluster of its own"
+    return "The clusters " + next(words for least, words in _SEPARATION if silhouette >= least)
+
+
+def fewer(found: int, wanted: int, reason: str) -> str:
+    return f"Only {found} cluster{'s' * (found > 1)}, not {wanted}: {reason}."

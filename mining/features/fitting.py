@@ -13,6 +13,8 @@ from cubemine.mining.features.scaling import Feature, Features, compressed, stea
 
 SKEW_LIMIT = 2.0
 """The skewness of an exponential distribution. A longer tail would leave most members in one cluster."""
+KURTOSIS_LIMIT = 100
+"""Tails at both ends, such as huge orders and their refunds, cancel in the skewness but not here."""
 MOST_CATEGORIES = 30
 
 
@@ -50,12 +52,7 @@ def _numbers(population: Population, positions: list[int], logs: bool) -> list[F
     free = {at: moments for at, moments in raw.items() if logs and not population.variables[at].group}
     knees = _knees(population, free)
     logged = moments_of(population, [compressed(raw[at].value, knee) for at, knee in knees.items()])
-    # A logarithm cures a tail. Skew that it cannot halve comes from a group that lies apart, which is news.
-    helped = {
-        at: moments
-        for at, moments in zip(knees, logged, strict=True)
-        if abs(moments.skewness) < abs(raw[at].skewness) / 2
-    }
+    helped = {at: moments for at, moments in zip(knees, logged, strict=True) if _is_cured(raw[at], moments)}
     return [
         replace(
             _centred(population.names[at], at, helped.get(at, raw[at]), population.size),
@@ -63,6 +60,18 @@ def _numbers(population: Population, positions: list[int], logs: bool) -> list[F
         )
         for at in positions
     ]
+
+
+def _has_tail(moments: Moments) -> bool:
+    return abs(moments.skewness) > SKEW_LIMIT or moments.kurtosis > KURTOSIS_LIMIT
+
+
+def _is_cured(raw: Moments, logged: Moments) -> bool:
+    """A logarithm cures a tail. What it cannot halve comes from a group that lies apart, which is news."""
+    if abs(raw.skewness) > SKEW_LIMIT and abs(logged.skewness) < abs(raw.skewness) / 2:
+        return True
+    # Kurtosis goes as the square of skewness.
+    return raw.kurtosis > KURTOSIS_LIMIT and logged.kurtosis < raw.kurtosis / 4
 
 
 def _centred(name: str, position: int, moments: Moments, size: int) -> Feature:
@@ -75,7 +84,7 @@ def _centred(name: str, position: int, moments: Moments, size: int) -> Feature:
 
 def _knees(population: Population, raw: dict[int, Moments]) -> dict[int, float]:
     """The geometric mean of each skewed value's size, zeros aside. Unlike a median, it needs no sort."""
-    skewed = {at: moments.value for at, moments in raw.items() if abs(moments.skewness) > SKEW_LIMIT}
+    skewed = {at: moments.value for at, moments in raw.items() if _has_tail(moments)}
     if not skewed:
         return {}
     sizes = aggregated(population, list(skewed.values()), "exp(avg(ln(nullif(abs({0}), 0))))")

@@ -1,4 +1,4 @@
-"""The mean, variance and skewness of many values, from one pass where the numbers allow it."""
+"""The mean, variance, skewness and kurtosis of many values, from one pass where the numbers allow it."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ class Moments:
     mean: float
     variance: float
     skewness: float
+    kurtosis: float = 0.0
 
     @property
     def is_finite(self) -> bool:
@@ -63,11 +64,13 @@ def _moments_about(population: Population, values: Sequence[str], origins: list[
     if not values:
         return []
     shifted = [f"{sql} - {literal(at)}" if at else sql for sql, at in zip(values, origins, strict=True)]
-    sums = aggregated(population, shifted, "count({0})", "sum({0})", "sum({0} * {0})", "sum({0} * {0} * {0})")
+    powers = (f"sum({' * '.join(['{0}'] * power)})" for power in range(1, 5))
+    sums = aggregated(population, shifted, "count({0})", *powers)
     return [_from_sums(sql, origin, *row) for sql, origin, row in zip(values, origins, sums, strict=True)]
 
 
-def _from_sums(value: str, origin: float, count: int, first: float, second: float, third: float) -> Moments:
+def _from_sums(value: str, origin: float, count: int, *sums: float) -> Moments:
+    first, second, third, fourth = sums
     if not count:
         return Moments(value, 0, 0.0, 0.0, 0.0)
     if not math.isfinite(first + second + third):
@@ -77,7 +80,10 @@ def _from_sums(value: str, origin: float, count: int, first: float, second: floa
     if variance <= (_ROUNDING_NOISE * mean) ** 2:
         return Moments(value, count, mean, 0.0, 0.0)
     cubes = third / count - 3 * offset * variance - offset**3
-    return Moments(value, count, mean, variance, cubes / variance / math.sqrt(variance))
+    square = offset * offset
+    quartic = fourth / count - 4 * offset * cubes - 6 * square * variance - square * square
+    kurtosis = quartic / variance / variance if math.isfinite(quartic) else 0.0
+    return Moments(value, count, mean, variance, cubes / variance / math.sqrt(variance), kurtosis)
 
 
 def aggregated(population: Population, values: Sequence[str], *aggregates: str) -> list[tuple[Any, ...]]:

@@ -264,3 +264,18 @@ def test_sql_and_the_matrix_product_give_the_same_labels_and_means(similarity, m
 def test_settings_that_do_not_fit_are_refused(settings, message):
     with pytest.raises(QueryError, match=message):
         cluster(pd.DataFrame({"x": [1, 2, 3], "y": [3, 1, 2]}), **settings)
+
+
+def test_a_chosen_threshold_does_not_shatter_members_that_have_no_groups():
+    baskets = np.random.default_rng(0).random((150, 10)) < 0.45
+
+    sizes = np.sort(clustered(baskets, "jaccard", method="cast").partition.sizes)
+
+    assert sizes[-10:].sum() >= 0.9 * 150
+
+
+def test_strays_are_not_called_well_separated():
+    text = repr(clustered(np.append(np.arange(99), 1e4)[:, None], linkage="single", k=2))
+
+    assert "strays" in text
+    assert "well separated" not in text

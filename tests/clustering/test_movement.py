@@ -79,6 +79,8 @@ def test_the_backtest_stands_beside_staying_the_same(found, states):
 
     assert found.backtest.members == len(known)
     assert found.backtest.same_accuracy == pytest.approx((known[5] == known[6]).mean())
+    commonest = states.where(states.shift(axis=1).notna()).iloc[:, :-1].stack().mode()[0]
+    assert found.backtest.commonest_accuracy == pytest.approx((known[6] == commonest).mean())
     assert found.backtest.same_error == pytest.approx((spend[5] - spend[6]).abs().mean())
     assert found.backtest.accuracy == pytest.approx(((known[5] + 1) % 3 == known[6]).mean())
 
@@ -112,3 +114,16 @@ def test_a_bad_question_is_refused(shop, capsys, words, message):
     run = Project(shop.folder, capsys).cli("movement", *words, "--model", shop.model_path)
 
     assert (run.code, message in run.err) == (1, True), run.err
+
+
+def test_the_segments_figures_are_of_the_periods_that_they_were_learnt_on(shop, states):
+    segments = mining.movement(shop.cube(), "customer", on="revenue", k=1).segments
+    rows = (states.iloc[:, :-1] > 0).sum().sum()
+
+    assert (segments.partition.sizes.sum(), segments.inertia) == pytest.approx((rows, rows))
+
+
+def test_periods_without_facts_are_named(shop):
+    found = mining.movement(shop.cube().dice(month_of_year=[1, 2, 3, 4, 6, 7]), "customer", k=2)
+
+    assert "no facts in 2024-05," in repr(found)

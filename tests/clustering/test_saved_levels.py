@@ -1,9 +1,13 @@
 """A saved clustering as a level of the cube, through loads, undo and changes of the model."""
 
+import shutil
+
 import pytest
+from support import Project
 
 import cubemine
 from cubemine import QueryError, mining
+from cubemine.warehouse.access import Warehouse
 
 MODEL = """
     dimensions:
@@ -14,7 +18,8 @@ MODEL = """
         source: sales*.csv
         time: day
         dimensions: {buyer: buyer, product: null}
-        measures: {revenue: sum(amount), orders: count(*)}
+        columns: {net: amount}
+        measures: {revenue: sum(net), orders: count(*)}
       returns:
         source: returns.csv
         time: day
@@ -25,8 +30,9 @@ HEADER = "day,buyer,category,product,amount\n"
 HIGH, LOW = "1: high revenue", "2: low revenue"
 
 
-@pytest.fixture
-def shop(project):
+@pytest.fixture(scope="module")
+def loaded(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("shop"))
     project.model(MODEL)
     buyers = [
         "1,Ann,Akron,2020-01-01",
@@ -40,6 +46,13 @@ def shop(project):
     project.write("sales1.csv", HEADER + "\n".join(sales))
     project.write("returns.csv", "day,buyer,amount\n2024-03-09,1,5\n2024-03-09,2,1")
     project.load()
+    Warehouse.at(project.warehouse).release()
+    return project.folder
+
+
+@pytest.fixture
+def shop(project, loaded):
+    shutil.copytree(loaded, project.folder, dirs_exist_ok=True)
     return project
 
 
@@ -176,6 +189,7 @@ def test_what_cannot_be_saved_is_refused_and_changes_nothing(shop):
         (["customer", "--save", "City"], "the model uses the name"),
         (["customer", "--save", "a__b"], "cannot name"),
         (["customer", "--where", "tier=1", "--save", "tier"], "another name"),
+        (["customer", "--save", "rows"], "would hide"),
         (["hour", "--save", "shift"], "cannot become a level"),
     ]
 
@@ -184,3 +198,35 @@ def test_what_cannot_be_saved_is_refused_and_changes_nothing(shop):
         assert (run.code, message in run.err) == (1, True), run.err
 
     assert tiers(shop) == {"": 7, HIGH: 202, LOW: 22}
+
+
+@pytest.mark.parametrize(
+    ("on", "old", "new", "changed"),
+    [
+        ("revenue", "sum(net)", "sum(net * 100)", "revenue"),
+        ("revenue / orders", "net: amount", "net: amount * 100", "revenue / orders"),
+        ("share:product", "[category, product]", "[product]", "product"),
+        ("revenue", "sum(net)", "sum(NET), most: max(amount * 2)", None),
+    ],
+)
+def test_new_members_are_never_assigned_on_another_scale(shop, on, old, new, changed):
+    cubemine.save(mining.cluster(shop.cube("sales"), "customer", on=on, k=2), "tier", shop.model_path)
+
+    shop.model(MODEL.replace(old, new))
+    notes = " ".join(load(shop, "sales2.csv", "2024-04-01,5,Food,Tea,11.125").notes)
+
+    assert (f"The definition of {changed} has changed" if changed else "is up to date") in notes
+    assert tiers(shop, "orders")[""] == (2 if changed else 1)
+
+
+def test_clusters_from_before_a_load_are_not_saved(shop):
+    sales = shop.cube("sales")
+    found = mining.cluster(sales, "customer", on="revenue", k=2)
+    shop.load()
+    cubemine.save(found, "tier", shop.model_path)
+    cubemine.save(found, "again", shop.model_path)
+    load(shop, "sales2.csv", "2024-04-01,2,Food,Tea,500")
+
+    with pytest.raises(QueryError, match="Cluster again"):
+        cubemine.save(found, "late", shop.model_path)
+    cubemine.save(mining.cluster(sales, "customer", on="revenue", k=2), "late", shop.model_path)

@@ -162,3 +162,18 @@ def test_small_groups_far_out_are_not_taken_for_a_tail():
     spend = np.array([0, 1500, 1000, 100])[groups] + np.random.default_rng(0).normal(0, 30, 1000)
 
     assert labels(cluster(pd.DataFrame({"spend": spend}), k=3)) == list(groups)
+
+
+def test_huge_orders_and_their_refunds_do_not_take_the_clusters():
+    groups = np.arange(2000) % 2
+    spend = np.random.default_rng(0).lognormal(1 + 3 * groups, 0.3)
+    spend[:2] = 1e6, -1e6
+
+    assert adjusted_rand_score(groups, labels(cluster(pd.DataFrame({"spend": spend}), k=2))) > 0.95
+
+
+def test_a_zero_is_plotted_at_zero_and_a_missing_value_is_owned_up_to():
+    chart = cluster(pd.DataFrame({"days": [0, 7, 100, 331, None]}), k=2).chart()
+
+    assert min(point["x"] for point in chart["data"]["values"]) == 0
+    assert "missing" in chart["title"]["subtitle"]
