@@ -32,7 +32,8 @@ SELECT list_sort(items), count FROM generators WHERE len(optional) = 0;
 WITH RECURSIVE grown AS (
     SELECT items, optional, count FROM generators WHERE count >= {{floor}} AND len(items) <= {{longest}}
     UNION ALL
-    SELECT list_append(items, optional[position]), optional[position + 1:], count
+    SELECT list_append(items, optional[position]),
+        CASE WHEN len(items) + 1 < {{longest}} THEN optional[position + 1:] ELSE [] END, count
     FROM (
         SELECT *, generate_subscripts(optional, 1) AS position
         FROM grown WHERE len(optional) > 0 AND len(items) < {{longest}}

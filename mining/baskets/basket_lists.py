@@ -35,6 +35,7 @@ class BasketLists:
 
     def _measure(self) -> None:
         self.sizes: list[tuple[int, ...]] = self.scratch.engine.rows(_SQL["sizes"])
+        self.longest = max((size for size, _ in self.sizes), default=2)
         self.lines = sum(size * baskets for size, baskets in self.sizes)
         self.pairs = sum(pairs_of(size) * baskets for size, baskets in self.sizes)
 

@@ -53,7 +53,7 @@ class PairCounter:
 
     def _longest_to_list(self, ranks: int) -> tuple[int, int]:
         """The size above which a basket is cheaper on bitmaps, and how many baskets are larger."""
-        best, saving, listing, large = (self.ranks, 0), 0, 0, 0
+        best, saving, listing, large = (self._baskets.longest, 0), 0, 0, 0
         for size, baskets in self._baskets.sizes:
             large += baskets
             listing += baskets * pairs_of(size) * LISTING_COST * ranks // self.ranks
@@ -78,7 +78,8 @@ class PairCounter:
 
     def rare(self, floor: int, ranks: int, share: int, shares: int) -> Step:
         kind = "UINTEGER" if pairs_of(ranks) < 2**32 else "UBIGINT"
-        listed = self._listed(kind, self.ranks, range(self.common_ranks, ranks), f"root % {shares} = {share}")
+        roots = range(self.common_ranks, ranks)
+        listed = self._listed(kind, self._baskets.longest, roots, f"root % {shares} = {share}")
         buckets = min(4 * self._baskets.pairs // floor | 1, _MOST_BUCKETS)
         settings = {"listed": listed, "type": kind, "buckets": buckets, "floor": floor}
         self._scratch.keep("busy_buckets", _SQL["busy_buckets"].fill(**settings))

@@ -74,6 +74,13 @@ def test_an_item_counts_once_in_a_basket():
     assert counts([list("AAAB"), ["A"], ["B"]], min_count=1) == {"A": 2, "B": 2, "AB": 1}
 
 
+@pytest.mark.parametrize("slots", [4, 1000])
+def test_a_basket_longer_than_the_list_of_frequent_items_still_counts(monkeypatch, slots):
+    monkeypatch.setattr(pairs, "ARRAY_SLOTS", slots)
+    baskets = [list("abcdee"), list("abcd")]
+    assert found_itemsets(mining.itemsets(baskets, min_count=2)) == in_order(count_itemsets(baskets, 2))
+
+
 def test_identical_baskets():
     assert counts([["x", "y"]] * 3, min_count=1) == {"x": 3, "y": 3, "xy": 3}
     assert counts([["x", "y"]] * 3, min_count=1, kind="closed") == {"xy": 3}
