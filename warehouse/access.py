@@ -107,8 +107,6 @@ class Warehouse:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.idle_seconds = IDLE_SECONDS
-        """How long the file stays open, and its blocks in memory, after the last operation."""
         self._lock = threading.RLock()
         self._attached: _Attachment | None = None
         self._latest: _Attachment | None = None
@@ -172,7 +170,7 @@ class Warehouse:
             time.sleep(IDLE_SECONDS / 4)
             with self._lock:
                 attached = self._attached
-                if attached and (attached.users or time.monotonic() - attached.last_used < self.idle_seconds):
+                if attached and (attached.users or time.monotonic() - attached.last_used < IDLE_SECONDS):
                     continue
                 self.release()
                 self._watching = False

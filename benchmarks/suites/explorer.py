@@ -17,8 +17,8 @@ from benchmarks.chromium import chromium, find_chromium
 
 SCALES = {"small": 1, "large": 5}
 CLIENTS = 20
-PACES = {"brisk": (0, []), "paused": (3, []), "cold": (3, ["--keep-open", "2"])}
-"""The seconds to wait once all has loaded, and the server's options. Cold is as after a long pause."""
+PACES = {"brisk": 0, "paused": 3}
+"""The seconds to wait once all has loaded. In three, the server lets go of the file."""
 MODEL = tpch.MODEL.format(aggregates="true").replace("source: sales.parquet", "source: sales*.parquet")
 COMMAND = [sys.executable, "-m", "cubemine"]
 
@@ -47,9 +47,9 @@ def prepared(scale):
 
 
 @contextmanager
-def serving(folder, *options):
+def serving(folder):
     with subprocess.Popen(
-        [*COMMAND, "serve", "--port", "0", *options], cwd=folder, stderr=subprocess.PIPE, text=True
+        [*COMMAND, "serve", "--port", "0"], cwd=folder, stderr=subprocess.PIPE, text=True
     ) as server:
         try:
             yield re.search(r"http://\S+\d", server.stderr.readline())[0]
@@ -96,9 +96,9 @@ def _session(page):
     yield "distinct customers", tile("Customers")
 
 
-def clicks(folder, browser, pause, options):
+def clicks(folder, browser, pause):
     """Milliseconds for each click, on a new server. Without a pause, cards may still be loading."""
-    with serving(folder, *options) as address:
+    with serving(folder) as address:
         page = browser.new_page(viewport={"width": 1400, "height": 900})
         page.set_default_timeout(120_000)
         page.goto(address)
@@ -183,7 +183,7 @@ def clients_during_a_load(folder):
 
 def clicks_to_paint(folder):
     with chromium() as browser:
-        runs = {name: clicks(folder, browser, *pace) for name, pace in PACES.items()}
+        runs = {name: clicks(folder, browser, pause) for name, pause in PACES.items()}
     print(f"{'milliseconds from a click to its table':<40}", *(f"{name:>8}" for name in runs))
     for label in next(iter(runs.values())):
         print(f"  {label:<38}", *(f"{times[label]:8.0f}" for times in runs.values()))

@@ -124,7 +124,6 @@ def test_an_operation_sees_one_state_throughout(shop):
 
 def test_an_idle_reader_lets_go(shop, monkeypatch):
     monkeypatch.setattr(access, "IDLE_SECONDS", 0.05)
-    access.Warehouse.at(shop.warehouse).idle_seconds = 0.05
     assert shop.total("amount") == 10
     deadline = time.monotonic() + 30
     while True:

@@ -18,9 +18,6 @@ from cubemine.web import Settings, create_app
 from cubemine.web.page import vega_script
 from cubemine.web.tokens import TOKENS_FILE
 
-# People pause between clicks. On Windows a load cannot replace an open file, so there it is let go sooner.
-_KEEP_OPEN_SECONDS = 2 if os.name == "nt" else 30
-
 
 def port_number(text: str) -> int:
     if not (text.isascii() and text.isdigit() and int(text) < 2**16):
@@ -37,7 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--time-limit", "SECONDS", Settings.query_seconds, "a query"),
         ("--mining-time-limit", "SECONDS", Settings.mining_seconds, "mining or a download"),
         ("--row-limit", "N", Settings.download_rows, "a download"),
-        ("--keep-open", "SECONDS", _KEEP_OPEN_SECONDS, "keeping an idle warehouse in memory"),
     ):
         help = f"for {what}; default: {default}"
         limits.add_argument(option, type=positive_int, default=default, metavar=unit, help=help)
@@ -108,7 +104,6 @@ def _serve(settings: Settings, arguments: argparse.Namespace) -> None:
         _say(f"The explorer is at {url} until Ctrl-C.")
         if not (settings.is_local or arguments.certificate):
             _say("Without --certificate or an HTTPS proxy, tokens and data cross the network unencrypted.")
-        settings.warehouse.idle_seconds = arguments.keep_open
         if arguments.open:
             webbrowser.open(url)
         uvicorn.Server(config).run([listener])
