@@ -44,7 +44,7 @@ class BoundCube:
     @property
     def is_limited(self) -> bool:
         """Whether a role limits it. If so, `engine` finds only that role's views of the star's tables."""
-        return self.star.limited_to is not None
+        return self.star.is_limited
 
     def refuse_if_limited(self, what: str) -> None:
         self.star.refuse_if_limited(what)

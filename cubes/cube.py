@@ -63,7 +63,7 @@ class Cube(Result):
     @property
     def is_limited(self) -> bool:
         """A load may have changed the role since the cube was opened, so this looks again."""
-        return newest_star(self.warehouse, self.role).limited_to is not None
+        return newest_star(self.warehouse, self.role).is_limited
 
     def refuse_if_limited(self, what: str) -> None:
         newest_star(self.warehouse, self.role).refuse_if_limited(what)

@@ -117,9 +117,10 @@ def _bound(star: Star, fact: StoredFact, filters: list[Filter], lookup: Lookup) 
     try:
         return bind_filters(star, fact, filters, lookup)
     except QueryError as error:
-        named = dict.fromkeys(f"{each.level}={' or '.join(each.members)}" for each in filters)
+        # The members go unnamed, since those that are excluded are what the role must not learn.
+        levels = " or ".join(dict.fromkeys(each.level for each in filters))
         raise _Fault(
-            f"it names a member that is not loaded, or that shares its name, in: {', '.join(named)}. "
+            f"it names a member of {levels} that is not loaded, or that shares its name. "
             "Correct the model, or load the member."
         ) from error
 

@@ -6,7 +6,7 @@ A query reads only the facts under the open headings, and returns only the cells
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,8 +21,8 @@ from cubemine.cubes.levels import Level, finest, with_paths
 from cubemine.cubes.naming import id_name
 from cubemine.cubes.outline_axis import Axis, Heading, Path
 from cubemine.cubes.output import Rows
-from cubemine.cubes.pivot import Cells, Key, cross_table
-from cubemine.cubes.views import Top, View, compile_view
+from cubemine.cubes.pivot import Cells, cross_table, read_cells
+from cubemine.cubes.views import Top, View, compile_view, heading_columns
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.periods import day_of
 from cubemine.warehouse.suffixes import CELL, CLOSING
@@ -65,7 +65,10 @@ class Outline:
         self.statements: list[exp.Select] = []
         self._bound, self._sort, self._top, self._most_cells = bound, sort, top, most_cells
         self._fetch = fetch or bound.engine.rows
-        self._asked = min(len(down.levels), len(self.row_levels)), len(across.levels)
+        self._asked = (
+            min(len(down.levels), len(self.row_levels)),
+            min(len(across.levels), len(self.column_levels)),
+        )
         if sort and sort.measure and sort.measure not in measures:
             raise QueryError(f"Cannot sort by {sort.measure!r}, which is not among the measures shown.")
 
@@ -86,7 +89,9 @@ class Outline:
         return self.cells.get((row.key, column.key)) or (None,) * len(self.measures)
 
     def sql(self) -> str:
-        return ";\n\n".join(each.sql(trees.DIALECT, pretty=True) for each in self.statements)
+        return ";\n\n".join(
+            trees.readable(each, hide_codes=self._bound.is_limited) for each in self.statements
+        )
 
     def to_rows(self) -> Rows:
         """As a spreadsheet has it, with each total after what it totals."""
@@ -104,7 +109,7 @@ class Outline:
             pages = {each.key: max(axis.page, axis.longer.get(each.path, 0)) for each in parents}
             by_key, named = {each.key: each for each in parents}, with_paths(chain[:depth])
             listing = self._listing(parents, chain[:depth], max(pages.values()) + 1, is_rows=is_rows)
-            for key, _, values, code in self._read(listing, named, []):
+            for (key, _), (*values, code) in self._read(listing, named, [], code_name(level)).items():
                 parent = by_key.get(key[: len(parents[0].key)])
                 if parent and len(parent.children) == pages[parent.key]:
                     parent.has_more = True
@@ -112,7 +117,7 @@ class Outline:
                     child = Heading(named, key, {**parent.codes, level: code})
                     child.can_open = depth < len(chain) and not child.is_other
                     parent.children.append(child)
-                    self.cells[(key, ()) if is_rows else ((), key)] = values
+                    self.cells[(key, ()) if is_rows else ((), key)] = tuple(values)
             self._refuse_too_many()
             children = (child for each in parents for child in each.children)
             if not (parents := [each for each in children if each.can_open and each.path in axis.opened]):
@@ -129,8 +134,7 @@ class Outline:
     def _listing(
         self, parents: list[Heading], levels: list[Level], most: int, *, is_rows: bool
     ) -> exp.Select:
-        down, across = (levels, []) if is_rows else ([], levels)
-        cells = self._statement(down, across, self._narrowing(parents))
+        cells = self._statement(levels, [], self._narrowing(parents), is_turned=not is_rows)
         cells.append("expressions", trees.ref(code_name(levels[-1])))
         listing = _select_from(cells, _among(parents))
         order = self._row_order(listing, parents, levels) if is_rows else _by_name(levels)
@@ -157,7 +161,7 @@ class Outline:
             cells = self._statement(
                 levels, list(column.codes), self._narrowing_both(parents, [column], levels)
             )
-            sorter = trees.subquery(_select_from(cells, _among([column])), _SORTER)
+            sorter = trees.subquery(_select_from(cells, _among([column], across=True)), _SORTER)
             same = trees.same_columns(_LISTED, _SORTER, map(id_name, with_paths(levels)))
             listing.set("joins", [trees.join(sorter, same, "LEFT")])
         value = trees.column(_SORTER if column.depth else _LISTED, sort.measure)
@@ -178,9 +182,9 @@ class Outline:
         )
         if self._top_of(down):
             narrowing = self._narrowing(_parents_of(self.rows, rows))
-        cells = _select_from(self._statement(down, across, narrowing), [*_among(rows), *_among(columns)])
-        for row, column, values, _ in self._read(cells, rows[0].levels, columns[0].levels):
-            self.cells[row, column] = values
+        shown = [*_among(rows), *_among(columns, across=True)]
+        cells = _select_from(self._statement(down, across, narrowing), shown)
+        self.cells |= self._read(cells, rows[0].levels, columns[0].levels)
 
     def _bounding(self, root: Heading, headings: list[Heading]) -> list[Heading]:
         """The headings' parents hold the same facts and make a shorter filter, unless some are unlisted."""
@@ -210,36 +214,29 @@ class Outline:
                 filters.append(MemberFilter(level, codes))
         return filters
 
-    def _statement(self, down: list[Level], across: list[Level], narrowing: list[BoundFilter]) -> exp.Select:
-        """Each shown level's name and id, and each measure, in no order."""
+    def _statement(
+        self, down: list[Level], across: list[Level], narrowing: list[BoundFilter], *, is_turned: bool = False
+    ) -> exp.Select:
+        """Each shown level's name and id, and each measure, in no order. Turned, `down` lists columns."""
         measures = {name: name for name in self.measures}
         if self._has_balance and self.column_levels:
             # A product whose stock ran out has no closing total, yet has figures in earlier columns.
             measures["fact__rows"] = "count(*)"
-        is_total = len(down) < self._asked[0] or len(across) < min(self._asked[1], len(self.column_levels))
-        view = View(down, measures, top=self._top_of(down), is_total=is_total)
-        if view.top and any(each in (level, *level.ancestors) for each in down[-1].path for level in across):
-            raise QueryError(
-                f"The top of {down[-1].field} cannot be set against its own hierarchy. "
-                "Show all rows, or put another dimension on the columns."
-            )
+        depths = (0, len(down)) if is_turned else (len(down), len(across))
+        is_total = depths[0] < self._asked[0] or depths[1] < self._asked[1]
+        view = View(down, measures, top=None if is_turned else self._top_of(down), is_total=is_total)
         narrowed = self._bound.refiltered([*self._bound.filters, *narrowing])
         statement = compile_view(narrowed.slice, view, across=across, with_keys=True)
         self.notes |= dict.fromkeys(statement.notes)
         statement.tree.set("order", None)
         return statement.tree
 
-    def _read(
-        self, query: exp.Select, down: Sequence[Level], across: Sequence[Level]
-    ) -> Iterable[tuple[Key, Key, tuple[Any, ...], Any]]:
-        """Each row's two keys, its measures and its last column."""
+    def _read(self, query: exp.Select, down: Sequence[Level], across: Sequence[Level], *more: str) -> Cells:
+        """`more` names columns to give after the measures."""
         self.statements.append(query)
-        place = {name: number for number, name in enumerate(query.args["from_"].this.this.named_selects)}
-        measures = [place[name] for name in self.measures]
-        sides = [[(place[level.field], place[id_name(level)]) for level in side] for side in (down, across)]
-        for row in self._fetch(query.sql(trees.DIALECT, copy=False)):
-            first, second = (tuple((row[name], row[key]) for name, key in side) for side in sides)
-            yield first, second, tuple(row[each] for each in measures), row[-1]
+        rows = self._fetch(query.sql(trees.DIALECT, copy=False))
+        columns = query.args["from_"].this.this.named_selects
+        return read_cells(columns, rows, down, across, [*self.measures, *more])
 
 
 def _parents_of(root: Heading, headings: list[Heading]) -> list[Heading]:
@@ -253,14 +250,12 @@ def _select_from(cells: exp.Select, where: list[exp.Expr]) -> exp.Select:
     return trees.select({"*": every}, trees.subquery(cells, _LISTED), where=where)
 
 
-def _among(headings: list[Heading]) -> list[exp.Expr]:
+def _among(headings: list[Heading], *, across: bool = False) -> list[exp.Expr]:
     """Conditions that keep the headings' rows, and perhaps a few other mixtures of their members."""
     conditions = []
     for place, level in enumerate(headings[0].levels):
-        column, ids = (
-            trees.column(_LISTED, id_name(level)),
-            dict.fromkeys(each.key[place][1] for each in headings),
-        )
+        column = trees.column(_LISTED, heading_columns(level)[1] if across else id_name(level))
+        ids = dict.fromkeys(each.key[place][1] for each in headings)
         known = [exp.convert(each) for each in ids if each is not None]
         either: list[exp.Expr] = [exp.In(this=column, expressions=known)] if known else []
         conditions.append(trees.any_of(either + [trees.is_null(column.copy())] * (None in ids)))

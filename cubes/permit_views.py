@@ -15,16 +15,19 @@ from cubemine.sql.steps import Step
 from cubemine.warehouse import star
 from cubemine.warehouse.access import CATALOG, Snapshot
 from cubemine.warehouse.aggregates.shape import with_ranges
+from cubemine.warehouse.etl.members import names_in_facts, seen_column
 from cubemine.warehouse.model import TIME, Permit
 from cubemine.warehouse.star import Star, StoredAggregate, StoredDimension, StoredFact
 
 _SQL = steps("permits")
+_Renamed = tuple[str, str]
+"""A level, and the table of the names that the role knows some of its members by."""
 
 
 @dataclass(frozen=True)
 class _Restriction:
     star: Star
-    statements: list[tuple[Step, dict[str, str]]]
+    statements: list[tuple[Step, dict[str, object]]]
     """They make the schema again, without reading the facts, after an idle reader has let go of the file."""
 
 
@@ -52,7 +55,7 @@ class _Builder:
     def __init__(self, snapshot: Snapshot) -> None:
         self._engine = snapshot.engine
         self._star = snapshot.star
-        self._statements: list[tuple[Step, dict[str, str]]] = []
+        self._statements: list[tuple[Step, dict[str, object]]] = []
 
     def restriction(self, permit: Permit, grants: Sequence[Grant]) -> _Restriction:
         self._view(star.dimension_table(TIME))
@@ -67,14 +70,19 @@ class _Builder:
             Star(self._star.calendar, dimensions, facts, limited_to=permit.name), self._statements
         )
 
-    def _run(self, statement: Step, **values: str) -> None:
+    def _run(self, statement: Step, **values: object) -> None:
         self._engine.run(statement, **values)
         self._statements.append((statement, values))
 
-    def _view(self, table: str, columns: str | Step = "*", condition: str = "true") -> None:
-        self._run(
-            _SQL["view"].fill(name=quote(table), table=_stored(table), columns=columns, condition=condition)
-        )
+    def _view(
+        self, table: str, columns: str | Step = "*", condition: str = "true", renamed: Sequence[_Renamed] = ()
+    ) -> None:
+        source: str | Step = _stored(table)
+        for level, names in renamed:
+            source = _SQL["with_own_name"].fill(
+                table=source, name=quote(level), code=quote(star.code_column(level)), renamed=names
+            )
+        self._run(_SQL["view"].fill(name=quote(table), table=source, columns=columns, condition=condition))
 
     def _fact(self, grant: Grant) -> StoredFact:
         fact = grant.fact
@@ -148,27 +156,65 @@ class _Builder:
     def _dimension(self, dimension: StoredDimension, facts: Iterable[StoredFact]) -> StoredDimension:
         """A member is seen only if a fact that is seen uses it."""
         table, leaf = star.dimension_table(dimension.name), dimension.levels[-1]
+        users = [(fact, role) for fact in facts for role, to in fact.roles.items() if to == dimension.name]
         keys = " UNION ALL ".join(
-            f"SELECT {quote(star.key_column(role))} FROM {quote(fact.table)}"
-            for fact in facts
-            for role, used in fact.roles.items()
-            if used == dimension.name
+            f"SELECT {quote(star.key_column(role))} FROM {quote(fact.table)}" for fact, role in users
         )
         versions = _SQL["latest_seen_version"].fill(
             code=quote(star.code_column(leaf)), current=quote(star.code_column(star.by_key(leaf)))
         )
-        self._only_used(
-            table, star.key_column(dimension.name), keys, versions if dimension.has_history else "*"
-        )
-        sizes = {}
-        for level in (level for chain in dimension.chains for level in chain):
-            code = star.code_column(level)
-            codes = f"SELECT {quote(code)} FROM {quote(table)}"
-            sizes[level] = self._only_used(star.level_table(dimension.name, level), code, codes)
+        columns = versions if dimension.has_history else "*"
+        _, is_used = self._only_used(table, star.key_column(dimension.name), keys)
+        self._view(table, columns, is_used)
+        sizes, renamed = {}, []
+        for chain in dimension.chains:
+            for level in chain:
+                code, members = star.code_column(level), star.level_table(dimension.name, level)
+                sizes[level], kept = self._only_used(
+                    members, code, f"SELECT {quote(code)} FROM {quote(table)}"
+                )
+                renamed += self._renamed(dimension, level, users)
+                self._view(members, "*", kept, [each for each in renamed if each[0] in chain])
+        self._view(table, columns, is_used, renamed)
         return replace(dimension, sizes=sizes)
 
-    def _only_used(self, table: str, column: str, used: str, columns: str | Step = "*") -> int:
-        """Make a view of the rows whose number in `column` a query gives. Returns how many there are."""
+    def _renamed(
+        self, dimension: StoredDimension, level: str, users: list[tuple[StoredFact, str]]
+    ) -> list[_Renamed]:
+        """A member's latest name may be from a hidden row, so the latest that is seen replaces it."""
+        table, code = quote(star.dimension_table(dimension.name)), quote(star.code_column(level))
+        stored = self._engine.types(table)
+        if seen_column(level) not in stored:
+            return []
+        latest: str | Step
+        if star.NATURAL_KEY in stored:
+            latest = _SQL["names_in_source"].fill(
+                dimension=table,
+                code=code,
+                name=quote(level),
+                seen=quote(seen_column(level)),
+                key=quote(star.key_column(dimension.name)),
+                date=star.VALID_FROM if dimension.has_history else "0",
+            )
+        else:
+            latest = names_in_facts(self._engine, dimension.name, level, users)
+        members = star.level_table(dimension.name, level)
+        changed = steps("dimensions")["changed_names"].fill(
+            latest=latest,
+            level_table=_stored(members),
+            code=code,
+            name=quote(level),
+            id=quote(star.id_column(level)),
+        )
+        if not (rows := self._engine.rows(changed)):
+            return []
+        codes, names = map(list, zip(*rows, strict=True))
+        renamed = quote(f"{members} renamed")
+        self._run(_SQL["renamed"].fill(name=renamed), codes=codes, names=names)
+        return [(level, renamed)]
+
+    def _only_used(self, table: str, column: str, used: str) -> tuple[int, str]:
+        """How many of a table's rows have a number in `column` that a query gives, and a test for them."""
         count, highest = self._engine.row(f"SELECT count(*), max({quote(column)}) FROM {_stored(table)}")
         marks: str = self._engine.value(_SQL["marks"].fill(used=used, highest=highest or 0)) or "0"
         condition = "true"
@@ -176,5 +222,4 @@ class _Builder:
             seen = quote(f"{table} seen")
             self._run(_SQL["marked"].fill(name=seen, count=len(marks)), marks=marks)
             condition = f"{quote(column)} IN (SELECT n FROM {seen})"
-        self._view(table, columns, condition)
-        return marks.count("1")
+        return marks.count("1"), condition

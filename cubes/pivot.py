@@ -11,8 +11,9 @@ from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.computed import ComputedView
 from cubemine.cubes.describing import explained
 from cubemine.cubes.levels import Level, with_paths
+from cubemine.cubes.naming import id_name
 from cubemine.cubes.result import FetchedResult, Result, Rows
-from cubemine.cubes.views import Statement, View, compile_view
+from cubemine.cubes.views import Statement, View, compile_view, heading_columns
 from cubemine.sql.errors import QueryError
 
 if TYPE_CHECKING:
@@ -81,8 +82,8 @@ class _Layout:
         # Without its columns a row is a total, where a time calculation may lack its period.
         self._main = self._compile(replace(self._view, is_total=bool(across)), ())
         self._down = list(self._main.levels)
-        self._across = [level for level in with_paths(across) if level not in self._down]
-        if across and not self._across:
+        self._across = with_paths(across)
+        if across and set(across) <= set(self._down):
             raise QueryError(
                 "The rows already show the levels of the columns. Choose others for the columns."
             )
@@ -116,21 +117,23 @@ class _Layout:
 
     def computed(self) -> ComputedView:
         cells: Cells = {}
-        for (depth, _), statement in self.statements.items():
-            cells |= self._read(statement, depth)
+        for (_, depth), statement in self.statements.items():
+            found = self._bound.engine.rows(statement.sql)
+            sides = statement.levels, self._across[:depth]
+            cells |= read_cells(statement.tree.named_selects, found, *sides, self._view.measures)
         rows = list(_outlined(self._row_keys(cells), self._row_depths, self._row_places(cells)))
         columns = list(_outlined(self._column_keys(cells), self._column_depths, {}))
         notes = tuple(dict.fromkeys(note for each in self.statements.values() for note in each.notes))
         measures, formats = list(self._view.measures), self._main.formats[len(self._down) :]
         table = cross_table(self._down, self._across, rows, columns, cells, measures, formats, notes)
-        levels = [*self._down, *self._across]
+        levels = list(dict.fromkeys([*self._down, *self._across]))
 
         def without_totals() -> Rows:
-            keys = [(row, column) for row in rows for column in columns if len(row + column) == len(levels)]
             values = [
-                (*(name for name, _ in row + column), *cells[row, column])
-                for row, column in keys
-                if (row, column) in cells
+                (*names_of_cell(self._down, row, self._across, column), *cells[row, column])
+                for row in rows
+                for column in columns
+                if (len(row), len(column)) == (len(self._down), len(self._across)) and (row, column) in cells
             ]
             names = (*(level.field for level in levels), *measures)
             return Rows(names, values, len(values), notes, (*[None] * len(levels), *formats))
@@ -143,14 +146,6 @@ class _Layout:
             levels,
             without_totals,
         )
-
-    def _read(self, statement: Statement, depth: int) -> Cells:
-        levels, width = len(statement.levels), len(statement.columns)
-        cells = {}
-        for row in self._bound.engine.rows(statement.sql):
-            key = tuple(zip(row[:levels], row[width:], strict=True))
-            cells[key[:depth], key[depth:]] = row[levels:width]
-        return cells
 
     def _row_keys(self, cells: Cells) -> list[Key]:
         full = [(row, column) for row, column in cells if len(row) == len(self._down)]
@@ -184,6 +179,34 @@ class _Layout:
         for depth, level in reversed(list(enumerate(self._across))):
             keys.sort(key=lambda key: _sort_key(level, key[depth]), reverse=level in descending)
         return keys
+
+
+def read_cells(
+    columns: Sequence[str],
+    rows: Iterable[tuple[Any, ...]],
+    down: Sequence[Level],
+    across: Sequence[Level],
+    measures: Iterable[str],
+) -> Cells:
+    """The rows of a view that was compiled `with_keys`, in their order."""
+    place = {name: number for number, name in enumerate(columns)}
+    sides = [(level.field, id_name(level)) for level in down], map(heading_columns, across)
+    row_places, column_places = ([(place[name], place[key]) for name, key in side] for side in sides)
+    values = [place[name] for name in measures]
+
+    def key_of(row: tuple[Any, ...], places: list[tuple[int, int]]) -> Key:
+        return tuple((row[name], row[key]) for name, key in places)
+
+    return {
+        (key_of(row, row_places), key_of(row, column_places)): tuple(row[each] for each in values)
+        for row in rows
+    }
+
+
+def names_of_cell(down: Sequence[Level], row: Key, across: Sequence[Level], column: Key) -> list[str]:
+    """A name for each level. One that is on both sides takes the column's, as the row's may be "Other"."""
+    members = dict(zip((*down, *across), (*row, *column), strict=True))
+    return [name for name, _ in members.values()]
 
 
 def cross_table(

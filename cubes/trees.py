@@ -9,6 +9,7 @@ from cubemine.cubes.spans import Spans
 from cubemine.warehouse.periods import day_of
 
 DIALECT = "duckdb"
+_HOLDS_CODES = "holds codes"
 _LONGEST_IN_LIST = 200
 _MOST_RANGES = 40
 
@@ -164,9 +165,25 @@ def counting(first: exp.Expr, last: exp.Expr) -> exp.Expr:
 
 
 def among(value: exp.Expr, codes: Sequence[int]) -> exp.Expr:
+    if not codes:
+        return exp.false()
     if len(codes) > _LONGEST_IN_LIST:
-        return exp.In(this=value, query=subquery(select({"code": integers(codes)})))
-    return exp.In(this=value, expressions=[number(code) for code in codes]) if codes else exp.false()
+        listed = exp.In(this=value, query=subquery(select({"code": integers(codes)})))
+    else:
+        listed = exp.In(this=value, expressions=[number(code) for code in codes])
+    listed.meta[_HOLDS_CODES] = True
+    return listed
+
+
+def readable(tree: exp.Expr, *, hide_codes: bool) -> str:
+    """Codes are given out in turn, so their gaps would tell a limited role of members that it cannot see."""
+
+    def without_codes(node: exp.Expr) -> exp.Expr:
+        if isinstance(node, exp.In) and node.meta.get(_HOLDS_CODES):
+            return exp.In(this=node.this, expressions=[exp.Placeholder(this="members")])
+        return node
+
+    return (tree.transform(without_codes) if hide_codes else tree).sql(DIALECT, pretty=True)
 
 
 def _days_of(spans: Spans) -> exp.Select:

@@ -50,9 +50,10 @@ class Statement:
     formats: tuple[str | None, ...]
     notes: tuple[str, ...]
     scans: Sequence[Scan]
+    hides_codes: bool
 
     def readable(self) -> str:
-        return self.tree.sql(trees.DIALECT, pretty=True)
+        return trees.readable(self.tree, hide_codes=self.hides_codes)
 
 
 def compile_view(
@@ -60,10 +61,19 @@ def compile_view(
 ) -> Statement:
     """The rows of a view: each shown level's name, then each measure.
 
-    `across` divides each row by further levels without changing which rows there are. `with_keys` adds
-    each level's id.
+    `with_keys` adds each level's id. `across` divides each row by further levels without changing which rows
+    there are. Their members come last, in `heading_columns`, since a level may be on both sides.
     """
     return _ViewCompiler(slice, view, across).statement(with_keys)
+
+
+def heading_columns(level: Level) -> tuple[str, str]:
+    """The columns for the name and the id of a level that runs across."""
+    return f"{level.field}__heading", f"{level.field}__heading_id"
+
+
+def _is_kept() -> exp.Expr:
+    return exp.Not(this=trees.ref(_IS_OTHER))
 
 
 class _ViewCompiler:
@@ -84,20 +94,24 @@ class _ViewCompiler:
         }
 
     def statement(self, with_keys: bool) -> Statement:
-        view, fields = self._view, [level.field for level in self._shown]
-        if clash := {name.lower() for name in fields} & {name.lower() for name in view.measures}:
+        view, fields = self._view, [level.field for level in self._rows]
+        if clash := {level.field.lower() for level in self._shown} & {name.lower() for name in view.measures}:
             raise QueryError(f"{min(clash)!r} would name two columns. Rename the measure with `as NAME`.")
         rows = self._named_rows()
-        columns = {level.field: self._label(level) for level in self._shown}
+        columns = {level.field: self._label(level) for level in self._rows}
         columns |= {name: trees.ref(value) for name, value in zip(view.measures, self._values, strict=True)}
         if with_keys:
-            columns |= trees.refs(map(id_name, self._shown))
+            columns |= {id_name(level): self._id(level) for level in self._rows}
+        for level in with_paths(self._across):
+            name, key = heading_columns(level)
+            columns |= {name: trees.ref(name_name(level)), key: trees.ref(id_name(level))}
         tree = self._compilation.steps.before(trees.select(columns, trees.table(rows), order=self._order()))
         formulas = Formulas(self._slice.star, self._slice.fact, {}, None)
         formats = (*[None] * len(fields), *map(formulas.format_of, view.measures.values()))
         sql = tree.sql(trees.DIALECT, copy=False)
         notes, scans = tuple(self._compilation.notes), self._compilation.scans
-        return Statement(tree, sql, self._shown, (*fields, *view.measures), formats, notes, scans)
+        names = (*fields, *view.measures)
+        return Statement(tree, sql, self._rows, names, formats, notes, scans, self._slice.star.is_limited)
 
     @property
     def _has_other(self) -> bool:
@@ -115,7 +129,9 @@ class _ViewCompiler:
     def _cells(
         self, title: str, shown: Sequence[Level], measures: Mapping[str, str], rest: Rest | None = None
     ) -> str:
-        levels = coded(self._grouping(shown))
+        # Kept rows are matched by their own codes, even where a level that runs across is finer.
+        is_cut = bool(self._view.top or self._view.conditions) and not rest
+        levels = coded(self._grouping(shown) + self._grouping(self._rows) * is_cut)
         cells = self._compilation.cells(
             levels, measures, shown=shown, rest=rest, is_total=self._view.is_total
         )
@@ -203,12 +219,22 @@ class _ViewCompiler:
         query.set("qualify", exp.Qualify(this=exp.LTE(this=place, expression=trees.number(count))))
         return query
 
+    def _is_ranked(self, level: Level) -> bool:
+        """Whether the row "Other" gathers several of the level's members."""
+        return self._has_other and level not in with_paths(self._within)
+
     def _label(self, level: Level) -> exp.Expr:
         name = trees.ref(name_name(level))
-        if not self._has_other or level in with_paths([*self._within, *self._across]):
+        if not self._is_ranked(level):
             return name
-        is_taken = trees.over(exp.LogicalOr(this=exp.EQ(this=name.copy(), expression=trees.string(OTHER))))
-        return trees.coalesce(name, trees.case(is_taken, trees.string(f"({OTHER})"), trees.string(OTHER)))
+        is_namesake = trees.all_of([exp.EQ(this=name.copy(), expression=trees.string(OTHER)), _is_kept()])
+        is_taken = trees.over(exp.LogicalOr(this=is_namesake))
+        other = trees.case(is_taken, trees.string(f"({OTHER})"), trees.string(OTHER))
+        return trees.case(_is_kept(), name, other)
+
+    def _id(self, level: Level) -> exp.Expr:
+        key = trees.ref(id_name(level))
+        return trees.case(_is_kept(), key) if self._is_ranked(level) else key
 
     def _order(self) -> list[exp.Ordered]:
         view = self._view

@@ -32,7 +32,7 @@ WITH last_days AS (
 SELECT last_days.key, (last_days.day, {{second}}, files.path, fact.__file, fact.__line) AS recency
 FROM {{fact}} AS fact
 JOIN last_days ON last_days.key = fact.{{key}} AND last_days.day = {{day}}
-JOIN meta.files AS files ON files.file = fact.__file;
+JOIN {{catalog}}.meta.files AS files ON files.file = fact.__file;
 
 -- name: latest_names_in_facts
 SELECT code, coalesce(latest.name, any_name) AS name

@@ -175,6 +175,10 @@ class Star:
         known: dict[str, Any] = vars(self).setdefault("_restrictions", {})
         return known
 
+    @property
+    def is_limited(self) -> bool:
+        return self.limited_to is not None
+
     def refuse_if_limited(self, what: str) -> None:
         """`what` is something that was not made from the role's own facts alone."""
         if self.limited_to:

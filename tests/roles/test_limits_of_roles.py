@@ -137,7 +137,41 @@ def test_the_sql_names_nothing_hidden(company, alone):
     def explained(cube):
         return cube.select("revenue.yoy", "orders").by("year", "city").without_aggregates().explain()
 
-    assert explained(company.cube("sales").as_role("clerk")) == explained(alone("clerk").cube("sales"))
+    clerk = company.cube("sales").as_role("clerk")
+    assert explained(clerk) == explained(alone("clerk").cube("sales"))
+    assert explained(clerk.slice(city="Provo")) == explained(clerk.dice(city=["Ogden", "Provo"]))
+
+
+def test_names_come_from_rows_that_are_seen(project):
+    project.write("people.csv", "id,name,since\na,Ann,2023-01-01\na,Hidden,2024-01-01\n")
+    project.write(
+        "sales.csv",
+        "day,id,brand,label,sku,title\n2023-05-02,a,B,Brand,1,Tea\n2023-05-01,a,B,Old,1,Old\n"
+        "2023-05-03,a,B,,2,\n2024-05-01,a,B,Hidden,1,Hidden\n2024-05-01,a,B,Hidden,2,Hidden\n",
+    )
+    project.model("""
+        dimensions:
+          people: {source: people.csv, key: id, history: since, levels: {person: {key: id, name: name}}}
+          product: {levels: {brand: {key: brand, name: label}, product: {key: sku, name: title}}}
+        facts:
+          sales:
+            source: sales.csv
+            time: day
+            dimensions: {people: id, product: null}
+            measures: {n: count(*)}
+        roles: {early: {where: {year: 2023}}}
+    """)
+    project.load()
+    early = project.cube().as_role("early")
+    for _ in range(2):
+        assert early.by("person", "product").fetch().values == [
+            ("Ann", "Brand", "2", 1),
+            ("Ann", "Brand", "Tea", 2),
+        ]
+        assert "Hidden" not in early.facts().to_text()
+        assert (len(early.members("product", "hid")), total(early.slice(product="Tea"), "n")) == (0, 2)
+        early.warehouse.release()
+    assert project.cube().by("person", "brand").fetch().values == [("Hidden", "Hidden", 5)]
 
 
 def test_roles_share_no_cache_across_threads_and_pauses(company):
@@ -196,8 +230,8 @@ def test_changed_roles_rebuild_nothing_and_bind_open_cubes(with_roles, project):
 @pytest.mark.parametrize(
     ("role", "error", "hint"),
     [
-        ("where: {region: Eats}", "region=Eats", "Did you mean 'East'"),
-        ("exclude: {region: [West, Eats]}", "Eats", "Did you mean 'East'"),
+        ("where: {region: Eats}", "member of market.region", "Did you mean 'East'"),
+        ("exclude: {region: [West, Eats]}", "not loaded", "Did you mean 'East'"),
         ("where: {city: Salem}", "shares its name", "East > Salem"),
         ("where: {regoin: West}", "no level 'regoin'", "Did you mean 'region'"),
         ("measures: [costs]", "no measure 'costs'", "Did you mean 'cost'"),
@@ -211,6 +245,7 @@ def test_a_wrong_role_sees_nothing_and_only_the_receipt_has_hints(with_roles, pr
     run = project.cli("query", "--role", "team")
     assert (run.code, run.out) == (1, "")
     assert "sees nothing" in run.err and error in run.err
+    assert "Eats" not in run.err
     assert not hint or (hint in note and hint not in run.err)
 
 

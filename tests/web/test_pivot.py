@@ -134,9 +134,15 @@ def test_the_rest_is_totalled_under_each_heading_and_in_each_column(api, shop, s
         assert values == figures(under(facts, column))
 
 
-def test_a_top_is_refused_where_the_columns_would_split_the_rest_by_its_own_hierarchy(api):
-    asked = {"measures": ["units"], "rows": {"levels": ["category"]}, "columns": {"levels": ["product"]}}
-    assert "own hierarchy" in api.post("/api/pivot", json=asked | {"top": 1}).json()["error"]
+@pytest.mark.parametrize(
+    ("down", "across"), [("category", "product"), ("city", "region"), ("year", "quarter")]
+)
+def test_the_rest_is_split_by_columns_of_its_own_hierarchy(api, shop, down, across):
+    grid = pivot(api, [down], [across], list(ORACLES), top=1, sort={"measure": "revenue", "descending": True})
+    _, kept, other = grid["rows"]
+    rest = shop.sales[shop.sales[kept["levels"][-1].replace("city", "store")] != kept["path"][-1]]
+    for row, column, values in cells(grid):
+        assert values == figures(under(rest if row == other else under(shop.sales, row), column))
 
 
 def test_every_heading_can_be_used_as_a_filter(api):

@@ -2,7 +2,8 @@
 
 from cubemine.sql import Engine, quote, steps
 from cubemine.warehouse import star
-from cubemine.warehouse.model import Dimension, Level
+from cubemine.warehouse.access import CATALOG
+from cubemine.warehouse.model import TIME, Dimension, Level
 
 _SQL = steps("dimensions")
 
@@ -133,6 +134,33 @@ class Members:
         for table, key in users:
             self.engine.run(f"DELETE FROM unused_keys WHERE key IN (SELECT DISTINCT {key} FROM {table})")
         self.engine.run(f"DELETE FROM {self.table} WHERE {self.key} IN (SELECT key FROM unused_keys)")
+
+
+def names_in_facts(
+    engine: Engine, dimension: str, level: str, users: list[tuple[star.StoredFact, str]]
+) -> str:
+    """For a dimension without a source, a query of each code and the name in its latest (fact, role) row."""
+    pieces = {
+        "dimension": quote(star.dimension_table(dimension)),
+        "code": quote(star.code_column(level)),
+        "seen": quote(seen_column(level)),
+    }
+    key = quote(star.key_column(dimension))
+    contested = engine.keep("contested_rows", _SQL["contested_rows"].fill(key=key, **pieces))
+    namings = " UNION ALL ".join(f"({_last_namings(fact, role)})" for fact, role in users if contested)
+    return str(
+        _SQL["latest_names_in_facts"].fill(namings=namings or "SELECT 0 AS key, 0 AS recency", **pieces)
+    )
+
+
+def _last_namings(fact: star.StoredFact, role: str) -> str:
+    day, second = "DATE '0001-01-01'", "0"
+    if fact.has_time:
+        day, second = quote(star.key_column(TIME)), quote(star.second_column(TIME))
+    step = _SQL["last_namings"].fill(
+        fact=quote(fact.table), key=quote(star.key_column(role)), day=day, second=second, catalog=CATALOG
+    )
+    return str(step)
 
 
 def drop_dimension(engine: Engine, stored: star.StoredDimension) -> None:

@@ -7,10 +7,10 @@ that end up loaded become members, and the slow work on text is done once per co
 from cubemine.sql import quote, steps
 from cubemine.warehouse import star
 from cubemine.warehouse.etl import dimensions
-from cubemine.warehouse.etl.members import Members, seen_column
+from cubemine.warehouse.etl.members import Members, names_in_facts, seen_column
 from cubemine.warehouse.etl.scope import Scope
 from cubemine.warehouse.etl.values import Problem
-from cubemine.warehouse.model import TIME, Role
+from cubemine.warehouse.model import Role
 from cubemine.warehouse.spelling import as_id
 from cubemine.warehouse.star import NATURAL_KEY, StoredFact
 
@@ -112,26 +112,5 @@ class RoleKeys:
 
 
 def name_from_facts(members: Members, users: list[tuple[StoredFact, str]]) -> None:
-    """Give each member of a dimension without a source the name in its latest (fact, role) row."""
     for level in members.labelled:
-        pieces = {
-            "dimension": members.table,
-            "code": quote(star.code_column(level.name)),
-            "seen": quote(seen_column(level.name)),
-        }
-        contested = members.engine.keep(
-            "contested_rows", _SQL["contested_rows"].fill(key=members.key, **pieces)
-        )
-        namings = " UNION ALL ".join(f"({_last_namings(fact, role)})" for fact, role in users if contested)
-        latest = _SQL["latest_names_in_facts"].fill(
-            namings=namings or "SELECT 0 AS key, 0 AS recency", **pieces
-        )
-        members.rename(level, str(latest))
-
-
-def _last_namings(fact: StoredFact, role: str) -> str:
-    day, second = "DATE '0001-01-01'", "0"
-    if fact.has_time:
-        day, second = quote(star.key_column(TIME)), quote(star.second_column(TIME))
-    key = quote(star.key_column(role))
-    return str(_SQL["last_namings"].fill(fact=quote(fact.table), key=key, day=day, second=second))
+        members.rename(level, names_in_facts(members.engine, members.dimension.name, level.name, users))

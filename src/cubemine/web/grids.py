@@ -10,6 +10,7 @@ from cubemine.cubes.charts import view_chart
 from cubemine.cubes.outline import Outline
 from cubemine.cubes.outline_axis import Heading
 from cubemine.cubes.output import Rows, shown_rows
+from cubemine.cubes.pivot import names_of_cell
 
 
 class GridHeading(TypedDict):
@@ -84,12 +85,7 @@ def _chart(outline: Outline, bound: BoundCube, measure: int) -> tuple[dict[str, 
     for row in rows:
         for column in columns:
             if (value := outline.values(row, column)[measure]) is not None:
-                names = {
-                    level: name
-                    for side in (column, row)
-                    for level, (name, _) in zip(side.levels, side.key, strict=True)
-                }
-                values.append((*(names[level] for level in levels), value))
+                values.append((*names_of_cell(row.levels, row.key, column.levels, column.key), value))
                 charted.append(row)
     if not (levels and values) or not isinstance(values[0][-1], int | float | Decimal):
         return None, []

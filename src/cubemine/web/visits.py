@@ -11,7 +11,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.opening import open_cubes
 from cubemine.cubes.output import Rows
-from cubemine.sql.errors import CubemineError, QueryError, RoleError, WarehouseError, suggest
+from cubemine.sql.errors import CubemineError, EngineError, QueryError, RoleError, WarehouseError, suggest
 from cubemine.web import questions
 from cubemine.web.recent import RecentRows
 from cubemine.web.replies import Format, download, refusal, reply, table
@@ -101,12 +101,14 @@ class Visit:
         return await self.answer(lambda: download(rows(most, 0), format, name, most), slow=True)
 
     def _refusal(self, error: CubemineError) -> Response:
-        if not isinstance(error, WarehouseError):
-            return refusal(403 if isinstance(error, RoleError) else 400, str(error))
-        if not self.role:
-            return refusal(503, str(error))
-        _log.error("%s", error)
-        return refusal(503, "The warehouse cannot be read just now. The server's log says why.")
+        is_unreadable = isinstance(error, WarehouseError)
+        status = 503 if is_unreadable else 403 if isinstance(error, RoleError) else 400
+        if self.role and isinstance(error, WarehouseError | EngineError):
+            # These may quote a path, a statement or a row that the role does not see.
+            _log.error("%s", error)
+            problem = "The warehouse cannot be read just now" if is_unreadable else "The query failed"
+            return refusal(status, f"{problem}. The server's log says why.")
+        return refusal(status, str(error))
 
 
 async def _visit(
