@@ -1,5 +1,6 @@
 """Look inside a cube: list and search members, and drill through to facts."""
 
+import re
 from dataclasses import replace
 
 from cubemine.cubes.bound import BoundCube, paging
@@ -73,7 +74,16 @@ def list_facts(bound: BoundCube, limit: int | None, offset: int, *, source: bool
     step = _SQL["fact_rows"].fill(
         columns=", ".join(sql for _, sql in columns), joins=" ".join(joins), order=order
     )
-    return FetchedResult(Rows(_distinct([name for name, _ in columns]), bound.engine.rows(step), count))
+    formats = tuple(_as_stored(kind) for _, kind, *_ in bound.engine.rows(f"DESCRIBE {step}"))
+    names = _distinct([name for name, _ in columns])
+    return FetchedResult(Rows(names, bound.engine.rows(step), count, formats=formats))
+
+
+def _as_stored(kind: str) -> str | None:
+    """A row's own number keeps every digit. A whole one may be an id, so it gets no separators."""
+    if decimal := re.fullmatch(r"DECIMAL\(\d+,([1-9]\d*)\)", kind):
+        return f"#,##0.{'0' * int(decimal[1])}"
+    return "0" if re.fullmatch(r"\w*INT(EGER)?|DECIMAL\(\d+,0\)", kind) else None
 
 
 def origin_columns(bound: BoundCube, alias: str) -> tuple[list[tuple[str, str]], list[str]]:

@@ -1,5 +1,6 @@
 """What a query must learn from the warehouse before it can be compiled: members' codes and loaded days."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from cubemine.warehouse.star import Star, StoredFact
 PATH_MARK = " > "
 _SUBTREE = PATH_MARK + "*"
 _MEMBERS_LISTED = 10
+_MOST_READINGS = 100
 _MOST_HELD = 2_000
 """A level of up to this many members is read once, and then searched in memory."""
 _MOST_REMEMBERED = 1_000
@@ -42,10 +44,14 @@ class Member:
     ids: tuple[str, ...]
     names: tuple[str, ...]
 
-    def is_under(self, ancestors: Sequence[str]) -> bool:
-        """Whether these names or ids come just before its own."""
-        above = list(zip(self.ids, self.names, strict=True))[-1 - len(ancestors) : -1]
-        return len(above) == len(ancestors) and all(map(tuple.__contains__, above, ancestors))
+    def is_under(self, ancestors: str) -> bool:
+        """Whether the text is the names or ids just before its own, each followed by the mark."""
+        left = {ancestors}
+        for texts in reversed(list(zip(self.ids, self.names, strict=True))[:-1]):
+            ends = [text + PATH_MARK for text in texts]
+            if "" not in left:
+                left = {each.removesuffix(end) for each in left for end in ends if each.endswith(end)}
+        return "" in left
 
     def __str__(self) -> str:
         key = f" ({self.ids[-1]})" if self.ids[-1] != self.names[-1] else ""
@@ -69,9 +75,10 @@ class _Index:
         return []
 
 
-def _readings(text: str) -> list[tuple[list[str], str]]:
-    names = text.split(PATH_MARK)
-    return [(names[:depth], PATH_MARK.join(names[depth:])) for depth in range(len(names))]
+def _readings(text: str) -> list[tuple[str, str]]:
+    """Each way to cut the text into ancestors and a member. Names may hold the mark themselves."""
+    cuts = [0, *(mark.start() + len(PATH_MARK) for mark in re.finditer(f"(?={PATH_MARK})", text))]
+    return [(text[:cut], text[cut:]) for cut in cuts[:_MOST_READINGS]]
 
 
 class Lookup:

@@ -138,8 +138,10 @@ def _leading_rows(points: Points) -> list[int]:
 def _bars(title: str, points: Points, places: Sequence[int], own: Sequence[int]) -> Spec:
     rows = _leading_rows(points)
     labels = labels_of(([points.values[row][place] for place in places] for row in rows), own)
+    # The rest comes last. Anywhere else, "Other" is a member's own name.
+    rest = rows[-1] if rows and labels[-1] in (OTHER, f"({OTHER})") else None
     records = [
-        {"row": row, "label": label, "is_other": label in (OTHER, f"({OTHER})"), "tip": points.tip(row)}
+        {"row": row, "label": label, "is_other": row == rest, "tip": points.tip(row)}
         | {f"value_{place}": points.number(row, place) for place in points.measures}
         | {f"value_{place}_text": points.text(row, place) for place in points.measures}
         for row, label in zip(rows, labels, strict=True)

@@ -165,6 +165,28 @@ def test_a_pivot_ranks_its_rows_by_their_totals(sales):
     assert [row[:2] for row in rows(by_size)][:3] == [("West", "Utah"), ("West", "Total"), ("East", "Ohio")]
 
 
+def test_a_pivot_with_one_hierarchy_on_both_axes(sales):
+    units = sales.select("units")
+    whole = units.pivot("region", "state", subtotals=False).fetch()
+    assert whole.columns == ("region", "East / Maine", "East / Ohio", "West / Utah", "Total")
+    east, west, total = ("East", 10, 5, None, 15), (None, None, 5, 5), ("Total", 10, 5, 5, 20)
+    assert whole.values == [east, ("West", *west), total]
+    assert rows(units.top(1).pivot("region", "state", subtotals=False)) == [east, ("Other", *west), total]
+    assert rows(units.having("units > 5").pivot("region", "state", subtotals=False)) == [east, total]
+
+
+def test_a_path_may_hold_its_own_mark_and_fact_rows_keep_their_digits(project):
+    project.write("a.csv", "kind,item,ticket,amount\na > b,c,10100,1234.567\na >,c,10101,2\nd,c,10102,4\n")
+    project.model("""
+        dimensions: {thing: {levels: [kind, item]}}
+        facts:
+          sales: {source: a.csv, dimensions: [thing], basket: ticket, measures: {revenue: sum(amount)}}
+    """)
+    project.load()
+    assert rows(project.cube().slice(item="a > > c")) == [(2,)]
+    assert "10100  1,234.567" in project.cube().slice(item="a > b > c").facts().to_text()
+
+
 def test_members(sales):
     assert rows(sales.members("city", "AKR")) == [("East", "Ohio", "Akron")]
     assert rows(sales.slice(region="West").members("state")) == [("West", "Utah")]

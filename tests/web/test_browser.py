@@ -132,6 +132,17 @@ def test_a_pivot_is_built_filtered_and_walked_by_keyboard(page, api, shop):
     )
 
 
+def test_questions_are_of_the_cell_that_was_clicked(page, api):
+    visit(page, api, measure="revenue", rows="product", period="last 3 months", compare="true")
+    row(page, "Bread").locator("td").nth(1).click()
+    expect(page.get_by_role("menuitem", name="Fact rows")).to_have_count(0)
+    page.get_by_role("menuitem", name="Why?").click()
+    panel = page.get_by_label("Answer")
+    expect(panel.get_by_label("From", exact=True)).to_have_value("2023-10..2023-12")
+    panel.get_by_role("button", name="Bought together").click()
+    expect(panel).to_contain_text("Bread also hold Butter")
+
+
 def test_a_large_level_is_paged_and_cut(page, api):
     visit(page, api, measure="revenue", rows="customer")
     names = page.get_by_role("treegrid").locator(".name")

@@ -4,14 +4,17 @@ from datetime import date
 
 from typing_extensions import TypedDict
 
+from cubemine.cubes import spans
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.drilling import child_of
+from cubemine.cubes.filters import loaded_span
 from cubemine.cubes.formula_text import plain_measures
 from cubemine.cubes.levels import Level
 from cubemine.mining.baskets.sources import open_lines
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.model import TIME
+from cubemine.warehouse.periods import day_of
 from cubemine.web.headlines import comparisons
 
 _PERIODS_LISTED = 400
@@ -80,7 +83,8 @@ def _describe(bound: BoundCube, item_level: str | None) -> CubeEntry:
         if not bound.levels.is_too_fine(level)
     ]
     periods = _periods(bound)
-    days = (fact.last_day - fact.first_day).days if fact.first_day and fact.last_day else 0
+    loaded = loaded_span(fact)
+    days = loaded[1] - loaded[0] if loaded else 0
     unit = next(
         (name for name, least in _PERIODS_FOR_A_VIEW.items() if name in periods and days > least), None
     )
@@ -90,7 +94,7 @@ def _describe(bound: BoundCube, item_level: str | None) -> CubeEntry:
         name=fact.name,
         rows=fact.rows,
         first_day=fact.first_day,
-        last_day=fact.last_day,
+        last_day=day_of(spans.widened(calendar, fact.grain, loaded)[1]) if loaded else None,
         measures=list(fact.measures),
         plain_measures=plain_measures(fact),
         levels=levels,

@@ -15,6 +15,8 @@ import { measureTitle, memberName, splitMeasure, title } from "./words.js";
 
 /** @typedef {{anchor: Element, row: Heading, column: Heading, measure: string}} Cell */
 
+const OF_OTHER_PERIODS = /^(last_year|previous|ytd|rolling_)/;
+
 /** @param {Exploring} props */
 export function Explorer(props) {
   const { cube, view, go } = props;
@@ -77,6 +79,7 @@ function Results({ cube, view, go, shown, grid }) {
   return html`
     <div class="figures ${isWide ? "wide" : ""}">
       <div class="sheet">
+        <${Notes} notes=${grid.notes} />
         <${Pivot} view=${view} go=${go} grid=${grid} drill=${drill} ask=${setCell} />
         ${cut.map(
           (column) =>
@@ -86,7 +89,6 @@ function Results({ cube, view, go, shown, grid }) {
               <button onClick=${() => go({ columns: withMore(view.columns, column) })}>More columns</button>
             </p>`,
         )}
-        <${Notes} notes=${grid.notes} />
       </div>
       ${grid.chart && html`<${Chart} spec=${grid.chart} pick=${(/** @type {number} */ row) => drill(grid.rows[grid.charted[row]])} />`}
     </div>
@@ -101,11 +103,14 @@ function Results({ cube, view, go, shown, grid }) {
 
 /** @param {Exploring} exploring @param {Cell} cell @returns {Choice[]} */
 function cellChoices({ cube, view, go }, { row, column, measure }) {
-  const { stem } = splitMeasure(measure);
+  const { stem, suffix } = splitMeasure(measure);
   const names = [row, column].filter((each) => each.depth).map((each) => memberName(each.names.at(-1)));
   const group = [measureTitle(stem), ...names].join(" · ");
   const members = [...membersOf(row), ...membersOf(column)];
-  const questions = questionsAbout(cube).map(({ kind, label, hint }) => ({
+  // Last year's figure, or a running total, is not made of the facts of the cell's own period.
+  const isOwn = !OF_OTHER_PERIODS.test(suffix ?? "");
+  const offered = questionsAbout(cube).filter(({ kind }) => isOwn || kind === "forecast" || kind === "why");
+  const questions = offered.map(({ kind, label, hint }) => ({
     group,
     label,
     hint,

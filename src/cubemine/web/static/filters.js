@@ -4,18 +4,12 @@ import { useState } from "preact/hooks";
 import { useAnswer } from "./api.js";
 import { Chip, levelChoices } from "./shelves.js";
 import { Dropdown, html, Icon, IconButton, Menu, Search, withValue } from "./ui.js";
-import { axisOf, levelOf, sliceOf } from "./view.js";
+import { axisOf, levelOf, sliceOf, spelled } from "./view.js";
 import { counted, memberName, title } from "./words.js";
 
-const PATH_MARK = " > ";
 const MEMBERS_PAGE = 100;
 const PERIODS_OFFERED = 36;
 const RECENT = { day: [7, 30], month: [3, 12] };
-
-/** A member as a filter spells it. An ancestor whose name holds the mark cannot be spelled. @param {string[]} path */
-function spelled(path) {
-  return path.slice(path.slice(0, -1).findLastIndex((name) => name.includes(PATH_MARK)) + 1).join(PATH_MARK);
-}
 
 /** @param {Cube} cube @param {Heading} heading @param {boolean} exclude @returns {Filter} */
 export function filterOn(cube, { levels, path, names }, exclude) {

@@ -1,6 +1,6 @@
 // Turn a cell into a request for each kind of mining, with the settings that the panel offers.
 
-import { isPeriod, levelOf, pinned, sliceOf } from "./view.js";
+import { isPeriod, levelOf, pinned, sliceOf, spelled } from "./view.js";
 import { title } from "./words.js";
 
 /** @typedef {{name: string, label: string, value: string, options: string[][]}} Setting */
@@ -52,33 +52,41 @@ function forecast(cube, view, ask) {
 }
 
 /**
- * The cell's narrowest period. "Last 3 months" becomes a range.
+ * A period with the others of its length, and how many of those back the one before it is.
+ * "Last 3 months" becomes a range.
+ * @param {Cube} cube
+ * @param {string} label
+ */
+function amongSiblings(cube, label) {
+  const [, count, unit] = label.match(/^last (\d+) (\w+)s$/) ?? [];
+  const [units, step] = [cube.periods[unit], Math.min(Number(count), cube.periods[unit]?.length)];
+  if (!units) {
+    return { label, siblings: Object.values(cube.periods).find((each) => each.includes(label)) ?? [], step: 1 };
+  }
+  const siblings = units.slice(step - 1).map((last, place) => `${units[place]}..${last}`);
+  return { label: siblings[siblings.length - 1], siblings, step };
+}
+
+/**
+ * The cell's narrowest period, which is the one of which the data holds the most.
  * @param {Cube} cube
  * @param {View} view
  * @param {Ask} ask
  */
 function periodOf(cube, view, ask) {
-  const chosen = sliceOf(view, ask.members).where.filter(
-    (each) => isPeriod(cube, each.level) && !each.exclude && each.members.length === 1,
-  );
-  const labels = chosen.map(({ members: [label] }) => {
-    const [, count, unit] = label.match(/^last (\d+) (\w+)s$/) ?? [];
-    const recent = cube.periods[unit]?.slice(-count);
-    return recent ? `${recent[0]}..${recent.at(-1)}` : label;
-  });
-  /** @param {string} label */
-  const siblings = (label) => Object.values(cube.periods).find((each) => each.includes(label)) ?? [];
-  const narrowest = labels.findLast((label) =>
-    labels.every((other) => siblings(other).length <= siblings(label).length),
-  );
-  const label =
-    narrowest ??
+  const periods = sliceOf(view, ask.members)
+    .where.filter((each) => isPeriod(cube, each.level) && !each.exclude && each.members.length === 1)
+    .map(({ members: [label] }) => amongSiblings(cube, label));
+  /** A day too old to be listed has no siblings. @param {(typeof periods)[number]} period */
+  const narrowness = ({ label, siblings, step }) =>
+    /^\d{4}-\d\d-\d\d$/.test(label) ? Infinity : (siblings.length + step - 1) / step;
+  const narrowest = periods.findLast((one) => periods.every((other) => narrowness(other) <= narrowness(one)));
+  const latest =
     cube.latest ??
     Object.values(cube.periods)
       .find((each) => each.length > 1)
-      ?.at(-1) ??
-    "";
-  return { label, siblings: siblings(label) };
+      ?.at(-1);
+  return narrowest ?? amongSiblings(cube, latest ?? "");
 }
 
 /**
@@ -89,9 +97,9 @@ function periodOf(cube, view, ask) {
  * @returns {Mining}
  */
 function why(cube, view, ask) {
-  const { label, siblings } = periodOf(cube, view, ask);
+  const { label, siblings, step } = periodOf(cube, view, ask);
   const lastYear = label.replace(/\d{4}/g, (year) => `${Number(year) - 1}`);
-  const earlier = siblings.includes(lastYear) ? lastYear : (siblings[siblings.indexOf(label) - 1] ?? lastYear);
+  const earlier = siblings.includes(lastYear) ? lastYear : (siblings[siblings.indexOf(label) - step] ?? lastYear);
   const options = plain(siblings.toReversed());
   const [before, after] = [
     setting(ask, "before", "From", earlier, options),
@@ -121,7 +129,10 @@ function rules(cube, view, ask) {
   const level = setting(ask, "level", "Items", item?.level ?? usual, options);
   const start = items.find((each) => each.level === level.value);
   const slice = sliceWithout(view, ask, (name) => Boolean(start) && items.some((each) => each.level === name));
-  return { body: { ...slice, level: level.value, antecedent: start ? [start.key] : [] }, settings: [level] };
+  const path = levelOf(cube, level.value)?.path.flatMap((name) => items.find((each) => each.level === name)?.key ?? []);
+  // Without a key of its own, an item is told from its namesakes by its path.
+  const antecedent = start ? [start.key === start.name ? `${start.name} (${spelled(path ?? [])})` : start.key] : [];
+  return { body: { ...slice, level: level.value, antecedent }, settings: [level] };
 }
 
 /** @param {Cube} cube @param {View} view @param {Ask} ask @returns {Mining} */

@@ -48,6 +48,9 @@ export function firstView(cube) {
   };
 }
 
+/** A member as a filter spells it. @param {string[]} path */
+export const spelled = (path) => path.join(" > ");
+
 /** @param {Heading} heading @returns {Member[]} */
 export const membersOf = ({ levels, path, names }) =>
   levels.map((level, place) => ({ level, key: path[place], name: names[place] }));
