@@ -17,6 +17,9 @@ SELECT
 FROM ({{scored}}) AS scored
 LEFT JOIN held_out ON held_out.code = scored.code;
 
+-- name: with_moved_odds
+SELECT * REPLACE (p0 / (p0 + p1 * {{odds}}) AS p0, p1 * {{odds}} / (p0 + p1 * {{odds}}) AS p1) FROM ({{scored}});
+
 -- name: create_models
 CREATE TABLE IF NOT EXISTS meta.models (name VARCHAR, target VARCHAR, method VARCHAR, trained VARCHAR, content BLOB);
 

@@ -4,11 +4,12 @@ from cubemine.mining.features.fitting import fit_features
 from cubemine.mining.features.opening import FACT_ROWS, On, open_population
 from cubemine.mining.features.population import Population
 from cubemine.mining.features.scaling import Feature, Features, Floats
-from cubemine.mining.features.variables import LAST_COLUMN, Variable
+from cubemine.mining.features.variables import IDS, LAST_COLUMN, Variable
 from cubemine.mining.stored_tables import StoredTable
 
 __all__ = [
     "FACT_ROWS",
+    "IDS",
     "LAST_COLUMN",
     "Feature",
     "Features",

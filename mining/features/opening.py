@@ -34,11 +34,14 @@ def open_population(
     carry: Sequence[str] = (),
     as_of: date | None = None,
     categories: bool = False,
+    keep: Sequence[str] = (),
+    ignore: Sequence[str] = (),
 ) -> Iterator[Population]:
     """`data` is a cube, open or not, a DataFrame, an Arrow table, a file or a `StoredTable`.
 
     `on` names what describes each member; or it is the `variables` of features that were fitted before.
     Unset, it is a cube's measures or a table's numbers, and with `categories` a table's texts too.
+    `keep` adds columns to that choice for a table, and `ignore` takes some away.
     `as_of` leaves out later facts, and is the day from which recency is counted.
     """
     wanted = _wanted(on)
@@ -59,7 +62,8 @@ def open_population(
     from cubemine.mining.features.table_rows import ArrowRows, StoredRows
     from cubemine.mining.features.tables import read_table
 
-    request = Request(None if member is None else str(member), wanted, tuple(map(str, carry)), categories)
+    key = None if member is None else str(member)
+    request = Request(key, wanted, tuple(map(str, carry)), categories, tuple(keep), tuple(ignore))
     with Engine.in_memory() as engine:
         if isinstance(data, str | os.PathLike) and is_stored(Path(data)):
             data = StoredTable(data)

@@ -31,8 +31,11 @@ class TypedFile:
     notes: list[str]
 
 
-def read_typed(given: str | os.PathLike[str], wanted: Sequence[str]) -> TypedFile:
-    """As in a model, case and spacing in a header do not count: columns go by their `wanted` names."""
+def read_typed(given: str | os.PathLike[str], wanted: Sequence[str], texts: Sequence[str]) -> TypedFile:
+    """As in a model, case and spacing in a header do not count: columns go by their `wanted` names.
+
+    `texts` stay as they are spelled, even if this file's values all look like numbers or dates.
+    """
     path = existing_file(given)
     source = Source(paths=(path.name,))
     pieces: list[Piece] = []
@@ -44,7 +47,10 @@ def read_typed(given: str | os.PathLike[str], wanted: Sequence[str]) -> TypedFil
     if not pieces:
         raise QueryError(f"{path.name} has no rows.")
     with Engine.in_memory() as engine:
-        fields = profiled(engine, "file_rows", pieces, source).fields
+        fields = [
+            replace(each, kind="text", unread={}, doubt="") if each.name in texts else each
+            for each in profiled(engine, "file_rows", pieces, source).fields
+        ]
         columns = ", ".join(f"{_typed(each)} AS {each.text}" for each in fields)
         rows = engine.arrow(f"SELECT {columns} FROM file_rows").rename_columns([each.name for each in fields])
     problems = {each.name: problem for each in fields if (problem := _problem(each, path.name))}

@@ -45,7 +45,7 @@ def read_table(data: Any, request: Request) -> Table:
 def _from_file(path: str | os.PathLike[str], request: Request) -> Table:
     from cubemine.mining.features.table_files import read_typed
 
-    file = read_typed(path, request.named)
+    file = read_typed(path, [*request.named, *request.ignore], request.texts)
     choice = choose_columns(file.rows.slice(0, HEAD_ROWS), request, has_header=file.has_header)
     for name in choice.needed:
         if name in file.problems:
@@ -56,6 +56,10 @@ def _from_file(path: str | os.PathLike[str], request: Request) -> Table:
 
 def _from_frame(frame: Any, request: Request) -> Table:
     frame = frame.set_axis([str(name) for name in frame.columns], axis="columns")
+    for at, kind in enumerate(frame.dtypes):
+        # The bands of `pandas.cut` are categories, but Arrow would make structs of them.
+        if kind.name == "category" and kind.categories.dtype.name == "interval":
+            frame.isetitem(at, frame.iloc[:, at].cat.rename_categories(str))
     head = [_converted(frame.iloc[:HEAD_ROWS, at], name, request) for at, name in enumerate(frame.columns)]
     choice = choose_columns(pa.table(head, names=list(frame.columns)), request)
     kept = frame[choice.needed]

@@ -5,6 +5,8 @@ from typing import Literal
 
 LAST_COLUMN = "<last column>"
 """Carried from a table, it stands for whichever column comes last."""
+IDS = "<ids>"
+"""Carried from a table, it stands for all of its id columns, of which there may be none."""
 
 Kind = Literal["number", "category", "amount", "share", "bought"]
 """The last three are about one member of another level, as a customer's share of spend on Drinks is."""

@@ -76,6 +76,8 @@ class Card:
     stand_ins: Points
     """Rows of low, middling and high features, to ask what a model would say if one column were different."""
     notes: tuple[str, ...]
+    odds: float = 1.0
+    """Of two classes, what the estimator's odds of the second are multiplied by, as its rate has moved."""
     member: str | None = None
     is_of_cube: bool = False
 

@@ -14,6 +14,7 @@ from cubemine.cubes.cube import Cube
 from cubemine.cubes.result import TableResult
 from cubemine.mining.features import Population
 from cubemine.mining.prediction.cutoffs import ACTIVE_WINDOWS, CHURNED, Cutoffs, Timeline
+from cubemine.mining.prediction.drift import Drift, seasonal_move
 from cubemine.mining.prediction.examples import Examples, Names, drawn, names_in, ranks, sampled, whole
 from cubemine.mining.prediction.folds import Answers, Split
 from cubemine.mining.prediction.offers import Offer
@@ -122,9 +123,10 @@ def _trained(
 
     screening = screen(examples, _TARGET, stacked.size, wanted=cutoffs.usual_names)
     scheme = f"testing at {timeline.day(tested)} a model that knew nothing later"
-    study = Study(
-        examples.without(screening.left_out), Learner(methods, _TARGET, seed), [split], scheme, "recency"
-    )
+    ahead = {int(cutoff[split[0]].max()): tested, tested: timeline.last}
+    drift = Drift(churned, cutoff, {at: seasonal_move(timeline, cutoffs, at, ahead[at]) for at in ahead})
+    learner = Learner(methods, _TARGET, seed)
+    study = Study(examples.without(screening.left_out), learner, [split], scheme, "recency", drift)
     source = f"{rows.member}s at {len(np.unique(cutoff))} cutoffs"
     model, held_out = study.run(source, stacked.size, screening, ())
     expected, seen = held_out[:, 1].mean(), churned[split[1]].mean()
@@ -150,8 +152,7 @@ def _stacked(timeline: Timeline, cutoffs: Cutoffs) -> Population:
         )
     step = -(-window // 3)
     chosen = [*ends[:window:step], *ends[window::step]][:_MOST_CUTOFFS]
-    # Where nobody buys, as when a shop is shut, that says nothing of any one customer.
-    chosen = [end for end in chosen if cutoffs.has_buyers(end) and cutoffs.has_buyers(end + window)]
+    chosen = list(filter(cutoffs.shows_churn, chosen))
     if not chosen:
         raise QueryError("This slice has too few purchases to learn from. Widen it.")
     parts = [cutoffs.at(end) for end in chosen]

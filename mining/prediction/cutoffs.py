@@ -58,6 +58,11 @@ class Timeline:
         return self.bound.fact.grain
 
     @property
+    def year(self) -> int:
+        """In whole weeks, so that weekdays match."""
+        return round(364 / _DAYS_IN[self.grain])
+
+    @property
     def window_text(self) -> str:
         return f"{self.window} {self.grain}{'s' * (self.window > 1)}"
 
@@ -79,6 +84,8 @@ class Cutoffs:
             raise QueryError(
                 f"Cube {bound.fact.name!r} has no customers. Name their column with `customer:` in the model."
             )
+        if bound.levels.find(level).is_time:
+            raise QueryError(f"A {level} cannot stop buying. Name a level such as customer.")
         if clash := [name for name in VISITS if name in bound.fact.measures]:
             raise QueryError(
                 f"Churn works out {clash[0]} itself. Give the model's measure of that name another."
@@ -90,9 +97,15 @@ class Cutoffs:
         self._derived |= {f"recent {name}": "recent_spend" for name in self._spend}
         self.usual_names = [*VISITS, *self._spend, *self._derived]
         self._windows: dict[int, str] = {}
+        self._customers: dict[int, Population] = {}
 
     def at(self, cutoff: int) -> Population:
         """The active customers. They carry `churned`, NULL while the window is open, then any worth."""
+        if cutoff not in self._customers:
+            self._customers[cutoff] = self._described(cutoff)
+        return self._customers[cutoff]
+
+    def _described(self, cutoff: int) -> Population:
         timeline = self._timeline
         with open_population(
             timeline.bound, self._level, self._on, carry=self._worth, as_of=timeline.day(cutoff)
@@ -115,8 +128,14 @@ class Cutoffs:
         customers.size = history.engine.keep(customers.rows, step)
         return customers
 
-    def has_buyers(self, end: int) -> bool:
-        return self._window(end) != _NOBODY
+    def shows_churn(self, cutoff: int) -> bool:
+        """Where nobody buys, as when a shop is shut, that says nothing of any one customer."""
+        return _NOBODY not in (self._window(cutoff), self._window(cutoff + self._timeline.window))
+
+    def churn_count(self, cutoff: int) -> tuple[int, int]:
+        """How many churned, and of how many."""
+        customers = self.at(cutoff)
+        return customers.where(customers.carried[CHURNED]).size, customers.size
 
     def _window(self, end: int) -> str:
         """Each customer's visits and spend. The window after one cutoff is the window before another."""

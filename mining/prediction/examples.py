@@ -37,7 +37,9 @@ def whole(name: str, value: object, least: int, most: int = 2**31) -> int:
 
 
 def names_in(given: Names | None) -> list[str]:
-    return [given] if isinstance(given, str) else [str(name) for name in given or ()]
+    if isinstance(given, str | int):
+        return [str(given)]
+    return [] if given is None else [str(name) for name in given]
 
 
 def refuse_formulas(cube: Cube, variables: Sequence[Variable]) -> None:
@@ -53,12 +55,20 @@ def refuse_formulas(cube: Cube, variables: Sequence[Variable]) -> None:
 
 
 @contextmanager
-def opened(data: object, member: str | None, on: On, carry: Sequence[str]) -> Iterator[Population]:
+def opened(
+    data: object,
+    member: str | None,
+    on: On,
+    carry: Sequence[str],
+    keep: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+) -> Iterator[Population]:
     if isinstance(data, Cube):
         with data.open() as bound:
             bound.engine.refuse_on_cluster("Prediction")
-    with open_population(data, member, on, carry=list(dict.fromkeys(carry)), categories=True) as population:
-        yield population
+    carry = list(dict.fromkeys(carry))
+    with open_population(data, member, on, carry=carry, categories=True, keep=keep, ignore=ignore) as rows:
+        yield rows
 
 
 def carried_type(population: Population, name: str) -> str:

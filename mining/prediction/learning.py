@@ -21,6 +21,7 @@ from cubemine.mining.prediction.target import Array, Target
 _INNER_FOLDS = 5
 _ENOUGH_TESTED = 4000
 """Rows. Testing on more seldom changes which method wins."""
+_RACED_CELLS, _FEWEST_RACED, _FEWEST_OF_CLASS = 1_000_000, 4000, 500
 _CLEARLY_WORSE = 2.5
 """Standard errors behind the leader, at which a method is not tried on further folds."""
 _MOST_WORKERS = 4
@@ -57,7 +58,9 @@ class Learner:
         """
         running, winner = list(self.methods), self.methods[0]
         losses: dict[str, list[Array]] = {}
-        for train, test in answers.splits(_INNER_FOLDS)[::-1]:
+        most = _raced_rows(points.shape[1], answers)
+        for others, test in answers.splits(_INNER_FOLDS)[::-1]:
+            train = others[:most]
             for method in running:
                 estimator = self._fit(method, points[train], answers.actual[train])
                 outputs = outputs_of(estimator, points[test], self.target)
@@ -70,6 +73,15 @@ class Learner:
                 break
         trials = [Trial(name, float(np.concatenate(each).mean()), len(each)) for name, each in losses.items()]
         return winner, tuple(sorted(trials, key=lambda trial: (-trial.folds, trial.loss)))
+
+
+def _raced_rows(features: int, answers: Answers) -> int:
+    """On a wide table, methods are compared on fewer rows than the winner is then fitted to."""
+    most = max(_FEWEST_RACED, _RACED_CELLS // features)
+    if answers.stratified:
+        second_commonest = np.sort(np.bincount(answers.actual))[-2]
+        most = max(most, _FEWEST_OF_CLASS * len(answers) // second_commonest)
+    return most
 
 
 def _is_within(standard_errors: float, gaps: Array) -> bool:

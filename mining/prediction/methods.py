@@ -163,6 +163,7 @@ def _boosting(job: Job) -> Any:
         max_leaf_nodes=31 if job.rows > 10_000 else 8,
         max_depth=job.max_depth,
         min_samples_leaf=min(20, 2 * job.leaf_rows),
+        max_bins=63 if job.features > 100 else 255,
         l2_regularization=1.0,
         early_stopping=many,
         random_state=job.seed,
@@ -210,7 +211,7 @@ def candidates(name: str, target: Target, rows: int) -> list[Method]:
         if target.outputs > _MOST_BOOSTED:
             tried = [*(each for each in tried if each not in ("boosting", "svm", "forest")), "forest"]
         return [METHODS[each] for each in tried]
-    name = _SPELLINGS.get(name, name)
+    name = _SPELLINGS.get(name, str(name))
     if name not in METHODS:
         raise QueryError(f"There is no method {name!r}. {suggest(name, ['auto', *METHODS])}")
     if METHODS[name] not in fitting:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from cubemine.mining.features import Population
 from cubemine.mining.features.population import typed_columns
-from cubemine.mining.prediction import examples, formulas
+from cubemine.mining.prediction import examples, formulas, summary
 from cubemine.mining.prediction.batches import scored_in_batches
 from cubemine.mining.prediction.card import Card
 from cubemine.mining.prediction.examples import SQL
@@ -67,12 +67,16 @@ def score(
         notes.append(
             f"probability is that of {card.target.name} = {card.target.labels[card.target.positive]}."
         )
+    if not summary.has_skill(card.evaluation):
+        notes.append(f"On held-out rows the model did no better than {card.evaluation.baseline}.")
     if offer:
         notes.append(offer.expectation(table["gain"].to_numpy()))
     return Predictions(table, tuple(notes), model=model, offer=offer)
 
 
 def _selected(card: Card, scored: str, columns: Sequence[str], reasons: int) -> str:
+    if card.odds != 1:
+        scored = str(SQL["with_moved_odds"].fill(scored=scored, odds=literal(float(card.odds))))
     if not card.target.is_number:
         scored = f"SELECT *, {formulas.decision_sql(card.target)} AS decided FROM ({scored})"
     return f"SELECT {', '.join(columns)}{', reasons' if reasons else ''} FROM ({scored})"

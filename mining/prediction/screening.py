@@ -17,6 +17,7 @@ _ENOUGH_TO_TELL = 30
 _LEAK = {"classes": 0.95, "numbers": 0.99}
 """The share of the target's variance that no honest column explains by itself."""
 _SUSPECT = {"classes": 0.85, "numbers": 0.95}
+_NO_ACCIDENT = 1e-9
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ def screen(
             doubts[name] = ("leak", f"{name} and {target.name} are tied by a formula")
         elif column.explains >= _LEAK[kind]:
             doubts[name] = ("leak", f"{name} {alone}, so it probably gives the answer away")
+        elif (only := _only_class(values, examples.answers.actual, target)) is not None:
+            doubts[name] = ("leak", f"{name} is only ever filled in where {target.name} is {only}")
         elif _is_id(values, rows):
             doubts[name] = ("id", f"{name} differs in every row, as an id does")
         elif column.explains >= _SUSPECT[kind]:
@@ -71,9 +74,23 @@ def screen(
     return Screening(tuple(columns), tuple(notes))
 
 
+def _known(values: Array) -> Array:
+    return np.asarray(values != "" if values.dtype == object else np.isfinite(values))
+
+
+def _only_class(values: Array, actual: Array, target: Target) -> str | None:
+    """A reason for leaving is a leak even if only some of those who left gave one."""
+    filled = actual[_known(values)]
+    if target.outputs != 2 or not len(filled) or np.ptp(filled):
+        return None
+    own = actual == filled[0]
+    is_telling = len(filled) >= own.sum() / 10 and own.mean() ** len(filled) < _NO_ACCIDENT
+    return target.labels[filled[0]] if is_telling else None
+
+
 def _described(name: str, values: Array, explains: float) -> Column:
     is_text = values.dtype == object
-    present = values[values != ""] if is_text else values[np.isfinite(values)]
+    present = values[_known(values)]
     distinct, counts = np.unique(present, return_counts=True)
     if not len(present):
         summary = ""
@@ -89,8 +106,7 @@ def _explained(values: Array, actual: Array, target: Target) -> float:
     """R squared of a tree on this column alone, on rows that it has not seen. A gap is a value too."""
     if len(values) < _ENOUGH_TO_TELL:
         return 0.0
-    known = values != "" if values.dtype == object else np.isfinite(values)
-    column = np.where(known, _ranked(values), -1).reshape(-1, 1)
+    column = np.where(_known(values), _ranked(values), -1).reshape(-1, 1)
     wanted = _ranked(actual).reshape(-1, 1) if target.is_number else np.eye(target.outputs)[actual]
     spread = np.square(wanted - wanted.mean(axis=0)).sum()
     # A large tree follows a leak closely, and a small one is not misled by noise.

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from cubemine.mining.features import Features
 from cubemine.mining.prediction.card import Card, Points, sources_of
+from cubemine.mining.prediction.drift import Drift
 from cubemine.mining.prediction.evaluation import Baseline, evaluate, naive_name, naive_outputs
 from cubemine.mining.prediction.examples import Examples
 from cubemine.mining.prediction.folds import Split
@@ -32,6 +34,7 @@ class _Run:
     """For the test rows."""
     importances: dict[str, float]
     stand_ins: Points
+    odds: float
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Study:
     scheme: str
     rival: str | None = None
     """A number that the baseline goes by. Without one, it goes by no column at all."""
+    drift: Drift | None = None
 
     @property
     def tested(self) -> Array:
@@ -82,6 +86,7 @@ class Study:
             },
             stand_ins=final.stand_ins,
             notes=tuple(notes),
+            odds=final.odds,
         )
         return Predictor(card, final.fitted.estimator), held_out
 
@@ -90,14 +95,22 @@ class Study:
         (train, test), answers, target = split, self.examples.answers, self.learner.target
         features, points = self.examples.points(train)
         fitted = self.learner.fit(points[train], answers[train])
+
+        def outputs(rows: Array) -> Array:
+            return outputs_of(fitted.estimator, points[rows], target)
+
+        odds = self.drift.odds(train, outputs) if self.drift else 1.0
         if not len(test):
-            return _Run(features, fitted, np.empty(0), {}, _stand_ins(points, sources_of(features)))
+            return _Run(features, fitted, np.empty(0), {}, _stand_ins(points, sources_of(features)), odds)
         rows = min(_SHUFFLED_ROWS, _SHUFFLED_CELLS // len(features.variables))
         some = test[: rows // len(self.splits)]
         growth = importances(
             fitted.estimator, points[some], answers.actual[some], target, sources_of(features)
         )
-        return _Run(features, fitted, outputs_of(fitted.estimator, points[test], target), growth, ())
+        held_out = outputs(test)
+        if self.drift:
+            held_out = normalize(held_out * [1, odds], "l1")
+        return _Run(features, fitted, held_out, growth, (), odds)
 
     def _by_one_column(self, name: str) -> Baseline:
         """A logistic curve ranks rows just as the column does, and gives probabilities to compare with."""

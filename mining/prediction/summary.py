@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from cubemine.cubes.output import Rows, html_table, shown, text_table
+from cubemine.mining.features import Feature
 from cubemine.mining.prediction import formulas, wording
 from cubemine.mining.prediction.card import Card, Evaluation
 
@@ -91,14 +92,14 @@ def verdict(card: Card) -> str:
 
 def warning(card: Card) -> str:
     figures = card.evaluation.scores
-    if not _has_skill(card.evaluation):
+    if not has_skill(card.evaluation):
         return " The model does no better than the baseline, so do not rely on it."
     if figures["r2" if card.target.is_number else "accuracy"][0] >= _NEARLY_PERFECT:
         return f" That is nearly perfect: check that {card.target.name} is not worked out from the rest."
     return ""
 
 
-def _has_skill(found: Evaluation) -> bool:
+def has_skill(found: Evaluation) -> bool:
     if "auc" not in found.scores:
         ours, theirs = found.scores["brier" if found.confusion else "rmse"]
         return ours < 0.99 * theirs
@@ -132,18 +133,20 @@ def structure(card: Card, estimator: Any, most: int = _MOST_WEIGHTS) -> list[Blo
         return []
     features, scaled = card.features.varying, weights.matrix[0]
     order = np.argsort([-abs(scaled[at]) * each.spread / each.unit for at, each in enumerate(features)])
-    rows = [
-        (
-            f"log {features[at].name}" if features[at].knee else features[at].name,
-            scaled[at] / features[at].unit,
-        )
-        for at in order
-    ]
+    rows = [_weight_row(features[at], scaled[at] / features[at].unit) for at in order]
     of = card.target.name if card.target.is_number else "the log odds"
     return [
         replace(table(("feature", "weight"), rows[:most]), count=len(rows)),
         f"A weight is the change in {of} for each unit of a feature. The most telling come first.",
     ]
+
+
+def _weight_row(feature: Feature, weight: float) -> tuple[str, float]:
+    """The weight of one dollar of income would print as zero."""
+    if feature.knee:
+        return f"log {feature.name}", weight
+    step = 10 ** int(np.log10(feature.spread)) if abs(weight) < 0.01 and feature.spread >= 10 else 1
+    return feature.name + (f", per {step:,}" if step > 1 else ""), weight * step
 
 
 def choice(card: Card) -> list[Block]:

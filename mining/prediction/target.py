@@ -128,6 +128,8 @@ def _cost_matrix(target: Target, costs: Costs | None) -> tuple[tuple[float, ...]
     """A key is an actual class, for any mistake on it; or (actual, predicted); or 'actual:predicted'."""
     if not costs:
         return ()
+    if not isinstance(costs, Mapping):
+        raise QueryError(f"costs gives each class's cost, as in {{{target.classes[0]!r}: 5}}, not {costs!r}.")
     matrix = 1 - np.eye(len(target.classes))
     pairs = []
     for key, given in costs.items():

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cubemine.cubes.cube import Cube
-from cubemine.mining.features import FACT_ROWS, LAST_COLUMN, Population, StoredTable, slices
+from cubemine.mining.features import FACT_ROWS, IDS, LAST_COLUMN, Population, StoredTable, slices
 from cubemine.mining.prediction import examples as sampling
 from cubemine.mining.prediction.examples import FEWEST_ROWS, Examples, Names, drawn, names_in, ranks, whole
 from cubemine.mining.prediction.folds import Answers
@@ -56,6 +56,7 @@ def train(
     """
     from cubemine.mining.prediction.learning import Learner
     from cubemine.mining.prediction.methods import candidates
+    from cubemine.mining.prediction.relatives import related_rows
     from cubemine.mining.prediction.scoring import score_training_rows
     from cubemine.mining.prediction.screening import screen
     from cubemine.mining.prediction.study import Study
@@ -68,7 +69,10 @@ def train(
     max_depth = None if max_depth is None else whole("max_depth", max_depth, 1)
     # A table may have several rows of one member.
     key = None if member is None or isinstance(data, Cube) else str(member)
-    with sampling.opened(data, member, on, [name for name in (target, time, key) if name]) as population:
+    on, keep, ignore = None if on is None else names_in(on), names_in(keep), names_in(ignore)
+    named = [name for name in (target, time, key) if name]
+    ids = [] if time or key else _ids(data, member, [target, *(on or ())])
+    with sampling.opened(data, member, on, [*named, *ids], keep, ignore) as population:
         target, notes = population.carried_names[0], list(population.notes)
         if target in population.names or target == time:
             raise QueryError(f"{target} is the target, so it cannot also be used to predict itself.")
@@ -79,19 +83,27 @@ def train(
         if offer:
             offer.check(goal)
         learner = Learner(candidates(method, goal, rows.size), goal, seed, max_depth)
-        groups, times = (ranks(rows, rows.carried[name]) if name else None for name in (key, time))
-        examples = Examples(rows, Answers(goal.coded(values), not goal.is_number, groups, times))
+        times = ranks(rows, rows.carried[time]) if time else None
+        examples = Examples(rows, Answers(goal.coded(values), not goal.is_number, times=times))
 
-        ignored, kept = _ignored(rows, ignore), [*names_in(on), *_checked(rows, keep)]
-        kin = _tied_by_formula(data, target, rows) if isinstance(data, Cube) else []
-        screening = screen(examples, goal, population.size, wanted=kept, ignored=ignored, kin=kin)
+        kin = []
+        if isinstance(data, Cube):
+            _check_names(rows, keep, ignore)
+            kin = _tied_by_formula(data, target, rows)
+        wanted = [*(on or ()), *keep]
+        screening = screen(examples, goal, population.size, wanted=wanted, ignored=ignore, kin=kin)
+        examples = examples.without(screening.left_out)
+        if not time:
+            groups, remarks = related_rows(examples, key, may_be_copies=not isinstance(data, Cube))
+            examples = replace(examples, answers=replace(examples.answers, groups=groups))
+            notes += remarks
         if not (splits := examples.answers.splits(folds)):
             by = f" by {time or key}" if time or key else ""
             raise QueryError(f"The rows cannot be split{by} into some to learn from and some to test on.")
         scheme = f"{len(splits)}-fold cross-validation"
         if time:
             scheme = f"testing on later rows by {time}, in {len(splits)} steps"
-        study = Study(examples.without(screening.left_out), learner, splits, scheme)
+        study = Study(examples, learner, splits, scheme)
         model, held_out = study.run(_described(data, member), known.size, screening, notes)
         model = replace(model, card=replace(model.card, member=member, is_of_cube=isinstance(data, Cube)))
         codes = drawn(rows, "code")[0][study.tested]
@@ -100,20 +112,23 @@ def train(
     return model
 
 
-def _checked(rows: Population, given: Names) -> list[str]:
-    for name in names_in(given):
+def _ids(data: object, member: str | None, used: list[str]) -> list[str]:
+    """What to carry in order to tell which rows are one customer's."""
+    if not isinstance(data, Cube):
+        return [IDS]
+    with data.open() as bound:
+        has_customers = member == FACT_ROWS and bound.levels.get("customer")
+    return ["customer"] if has_customers and "customer" not in used else []
+
+
+def _check_names(rows: Population, keep: list[str], ignore: list[str]) -> None:
+    for name in [*keep, *ignore]:
         if name not in rows.names:
             raise QueryError(
                 f"{name!r} is not among the columns to predict from. {suggest(name, rows.names)}"
             )
-    return names_in(given)
-
-
-def _ignored(rows: Population, given: Names) -> list[str]:
-    ignored = _checked(rows, given)
-    if set(ignored) >= set(rows.names):
-        raise QueryError("Every column is ignored, so there is nothing to predict from.")
-    return ignored
+    if set(ignore) >= set(rows.names):
+        raise QueryError("Every column is ignored, so there is nothing to go by.")
 
 
 def _with_known(population: Population, target: str, time: str | None, notes: list[str]) -> Population:

@@ -59,7 +59,7 @@ def test_every_form_of_a_table_gives_the_same_values(people, tmp_path, ending):
     oldest, _ = described(data, "ref", "age", order=["x0 DESC"], condition="x0 > 60")
 
     assert (population.names, population.carried_names) == (("age", "income", "plan"), ("left",))
-    assert population.notes == ["Left out as ids: ref. Name the columns (--on) to use them."]
+    assert population.notes == ["Left out as ids: ref. --keep uses a column."]
     pd.testing.assert_frame_equal(found.set_axis(people.columns, axis=1), people, check_dtype=False)
     expected = people[people.age > 60].sort_values("age", ascending=False, kind="stable")
     assert list(oldest.ref) == list(expected.ref)

@@ -102,6 +102,19 @@ def test_probabilities_beat_recency_and_come_true(cube):
         assert third["churned"].mean() == pytest.approx(third["probability"].mean(), abs=0.12)
 
 
+def test_probabilities_follow_last_years_season(project):
+    rng, days = np.random.default_rng(0), pd.date_range("2022-01-01", "2024-01-31")
+    rates = rng.choice([0.02, 0.06], (300, 1)) * np.where(days.month == 12, 3, 1)
+    who, day = np.nonzero(rng.random(rates.shape) < rates)
+    sales = pd.DataFrame({"who": who, "day": days[day], "region": "West", "quantity": 1, "amount": 5})
+    seasonal = loaded(project, sales)
+
+    found = mining.churn(seasonal.dice(day="..2023-11-30"), window=30, method="logistic").to_pandas()
+
+    later = mining.churn_table(seasonal, "2023-11-30", window=30).to_pandas()
+    assert found["probability"].mean() == pytest.approx(later["churned"].mean(), abs=0.06)
+
+
 def test_the_command_lists_whom_to_contact_and_writes_a_report(cube, project):
     offer = ["--offer-cost", 5, "--worth", "revenue", "--success", 0.5, "--report", "churn.html"]
     run = project.cli("churn", "--warehouse", cube.warehouse.path, "--window", 90, "--format", "json", *offer)
@@ -129,6 +142,11 @@ def test_the_command_lists_whom_to_contact_and_writes_a_report(cube, project):
 def test_what_cannot_show_churn_is_refused(cube, slice, window, message):
     with pytest.raises(QueryError, match=message):
         mining.churn(cube.dice(**slice), window=window)
+
+
+def test_periods_do_not_churn(cube):
+    with pytest.raises(QueryError, match="cannot stop buying"):
+        mining.churn(cube, "month")
 
 
 def test_a_model_outlives_loads_model_changes_and_undo(project):

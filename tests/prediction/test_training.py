@@ -61,13 +61,29 @@ def test_noise_is_not_passed_off_as_skill():
     assert model.scores["auc"] < 0.6 and "no better than the baseline" in " ".join(model.to_text().split())
 
 
-def test_rows_of_one_member_cannot_vouch_for_each_other():
+@pytest.mark.parametrize(
+    ("column", "prefix", "key"), [("who", "", "who"), ("order_id", "", None), ("Client", "C", None)]
+)
+def test_rows_of_one_member_cannot_vouch_for_each_other(column, prefix, key):
     rng = np.random.default_rng(0)
-    members = pd.DataFrame(rng.normal(size=(60, 3))).assign(who=range(60), y=rng.integers(0, 2, 60))
+    members = pd.DataFrame(rng.normal(size=(60, 3))).assign(y=rng.integers(0, 2, 60))
+    members[column] = [f"{prefix}{at}" if prefix else at for at in range(60)]
     frame = pd.concat([members] * 4, ignore_index=True)
+    frame[0] += rng.normal(size=240) / 100
     settings = {"on": ["0", "1", "2"], "method": "neighbours", "folds": 4}
-    assert mining.train(frame, "y", **settings).scores["accuracy"] > 0.95
-    assert mining.train(frame, "y", "who", **settings).scores["accuracy"] < 0.7
+    assert mining.train(frame.drop(columns=column), "y", **settings).scores["accuracy"] > 0.95
+    assert mining.train(frame, "y", key, **settings).scores["accuracy"] < 0.7
+
+
+def test_copies_of_a_row_are_held_out_with_it_but_rows_that_are_merely_alike_are_not():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(150, 3))).assign(y=rng.random(150) < 0.2)
+    oversampled = pd.concat([frame, *[frame[frame["y"]]] * 3])
+    assert mining.train(oversampled, method="neighbours", folds=4).scores["auc"] < 0.65
+
+    towns = rng.integers(0, 12, 150)
+    alike = pd.DataFrame({"town": towns.astype(str), "people": towns**2, "y": towns % 2})
+    assert mining.train(alike, on=["town", "people"], **QUICK).scores["accuracy"] > 0.95
 
 
 def test_testing_by_time_shows_a_rule_that_has_turned_round():
@@ -98,17 +114,42 @@ def test_ids_and_leaks_are_left_out(people):
     frame = frame.assign(
         ticket=rng.permutation(len(frame)) + 5000,
         why=np.where(gone, rng.choice(["price", "moved"], len(frame)), None),
+        survey=np.where(gone & (rng.random(len(frame)) < 0.5), "answered", None),
         refund=np.where(gone, rng.uniform(1, 9, len(frame)), np.nan),
     )
 
     model = mining.train(frame, "left", **QUICK)
 
     left_out = {column.name: column.left_out for column in model.card.columns if column.left_out}
-    assert left_out == {"ticket": "id", "why": "leak", "refund": "leak"}
+    assert left_out == {"ticket": "id", "why": "leak", "survey": "leak", "refund": "leak"}
     assert len(model.predict(frame[ON])) == len(frame) and model.scores["accuracy"] < 0.95
     kept = mining.train(frame, "left", keep="refund", ignore="age", **QUICK)
     assert kept.scores["accuracy"] == 1 and "age" not in kept.card.sources
     assert any("refund" in note and "all the same" in note for note in kept.notes)
+
+
+def test_any_column_of_a_table_can_be_kept_or_ignored(people, tmp_path):
+    frame = people().drop(columns=["mood", "spend"])
+    frame = frame.assign(
+        zip_code=frame["calls"] % 3,
+        day=pd.date_range("2024-01-01", periods=240),
+        band=pd.cut(frame["age"], 2),
+    )
+    plain = mining.train(frame, "left", **QUICK)
+    assert {"zip_code", "day", "band"} & set(plain.card.sources) == {"band"}
+    assert "as ids: zip_code" in plain.notes[0] and "nor text: day" in plain.notes[1]
+
+    frame.assign(calls=["many", *frame["calls"][1:]]).to_csv(tmp_path / "people.csv", index=False)
+    model = mining.train(tmp_path / "people.csv", "left", keep=["zip_code", "day"], ignore="calls", **QUICK)
+    assert {"zip_code", "day", "calls"} & set(model.card.sources) == {"zip_code", "day"}
+
+
+def test_a_category_that_looks_like_a_number_in_a_later_file_is_still_known(people, tmp_path):
+    frame = people().replace({"plan": {"basic": "1.50"}})
+    model, later = mining.train(frame, "left", on=ON, **QUICK), frame[frame["plan"] == "1.50"]
+    later.to_csv(tmp_path / "later.csv", index=False)
+    chances = (model.predict(rows).to_pandas()["probability"] for rows in (later, tmp_path / "later.csv"))
+    np.testing.assert_allclose(*chances)
 
 
 def test_a_number_in_other_units_is_a_leak(people):
@@ -132,6 +173,7 @@ def test_a_class_of_one_row_breaks_no_method(people, method):
         ({}, {"task": "numbers"}, "holds text"),
         ({}, {"positive": "yes!"}, "no class"),
         ({}, {"costs": {"Yes": -1}}, "zero or more"),
+        ({}, {"costs": [1, 5]}, "each class's cost"),
         ({}, {"folds": 1}, "folds must be"),
         ({}, {"on": ["age", "left"]}, "predict itself"),
         ({}, {"ignore": "agee"}, "Did you mean 'age'"),
