@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.restricting import newest_star
@@ -18,6 +17,7 @@ from cubemine.mining.clustering.settings import MOST_CHOSEN, Settings, checked
 from cubemine.mining.clustering.similarities import SPACES
 from cubemine.mining.clustering.spaces import Space
 from cubemine.mining.features import On, Population, fit_features, open_population
+from cubemine.mining.features.batches import one_blas_thread
 from cubemine.sql.errors import QueryError
 
 MOST_MEASURES = 200
@@ -87,8 +87,7 @@ def cluster_population(population: Population, settings: Settings) -> Clustering
     space = SPACES[settings.similarity](features, settings.scale)
     if space.name == "pearson":
         notes += _profile_notes(space)
-    # The products are small. More threads would only spin between them, and take cores from the engine.
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         search = Search(population, space, settings)
         partition = search.run()
         overall, each = search.silhouettes.of(partition.labeller)

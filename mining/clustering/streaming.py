@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
-from threadpoolctl import threadpool_limits
 
 from cubemine.mining.clustering.labellers import Nearest
 from cubemine.mining.clustering.spaces import Labels, least
 from cubemine.mining.features import Floats, Population
+from cubemine.mining.features.batches import in_parallel, numbers
 
 _SCORES_IN_BLOCK = 2**17
 _MOST_ROWS_IN_BLOCK = 2**15
-_MOST_THREADS = 4
-"""One stream cannot feed more."""
 
 
 def label_in_batches(
@@ -30,38 +26,23 @@ def label_in_batches(
     places = [values.index(each.sql) for each in space.inputs]
 
     def work(batch: pa.RecordBatch) -> tuple[pa.RecordBatch, Floats]:
-        labels = _nearest([_numbers(batch[at]) for at in places], len(batch), labeller) + 1
+        labels = _nearest([numbers(batch[at]) for at in places], len(batch), labeller) + 1
         sizes = np.bincount(labels, minlength=labeller.k + 1)
         totals = [(sizes, sizes), *(_sums(batch[at], labels, sizes) for at in range(len(values)))]
         # pa.array would import pandas.
         column = pa.Array.from_buffers(pa.int32(), len(batch), [None, pa.py_buffer(labels.astype(np.int32))])
         return batch.select(keys).append_column("label", column), np.array(totals, float)
 
-    threads = min(int(engine.value("SELECT current_setting('threads')")), _MOST_THREADS)
-    pending: deque[Future[tuple[pa.RecordBatch, Floats]]] = deque()
+    rows = held or f"SELECT {columns} FROM {space.points(population.rows)}"
     labelled, totals = [], np.zeros((1 + len(values), 2, labeller.k + 1))
-
-    def collect(waiting: int) -> None:
-        while len(pending) > waiting:
-            batch, sums = pending.popleft().result()
-            labelled.append(batch)
-            totals[:] += sums
-
-    # The products are small, so whole batches side by side beat the BLAS's own threads.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
-        for batch in held or engine.stream(f"SELECT {columns} FROM {space.points(population.rows)}"):
-            pending.append(pool.submit(work, batch))
-            collect(threads)
-        collect(0)
+    for batch, of_batch in in_parallel(engine, work, rows):
+        labelled.append(batch)
+        totals += of_batch
     population.take_labels(pa.Table.from_batches(labelled))
     labels = np.flatnonzero(totals[0, 0])
     sums, counts = totals[:, 0, labels], totals[:, 1, labels]
     means = np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
     return [labels.astype(float), sums[0], *means[1:]]
-
-
-def _numbers(column: pa.Array) -> Floats:
-    return np.asarray(np.from_dlpack(column), float)
 
 
 def _sums(column: pa.Array, labels: Labels, sizes: Labels) -> tuple[Floats, Labels]:
@@ -70,7 +51,7 @@ def _sums(column: pa.Array, labels: Labels, sizes: Labels) -> tuple[Floats, Labe
         labels = labels[column.is_valid().to_numpy(zero_copy_only=False)]
         column, sizes = column.drop_null(), np.bincount(labels, minlength=len(sizes))
     sums = np.zeros(len(sizes))
-    np.add.at(sums, labels, _numbers(column))
+    np.add.at(sums, labels, numbers(column))
     return sums, sizes
 
 

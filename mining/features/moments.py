@@ -5,12 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from cubemine.mining.features.batches import in_parallel, numbers
 from cubemine.mining.features.population import Population
 from cubemine.mining.features.scaling import FAR_FROM_ZERO, finite
 from cubemine.sql import Step, literal
 from cubemine.sql.errors import QueryError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _ROUNDING_NOISE = 1e-13
 
@@ -64,9 +70,26 @@ def _moments_about(population: Population, values: Sequence[str], origins: list[
     if not values:
         return []
     shifted = [f"{sql} - {literal(at)}" if at else sql for sql, at in zip(values, origins, strict=True)]
-    powers = (f"sum({' * '.join(['{0}'] * power)})" for power in range(1, 5))
-    sums = aggregated(population, shifted, "count({0})", *powers)
-    return [_from_sums(sql, origin, *row) for sql, origin, row in zip(values, origins, sums, strict=True)]
+    if held := population.held(shifted):
+        sums = np.sum(list(in_parallel(population.engine, _power_sums, held)), axis=0).tolist()
+    else:
+        powers = (f"sum({' * '.join(['{0}'] * power)})" for power in range(1, 5))
+        sums = aggregated(population, shifted, "count({0})", *powers)
+    return [
+        _from_sums(sql, origin, int(count), *row)
+        for sql, origin, (count, *row) in zip(values, origins, sums, strict=True)
+    ]
+
+
+@np.errstate(all="ignore")
+def _power_sums(batch: pa.RecordBatch) -> list[list[float]]:
+    """For each column, its count and the sums of its first four powers."""
+    sums, spare = [], np.empty(len(batch))
+    for column in batch.columns:
+        values = numbers(column.drop_null() if column.null_count else column)
+        squares = np.square(values, out=spare[: len(values)])
+        sums.append([len(values), values.sum(), values @ values, squares @ values, squares @ squares])
+    return sums
 
 
 def _from_sums(value: str, origin: float, count: int, *sums: float) -> Moments:

@@ -106,7 +106,8 @@ class ArrowRows(_TableRows):
 
     def held(self, values: Sequence[str]) -> Iterator[pa.RecordBatch] | None:
         places = [self._plain.get(value) for value in values]
-        if None in places or self.source.column(0).num_chunks > 1 + self.size // _FEWEST_IN_CHUNK:
+        is_scattered = self.source.column(0).num_chunks > 1 + self.size // _FEWEST_IN_CHUNK
+        if None in places or is_scattered or self.is_part:
             return None
         doubles = pa.schema([(value, pa.float64()) for value in values])
         batches = self.source.select(places).rename_columns(values).to_batches(_BATCH_ROWS)

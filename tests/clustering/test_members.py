@@ -29,8 +29,9 @@ MODEL = """
 HEADER = "day,state,city,customer,amount\n"
 
 
-@pytest.fixture
-def shop(project):
+@pytest.fixture(scope="module")
+def loaded(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("shop"))
     project.model(MODEL)
     lines = [
         "2024-01-01,Ohio,Springfield,b,100",
@@ -43,7 +44,8 @@ def shop(project):
     ]
     project.write("sales.csv", HEADER + "\n".join(lines))
     project.load()
-    return project
+    Warehouse.at(project.warehouse).release()
+    return project.folder
 
 
 def test_as_data_there_is_one_row_per_member_of_the_slice(shop):

@@ -246,6 +246,16 @@ def test_sql_and_the_matrix_product_give_the_same_labels_and_means(similarity, m
         np.testing.assert_allclose(result.partition.means, frame.groupby(labels(result)).mean())
 
 
+def test_a_table_in_memory_gets_the_clusters_that_sql_gives_its_file(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(9, size=(25_000, 3)), columns=list("abc"))
+    frame.to_parquet(tmp_path / "rows.parquet")
+
+    held, stored = (cluster(rows, k=5) for rows in (frame, tmp_path / "rows.parquet"))
+
+    assert list(labels(held)) == list(labels(stored))
+    assert held.inertia == pytest.approx(stored.inertia)
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

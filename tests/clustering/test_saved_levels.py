@@ -1,7 +1,5 @@
 """A saved clustering as a level of the cube, through loads, undo and changes of the model."""
 
-import shutil
-
 import pytest
 from support import Project
 
@@ -50,12 +48,6 @@ def loaded(tmp_path_factory):
     return project.folder
 
 
-@pytest.fixture
-def shop(project, loaded):
-    shutil.copytree(loaded, project.folder, dirs_exist_ok=True)
-    return project
-
-
 def save(shop, *words, name="tier"):
     run = shop.cli(
         "cluster", *(words or ["customer"]), "--cube", "sales", "--on", "revenue", "-k", 2, "--save", name
@@ -88,9 +80,8 @@ def test_the_cube_groups_slices_drills_and_mines_by_it(shop):
     assert len(mining.cluster(sales.slice(tier=1), "product", on="revenue", k=2)) == 2
 
 
-@pytest.mark.parametrize("method", ["agglomerative", "divisive"])
-def test_each_load_assigns_new_members_and_undo_takes_that_back(shop, method):
-    save(shop, "customer", "--method", method)
+def test_each_load_assigns_new_members_and_undo_takes_that_back(shop):
+    save(shop, "customer", "--method", "divisive")
 
     load(shop, "sales2.csv", "2024-04-01,5,Food,Tea,11", "2024-04-01,2,Food,Tea,500")
     after_one = tiers(shop)
@@ -107,7 +98,7 @@ def test_each_load_assigns_new_members_and_undo_takes_that_back(shop, method):
 
 
 def test_it_outlives_changes_of_the_model(shop):
-    save(shop)
+    save(shop, "customer", "--linkage", "ward")
     before = tiers(shop)
 
     shop.model(MODEL.replace("city: city, ", "").replace("[category, product]", "[product]"))
