@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shutil
 from decimal import Decimal
 from pathlib import Path
 
@@ -133,9 +134,32 @@ def test_stopping_at_any_step_leaves_one_whole_state(shop, monkeypatch):
 
 
 def test_files_are_as_private_as_the_warehouse(shop):
-    shop.warehouse.chmod(0o600)
+    for mode in (0o640, 0o600):
+        shop.warehouse.chmod(mode)
+        cubemine.export()
+        files = [*shop.out.rglob("*.parquet"), *shop.out.glob("_versions/[!.]*"), shop.out / "cubemine.json"]
+        assert {path.stat().st_mode & 0o777 for path in files} == {mode & 0o444}
+
+
+@pytest.mark.parametrize("name", ["_versions/1.manifest", "fact_sales/time__month=2020-01/data.parquet"])
+def test_the_files_of_others_are_never_deleted(shop, name):
+    theirs = shop.write(f"lake/{name}", "theirs")
+    (shop.folder / "lake/_versions").mkdir(exist_ok=True)
+    with pytest.raises(cubemine.WarehouseError, match="holds other files"):
+        cubemine.export(folder="lake")
     cubemine.export()
-    assert {path.stat().st_mode & 0o077 for path in shop.out.rglob("*.parquet")} == {0}
+    beside_ours = shop.write(f"warehouse-export/{name}", "theirs")
+    cubemine.export()
+    assert theirs.exists() and beside_ours.exists()
+
+
+def test_a_folder_serves_one_warehouse(shop):
+    cubemine.export()
+    other = shutil.copy(shop.warehouse, "other.duckdb")
+    with pytest.raises(cubemine.WarehouseError, match="holds the export of"):
+        cubemine.export(other, shop.out)
+    shop.warehouse.unlink()
+    assert cubemine.export(other, shop.out).written == 0
 
 
 @pytest.mark.parametrize(

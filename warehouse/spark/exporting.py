@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import filecmp
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -37,7 +38,10 @@ from cubemine.warehouse.star import key_column
 
 KEPT_SECONDS = 3600
 """How long a query on Spark may go on reading the state that it began with."""
-_COMPLETE = "_SUCCESS"
+_COMPLETE, _DRAFT, _LOCK = "_SUCCESS", ".draft", ".lock"
+_VERSION = re.compile(r"[0-9a-f]{16}")
+# A write through a link would change its version unnoticed. Windows cannot replace a read-only file.
+_PERMITTED = 0o666 if os.name == "nt" else 0o444
 _DAY = quote(key_column(TIME))
 _SQL = steps("export")
 
@@ -74,8 +78,8 @@ def export(
         # No folder is made for a warehouse that cannot be read.
         pass
     try:
-        _claim(target)
-        with FileLock(target / VERSIONS / ".lock"), source.snapshot() as snapshot:
+        _claim(target, source.path)
+        with FileLock(target / VERSIONS / _LOCK), source.snapshot() as snapshot:
             return _Exporter(snapshot, source.path, target).run()
     except (OSError, EngineError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
@@ -84,8 +88,15 @@ def export(
         ) from error
 
 
-def _claim(folder: Path) -> None:
-    if folder.exists() and not (folder / VERSIONS).is_dir() and any(folder.iterdir()):
+def _claim(folder: Path, warehouse: Path) -> None:
+    """Until there is a manifest, an export has written nothing but versions."""
+    if manifest := Manifest.in_folder(folder):
+        other = (folder / manifest.warehouse).resolve()
+        if other.is_file() and not other.samefile(warehouse):
+            raise WarehouseError(f"{folder} holds the export of {other}. Export to a new or empty folder.")
+    elif any(path.name != VERSIONS for path in folder.glob("*")) or not all(
+        path.name in (_LOCK, _DRAFT) or _VERSION.fullmatch(path.name) for path in folder.glob(f"{VERSIONS}/*")
+    ):
         raise WarehouseError(f"{folder} holds other files. Export to a new or empty folder.")
     (folder / VERSIONS).mkdir(parents=True, exist_ok=True)
 
@@ -94,7 +105,8 @@ class _Exporter:
     def __init__(self, snapshot: Snapshot, warehouse: Path, folder: Path) -> None:
         self._engine, self._star = snapshot.engine, snapshot.star
         self._warehouse, self._folder = warehouse, folder
-        self._draft = folder / VERSIONS / ".draft"
+        self._draft = folder / VERSIONS / _DRAFT
+        self._mode = warehouse.stat().st_mode & _PERMITTED
         self._done = Export(str(folder))
 
     def run(self) -> Export:
@@ -104,14 +116,22 @@ class _Exporter:
         columns = {name: engine.types(f"FROM {table}") for name, table in tables.items()}
         files = {name: dict(self._files(name, table, columns[name])) for name, table in tables.items()}
         manifest = Manifest(state_of(engine), read_model_text(engine), self._star.to_json(), columns, files)
-        manifest = replace(manifest, retired=_retired(before, manifest))
+        manifest = replace(manifest, warehouse=self._way_to_warehouse(), retired=_retired(before, manifest))
         if manifest != before:
             (self._folder / _COMPLETE).unlink(missing_ok=True)
             self._write_text(MANIFEST, manifest.to_json())
         self._link(manifest)
         (self._folder / _COMPLETE).touch()
         self._purge(manifest)
+        self._protect(manifest)
         return self._done
+
+    def _way_to_warehouse(self) -> str:
+        try:
+            return os.path.relpath(self._warehouse, self._folder)
+        except ValueError:
+            # It is on another drive.
+            return str(self._warehouse)
 
     def _files(self, name: str, table: str, columns: dict[str, str]) -> Iterator[tuple[str, str]]:
         """Write what is new of a table. Yields each file's path and version."""
@@ -155,7 +175,7 @@ class _Exporter:
     def _start_draft(self) -> None:
         """A draft that a kill left may be a link to a version. Rows stay as private as the warehouse is."""
         self._draft.unlink(missing_ok=True)
-        self._draft.touch(mode=self._warehouse.stat().st_mode & 0o666 | 0o600)
+        self._draft.touch(mode=self._mode | 0o600)
 
     def _finish_draft(self, path: Path) -> None:
         with self._draft.open("r+b") as file:
@@ -191,10 +211,20 @@ class _Exporter:
         }
         if recent != manifest.retired:
             self._write_text(MANIFEST, replace(manifest, retired=recent).to_json())
-        wanted = {".lock", *recent, *manifest.paths.values()}
-        for path in (self._folder / VERSIONS).iterdir():
+        wanted = {*recent, *manifest.paths.values()}
+        for path in self._versions():
             if path.name not in wanted:
                 path.unlink()
+        self._draft.unlink(missing_ok=True)
+
+    def _protect(self, manifest: Manifest) -> None:
+        """Files that were not written again follow the warehouse's permissions too."""
+        for path in (*self._versions(), *(self._folder / name for name in (MANIFEST, *manifest.paths))):
+            if path.stat().st_mode & 0o777 != self._mode:
+                path.chmod(self._mode)
+
+    def _versions(self) -> list[Path]:
+        return [path for path in (self._folder / VERSIONS).iterdir() if _VERSION.fullmatch(path.name)]
 
 
 def _retired(before: Manifest, after: Manifest) -> dict[str, tuple[str, float]]:

@@ -39,6 +39,8 @@ class Manifest:
     """Each table's files: the path for other programs, and the version that it now stands for."""
     retired: dict[str, tuple[str, float]] = field(default_factory=dict)
     """Versions that a running query may still read: the path that each had, and when it gave way."""
+    warehouse: str = ""
+    """The way to it from the folder, so that the two can move together."""
     format_version: int = FORMAT_VERSION
 
     @property
@@ -56,7 +58,7 @@ class Manifest:
                 raise WarehouseError(f"{folder} was exported by a later cubemine. Upgrade cubemine.")
             return cls(**stored)
         except (ValueError, TypeError, KeyError):
-            raise WarehouseError(f"{MANIFEST} in {folder} is damaged. Delete it, and export again.") from None
+            raise WarehouseError(f"{MANIFEST} in {folder} is damaged. Export to a new folder.") from None
 
     @classmethod
     def in_folder(cls, folder: Path) -> Manifest | None:
