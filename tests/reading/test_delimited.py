@@ -173,6 +173,44 @@ def test_real_rows_that_mention_a_total_are_kept(read, row):
     assert (len(rows), part.skipped) == (4, 0)
 
 
+@pytest.mark.parametrize("day", ["2024-01-{:02}", "202401{:02}"])
+@pytest.mark.parametrize(
+    "items",
+    [
+        ["WIN-001", "SPR-002", "SUM-001", "SUM 002"],
+        ["1001", "1002", "1003", "1004", "TOTAL-CARE"],
+        ["Tea", "Colgate", "Colgate Total", "Dim Sum"],
+    ],
+)
+def test_codes_and_names_like_totals_are_kept_beside_an_optional_column(read, day, items):
+    rng = random.Random(1)
+    sales = [
+        (
+            rng.choice(items),
+            day.format(rng.randint(1, 28)),
+            rng.choice(["Ann", "Bo", "Cy", ""]),
+            rng.randint(9, 99),
+        )
+        for _ in range(200)
+    ]
+    lines = [("item", "day", "seller", "amount"), *sales, ("Total", "", "", sum(sale[3] for sale in sales))]
+    part, rows = read("".join(",".join(map(str, line)) + "\n" for line in lines))
+    assert (len(rows), part.skipped) == (200, 1)
+
+
+def test_a_rounded_subtotal_is_skipped_beside_an_optional_column(read):
+    west = "West,Tea,100\nWest,,200\nWest Total,,301\n"
+    rows = read(f"region,item,amount\n{west}East,Tea,7\nEast,Jam,9\nEast Total,,16\n")[1]
+    assert [row[2] for row in rows] == ["100", "200", "7", "9"]
+
+
+def test_a_sale_without_words_whose_quantity_is_the_sum_of_those_above_is_kept(read):
+    lines = ["Ann,1,9.5", "Bo,2,4", ",3,7", "Cy,1,2", ",5,1", "Di,2,8", "Ed,1,1"]
+    text = "day,seller,quantity,amount\n" + "".join(f"20240101,{line}\n" for line in lines)
+    part, rows = read(text + ",,15,32.5\n")
+    assert (len(rows), part.skipped) == (7, 1)
+
+
 def test_a_sale_that_happens_to_equal_the_one_above_is_kept(read):
     assert len(read(HEADER + "2024-01-01,Acme,Tea,1\n2024-01-01,Total Wine,,1\n" + BODY)[1]) == 5
 

@@ -64,6 +64,7 @@ class Totals:
         """Positions count from the batch's first row, so those in the batch before are negative."""
         self._last_total: int | None = None
         self._running: dict[tuple[int, str], list[Decimal]] = {}
+        self._optional: dict[tuple[int, int], set[int]] = {}
         self._shapes: set[tuple[object, ...]] = set()
         self._kinds: list[str] = []
         self._names: set[tuple[int, str]] = set()
@@ -75,7 +76,7 @@ class Totals:
         self._earlier, self._columns = self._columns, columns
         self._skipped = [position - shift for position in self._skipped if position >= 0]
         self._last_total = None if self._last_total is None else self._last_total - shift
-        self._running = {}
+        self._running, self._optional = {}, {}
 
     def skip(self, position: int) -> None:
         self._skipped.append(position)
@@ -120,7 +121,11 @@ class Totals:
             verdict = self._is_labelled_total(position, row, *labels[0], gaps, is_broken)
         else:
             bare = bool(gaps) and gaps == self._described() and not is_broken
-            verdict = bare and self._adds_up(position, row, is_suspect=True, least_rows=2)
+            verdict = (
+                bare
+                and self._adds_up(position, row, is_suspect=True, least_rows=2)
+                and (not self._has_likes(row, gaps) or self._adds_up(position, row, is_suspect=False))
+            )
         if verdict:
             self.found, self._last_total = True, position
         return verdict
@@ -129,7 +134,9 @@ class Totals:
         self, position: int, row: Row, at: int, label: re.Match[str], gaps: list[int], is_broken: bool
     ) -> bool:
         has_words = any(cell and each != at and not _is_amount(cell) for each, cell in enumerate(row))
-        is_misplaced = self._kind(at) in ("date", "amount")
+        # Among codes such as 1001 or WIN-001, SUM-002 is one more.
+        is_code = label.re is _LONGER_LABEL and (" " not in row[at] or _is_amount(row[at]))
+        is_misplaced = self._kind(at) == "date" or (self._kind(at) == "amount" and not is_code)
         if is_misplaced and (gaps or not has_words):
             return True
         if label.re is _SURE_LABEL:
@@ -150,10 +157,15 @@ class Totals:
         # Once one subtotal has added up, others of its shape need not.
         shape = (at, label.re, tuple(map(bool, row)))
         is_suspect = is_likely and bool(gaps)
-        if (only_amounts and is_evident) or (is_suspect and shape in self._shapes):
-            return True
         # A number before the label is an id, which may be the sum of those above by chance.
         stated = [""] * at + list(row[at:])
+        if only_amounts and is_evident:
+            is_last_total = label.re is _BARE_LABEL and leads and not rows_below
+            if is_last_total or not self._are_usual(gaps, row, at):
+                return True
+            return self._adds_up(position, stated, is_suspect=True, slack=_ROUNDING)
+        if is_suspect and shape in self._shapes:
+            return True
         is_echo = label.re is _BARE_LABEL and self._echoes_a_lone_row(position, row, at)
         if is_echo or ((is_likely or gaps) and self._adds_up(position, stated, is_suspect=is_suspect)):
             self._shapes.add(shape)
@@ -161,6 +173,27 @@ class Totals:
         if not self.found:
             self._names.add((at, row[at]))
         return False
+
+    def _are_usual(self, gaps: list[int], row: Row, at: int) -> bool:
+        """Whether rows without a label leave these cells empty too."""
+        amount = max(each for each, cell in enumerate(row) if cell)
+        if (at, amount) not in self._optional:
+            labelled = pc.match_substring_regex(self._columns[at], _MAYBE_LABEL, ignore_case=True)
+            real = pc.and_(pc.invert(labelled), self._columns[amount].is_valid())
+            self._optional[at, amount] = {
+                each for each in self._described() if self._columns[each].filter(real).null_count
+            }
+        return self._optional[at, amount].issuperset(gaps)
+
+    def _has_likes(self, row: Row, gaps: list[int]) -> bool:
+        """Whether a row has every number, and others lack just what it does. One sum may then be chance."""
+        numbers = [at for at in range(len(row)) if self._kind(at) == "amount"]
+        if not all(row[at] for at in numbers) or any(self._kind(at) == "date" for at in gaps):
+            return False
+        alike = [self._columns[at].is_null() for at in gaps] + [
+            self._columns[at].is_valid() for at in numbers
+        ]
+        return bool(reduce(pc.and_, alike).true_count > 1)
 
     def _is_full_total(self, position: int, row: Row, at: int, has_words: bool) -> bool:
         """A row that lacks nothing may be the sale of something called Grand Total."""
