@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from cubemine.mining.features import Features
@@ -80,6 +80,8 @@ class Card:
     """Of two classes, what the estimator's odds of the second are multiplied by, as its rate has moved."""
     member: str | None = None
     is_of_cube: bool = False
+    meanings: dict[str, str] = field(default_factory=dict)
+    """How a cube's model defined each measure and level that it learnt from."""
 
     @property
     def sources(self) -> list[str]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from cubemine.cubes.cube import Cube
 from cubemine.mining.features import Features, On, Population, Variable, fit_features, open_population
+from cubemine.mining.features.meanings import meanings
 from cubemine.mining.features.members import VISITS
 from cubemine.mining.features.scaling import finite
 from cubemine.mining.prediction.folds import Answers
@@ -52,6 +53,14 @@ def refuse_formulas(cube: Cube, variables: Sequence[Variable]) -> None:
                     f"The model needs {source!r}, which is no measure or level of cube {cube.fact!r}. "
                     "A model's file cannot bring formulas: keep such a model in the warehouse."
                 )
+
+
+def meanings_in(data: object, variables: Sequence[Variable]) -> dict[str, str]:
+    if not isinstance(data, Cube):
+        return {}
+    with data.open() as bound:
+        bound.engine.refuse_on_cluster("Prediction")
+        return meanings(bound, variables)
 
 
 @contextmanager

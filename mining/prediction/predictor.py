@@ -66,6 +66,12 @@ class Predictor(Result):
             offer.check(card.target)
         if isinstance(data, Cube) and self.is_from_file:
             examples.refuse_formulas(data, card.features.variables)
+        now = examples.meanings_in(data, card.features.variables) if card.meanings else {}
+        if changed := [name for name in now if now[name] != card.meanings.get(name)]:
+            raise QueryError(
+                f"This cube defines {changed[0]} differently from the one that the model learnt from. "
+                "Train it again."
+            )
         if member is None and isinstance(data, Cube) == card.is_of_cube:
             member = card.member
         with examples.opened(data, member, card.features.variables, offer.columns if offer else []) as rows:

@@ -105,7 +105,9 @@ def train(
             scheme = f"testing on later rows by {time}, in {len(splits)} steps"
         study = Study(examples, learner, splits, scheme)
         model, held_out = study.run(_described(data, member), known.size, screening, notes)
-        model = replace(model, card=replace(model.card, member=member, is_of_cube=isinstance(data, Cube)))
+        meanings = sampling.meanings_in(data, examples.sample.variables)
+        card = replace(model.card, member=member, is_of_cube=isinstance(data, Cube), meanings=meanings)
+        model = replace(model, card=card)
         codes = drawn(rows, "code")[0][study.tested]
     if offer:
         return replace(model, contacts=score_training_rows(model, data, offer, codes, held_out))

@@ -155,6 +155,12 @@ def test_a_model_outlives_loads_model_changes_and_undo(project):
     assert project.cli("train", *words, "--folds", 2, "--save", "spend").code == 0
     before = project.cli("predict", "spend", "--format", "json").json
 
+    project.model(MODEL.replace("sum(quantity)", "sum(quantity * 12)"))
+    project.load()
+    assert "defines units differently" in project.cli("predict", "spend").err
+    project.model(MODEL)
+    project.load()
+
     project.write("sales2.csv", SALES[SALES["day"] >= "2024-07-01"].to_csv(index=False))
     project.model(MODEL.replace("units: sum", "lines: count(*), units: sum"))
     project.load()
@@ -177,6 +183,13 @@ def test_fact_rows_can_be_learnt_from_and_tested_by_month(cube):
     )
     found = model.predict(cube.slice(region="East")).to_pandas()
     assert model.scores["r2"] > 0.7 and len(found) == (SALES["region"] == "East").sum()
+
+
+def test_a_model_keeps_every_kind_of_feature_and_holds_rows_out_by_customer(cube):
+    on = ["rfm", "share:region", "bought:region", "units:month", "region"]
+    assert len(mining.train(cube, "units", "customer", on=on, method="tree", folds=2).predict(cube))
+    by_row = mining.train(cube, "revenue", "rows", on="units", method="tree", folds=2)
+    assert "same customer were held out together" in by_row.notes[0]
 
 
 def test_a_measure_that_is_defined_from_the_target_is_a_leak(cube):
