@@ -22,7 +22,7 @@ from cubemine.cubes.naming import id_name
 from cubemine.cubes.outline_axis import Axis, Heading, Path
 from cubemine.cubes.output import Rows
 from cubemine.cubes.pivot import Cells, cross_table, read_cells
-from cubemine.cubes.views import Top, View, compile_view, heading_columns
+from cubemine.cubes.views import Top, View, heading_columns, view_tree
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.periods import day_of
 from cubemine.warehouse.suffixes import CELL, CLOSING
@@ -226,10 +226,10 @@ class Outline:
         is_total = depths[0] < self._asked[0] or depths[1] < self._asked[1]
         view = View(down, measures, top=None if is_turned else self._top_of(down), is_total=is_total)
         narrowed = self._bound.refiltered([*self._bound.filters, *narrowing])
-        statement = compile_view(narrowed.slice, view, across=across, with_keys=True)
-        self.notes |= dict.fromkeys(statement.notes)
-        statement.tree.set("order", None)
-        return statement.tree
+        tree, notes = view_tree(narrowed.slice, view, across)
+        self.notes |= dict.fromkeys(notes)
+        tree.set("order", None)
+        return tree
 
     def _read(self, query: exp.Select, down: Sequence[Level], across: Sequence[Level], *more: str) -> Cells:
         """`more` names columns to give after the measures."""

@@ -67,6 +67,12 @@ def compile_view(
     return _ViewCompiler(slice, view, across).statement(with_keys)
 
 
+def view_tree(slice: Slice, view: View, across: Sequence[Level]) -> tuple[exp.Select, tuple[str, ...]]:
+    """A view with its keys, and its notes, to build on. Writing its text would take half as long again."""
+    compiler = _ViewCompiler(slice, view, across)
+    return compiler.tree(with_keys=True), compiler.notes
+
+
 def heading_columns(level: Level) -> tuple[str, str]:
     """The columns for the name and the id of a level that runs across."""
     return f"{level.field}__heading", f"{level.field}__heading_id"
@@ -93,8 +99,12 @@ class _ViewCompiler:
             if not self._sorts_by_level(key)
         }
 
-    def statement(self, with_keys: bool) -> Statement:
-        view, fields = self._view, [level.field for level in self._rows]
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(self._compilation.notes)
+
+    def tree(self, with_keys: bool) -> exp.Select:
+        view = self._view
         if clash := {level.field.lower() for level in self._shown} & {name.lower() for name in view.measures}:
             raise QueryError(f"{min(clash)!r} would name two columns. Rename the measure with `as NAME`.")
         rows = self._named_rows()
@@ -105,13 +115,17 @@ class _ViewCompiler:
         for level in with_paths(self._across):
             name, key = heading_columns(level)
             columns |= {name: trees.ref(name_name(level)), key: trees.ref(id_name(level))}
-        tree = self._compilation.steps.before(trees.select(columns, trees.table(rows), order=self._order()))
+        return self._compilation.steps.before(trees.select(columns, trees.table(rows), order=self._order()))
+
+    def statement(self, with_keys: bool) -> Statement:
+        view, tree, fields = self._view, self.tree(with_keys), [level.field for level in self._rows]
         formulas = Formulas(self._slice.star, self._slice.fact, {}, None)
         formats = (*[None] * len(fields), *map(formulas.format_of, view.measures.values()))
         sql = tree.sql(trees.DIALECT, copy=False)
-        notes, scans = tuple(self._compilation.notes), self._compilation.scans
-        names = (*fields, *view.measures)
-        return Statement(tree, sql, self._rows, names, formats, notes, scans, self._slice.star.is_limited)
+        names, scans = (*fields, *view.measures), self._compilation.scans
+        return Statement(
+            tree, sql, self._rows, names, formats, self.notes, scans, self._slice.star.is_limited
+        )
 
     @property
     def _has_other(self) -> bool:

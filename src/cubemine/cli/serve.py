@@ -1,6 +1,7 @@
 """`cubemine serve`."""
 
 import argparse
+import gc
 import os
 import socket
 import ssl
@@ -17,6 +18,8 @@ from cubemine.warehouse.locate import locate_warehouse
 from cubemine.web import Settings, create_app
 from cubemine.web.page import vega_script
 from cubemine.web.tokens import TOKENS_FILE
+
+_COLLECT_OFTEN = 5_000, 2, 2
 
 
 def port_number(text: str) -> int:
@@ -98,6 +101,9 @@ def _serve(settings: Settings, arguments: argparse.Namespace) -> None:
     except (OSError, ssl.SSLError) as error:
         raise CubemineError(f"Cannot use {arguments.certificate} and its key: {error.strerror}.") from None
     vega_script()
+    # Clicks leave cycles of SQL trees. Collected rarely, with all the modules, they stall a later click.
+    gc.freeze()
+    gc.set_threshold(*_COLLECT_OFTEN)
     with _listen(settings.host, arguments.port) as listener:
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         url = f"{'https' if arguments.certificate else 'http'}://{host}:{listener.getsockname()[1]}/"

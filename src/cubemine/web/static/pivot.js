@@ -77,6 +77,14 @@ function Head(props) {
   /** @param {Heading} column */
   const sorts = (column) => (namesMeasures ? { tabindex: -1 } : sorting(props, measures[0], column.path));
 
+  const uses = columns.map(({ depth, names }) => depth === 1 && names.at(-1));
+  /** Two Springfields side by side are told apart by their parents. @param {Heading} column */
+  const namesake = ({ depth, names }) =>
+    depth === 1 &&
+    names.length > 1 &&
+    uses.indexOf(names.at(-1)) !== uses.lastIndexOf(names.at(-1)) &&
+    html`<small>${memberName(names.at(-2))}</small>`;
+
   const lines = Array.from({ length: deepest }, (_, above) =>
     columns.map((column, place) => {
       if (column.depth === above && column.listed) {
@@ -91,7 +99,7 @@ function Head(props) {
         rowspan=${column.listed ? 1 : deepest - above}
         title=${column.names.join(" › ")}
       >
-        <${Opener} ...${props} side="columns" heading=${column} />${memberName(column.names.at(-1))}
+        <${Opener} ...${props} side="columns" heading=${column} />${memberName(column.names.at(-1))}${namesake(column)}
       </th>`;
     }),
   );
