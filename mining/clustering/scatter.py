@@ -43,7 +43,7 @@ def scatter(axes: list[tuple[Feature, Floats]], clusters: list[int], legend: lis
             point[field] = float(f"{value:.7g}")
         encoding[field] = {"field": field, "type": "quantitative", "axis": {}, **_scale(feature, values)}
         encoding[field]["axis"]["title"] = feature.name
-    subtitle = "A missing value is drawn at the mean" if any(each.missing for each, _ in axes) else None
+    subtitle = "A missing value is drawn at the mean" if any(each.missing for each, _ in axes) else ""
     mark = {"type": "circle", "opacity": 0.6}
     return spec(title, points, subtitle=subtitle, mark=mark, encoding=encoding, width=480, height=320)
 

@@ -65,7 +65,7 @@ class Silhouettes:
         for setting, labeller in choices.items():
             if (score := self.of(labeller)[0]) is not None:
                 scores[setting] = score
-                sizes = np.bincount(labeller.of(self.sample.points), self.sample.weights)
+                sizes = np.bincount(labeller.of(self.sample.points), self.sample.weights).astype(float)
                 if is_lopsided(sizes) or _is_shattered(sizes, score):
                     useless.add(setting)
         return {setting: score for setting, score in scores.items() if setting not in useless} or scores

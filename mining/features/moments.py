@@ -11,7 +11,7 @@ import numpy as np
 
 from cubemine.mining.features.batches import in_parallel, numbers
 from cubemine.mining.features.population import Population
-from cubemine.mining.features.scaling import FAR_FROM_ZERO, finite
+from cubemine.mining.features.scaling import FAR_FROM_ZERO, Floats, finite
 from cubemine.sql import Step, literal
 from cubemine.sql.errors import QueryError
 
@@ -82,14 +82,14 @@ def _moments_about(population: Population, values: Sequence[str], origins: list[
 
 
 @np.errstate(all="ignore")
-def _power_sums(batch: pa.RecordBatch) -> list[list[float]]:
+def _power_sums(batch: pa.RecordBatch) -> Floats:
     """For each column, its count and the sums of its first four powers."""
     sums, spare = [], np.empty(len(batch))
     for column in batch.columns:
         values = numbers(column.drop_null() if column.null_count else column)
         squares = np.square(values, out=spare[: len(values)])
         sums.append([len(values), values.sum(), values @ values, squares @ values, squares @ squares])
-    return sums
+    return np.array(sums, float)
 
 
 def _from_sums(value: str, origin: float, count: int, *sums: float) -> Moments:
