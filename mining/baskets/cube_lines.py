@@ -11,13 +11,13 @@ from sqlglot import exp
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.levels import Level
 from cubemine.mining.baskets.lines import Lines
+from cubemine.mining.revenue import named_as_revenue
 from cubemine.sql import quote
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse import star
 from cubemine.warehouse.model import TIME
 
 _ITEM_WORDS = ("product", "item", "sku", "article")
-_REVENUE_WORDS = ("revenue", "sales", "amount", "turnover")
 
 
 @dataclass
@@ -93,8 +93,7 @@ class CubeLines(Lines):
         measures = self.bound.fact.measures
         if name is not None and name not in measures:
             raise QueryError(f"There is no measure {name!r}. {suggest(name, measures)}")
-        usual = [each for word in _REVENUE_WORDS for each in measures if each.lower() == word]
-        for each in usual if name is None else [name]:
+        for each in named_as_revenue(self.bound.fact) if name is None else [name]:
             tree = sqlglot.parse_one(measures[each].sql, dialect="duckdb")
             if isinstance(tree, exp.Sum) and not tree.find(exp.Distinct) and not measures[each].over_time:
                 for column in list(tree.find_all(exp.Column)):

@@ -15,8 +15,9 @@ from cubemine.mining.baskets.cube_lines import CubeLines
 from cubemine.mining.baskets.lines import Lines
 from cubemine.mining.baskets.scratch import Progress, Scratch
 from cubemine.mining.baskets.table_lines import VIEW, TableLines, Transactions
-from cubemine.sql import Engine, literal, quote
-from cubemine.sql.errors import QueryError, suggest
+from cubemine.mining.stored_tables import StoredTable, exact_path, existing_file, is_stored
+from cubemine.sql import Engine
+from cubemine.sql.errors import QueryError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +27,6 @@ Data: TypeAlias = (
     "Cube | Transactions | pd.DataFrame | pa.Table | str | os.PathLike[str] | Iterable[Iterable[object]]"
 )
 
-_DATABASE_ENDINGS = (".duckdb", ".db", ".ddb")
 _SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons"}
 
 
@@ -41,7 +41,7 @@ def open_lines(data: Data, progress: Progress | None) -> Iterator[Lines]:
     with Engine.in_memory() as engine:
         source = given.source
         if isinstance(source, str | os.PathLike):
-            source = _open_file(engine, Path(source).expanduser(), given, notes)
+            source = _open_file(engine, existing_file(source), given, notes)
         with _viewing(engine, source):
             lines = TableLines(Scratch(engine, progress), given)
             lines.notes += notes
@@ -69,33 +69,15 @@ def _viewing(engine: Engine, source: Any) -> Iterator[None]:
 
 def _open_file(engine: Engine, path: Path, given: Transactions, notes: list[str]) -> str | list[list[str]]:
     """A query for a table's rows, or else the baskets on the file's lines."""
-    if not path.is_file():
-        raise QueryError(f"There is no file {path}.")
-    if given.table or path.suffix.lower() in _DATABASE_ENDINGS:
-        return _stored_table(engine, path, given.table)
-    # DuckDB would take these letters in a path for a pattern.
-    exact_path = literal("".join(f"[{letter}]" if letter in "*?[" else letter for letter in str(path)))
-    if path.suffix.lower() == ".parquet":
-        return f"FROM read_parquet({exact_path})"
+    if given.table or is_stored(path):
+        return f"FROM {StoredTable(path, given.table).open(engine)}"
     if not (given.basket or given.customer):
         baskets, separators = _read_baskets(path)
         if not (baskets and {"basket", "customer"} & set(baskets[0]) and given.item in baskets[0]):
             notes.append(f"{path.name} was read as one basket a line, with {separators} between items.")
             return baskets
-    engine.keep("file_lines", f"FROM read_csv({exact_path}, header = true, all_varchar = true)")
+    engine.keep("file_lines", f"FROM read_csv({exact_path(path)}, header = true, all_varchar = true)")
     return "FROM file_lines"
-
-
-def _stored_table(engine: Engine, path: Path, table: str | None) -> str:
-    engine.attach(path, "given", read_only=True)
-    names = engine.column(
-        "SELECT CASE table_schema WHEN 'main' THEN table_name ELSE table_schema || '.' || table_name END "
-        "FROM information_schema.tables WHERE table_catalog = 'given' ORDER BY 1"
-    )
-    table = table or (names[0] if len(names) == 1 else None)
-    if table is None or table not in names:
-        raise QueryError(f"Name a table of {path.name} (--table). {suggest(table or '', names)}")
-    return f"FROM {quote('given', *table.split('.', 1))}"
 
 
 def _read_baskets(path: Path) -> tuple[list[list[str]], str]:

@@ -12,12 +12,12 @@ from cubemine.cubes.filters import DayFilter, days_kept
 from cubemine.cubes.formula_text import measure_of
 from cubemine.cubes.formulas import Formulas, Term
 from cubemine.cubes.levels import Level
+from cubemine.mining.revenue import named_as_revenue
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.periods import day_of
 
-_MONEY_WORDS = ("revenue", "sales", "amount", "turnover", "spend")
 _TOTALS = (parts.SUM, parts.COUNT, parts.ROWS, parts.DISTINCT)
 
 
@@ -54,8 +54,7 @@ def is_total(bound: BoundCube, measure: str) -> bool:
 
 def money_measure(bound: BoundCube) -> str:
     """What members spend: the measure with a name for it, or else the first total."""
-    named = [measure.name for word in _MONEY_WORDS if (measure := measure_of(bound.fact, word))]
-    for name in [*named, *bound.fact.measures]:
+    for name in [*named_as_revenue(bound.fact), *bound.fact.measures]:
         if is_total(bound, name):
             return name
     raise QueryError(f"Cube {bound.fact.name!r} has no sum to stand for spend. Add one to the model.")
