@@ -141,7 +141,8 @@ class Session:
             stop(owner)
 
     def upload(self, table: pa.Table, schema: str) -> Frame:
-        return self.spark.createDataFrame(table, schema)
+        # pyspark fails on an Arrow table without rows.
+        return self.spark.createDataFrame(table if len(table) else [], schema)
 
     def hold(self, frame: Frame) -> tuple[Frame, int]:
         """Compute and count rows in one job. A cache would be shared with other sessions, and recomputed."""

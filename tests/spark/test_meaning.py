@@ -100,7 +100,7 @@ def cube(spark, odd):
         spark.conf.set(name, value)
     yield cubemine.cube(odd.model_path, "sales", spark=spark)
     assert {name: spark.conf.get(name) for name in CONTRARY} == CONTRARY
-    assert not [table for table in spark.catalog.listTables() if "cubemine" in table.name]
+    assert not spark.sql("SHOW VIEWS LIKE 'cubemine*'").collect()
     for name in CONTRARY:
         spark.conf.unset(name)
 
