@@ -51,7 +51,7 @@ def read_typed(given: str | os.PathLike[str], wanted: Sequence[str], texts: Sequ
             replace(each, kind="text", unread={}, doubt="") if each.name in texts else each
             for each in profiled(engine, "file_rows", pieces, source).fields
         ]
-        columns = ", ".join(f"{_typed(each)} AS {each.text}" for each in fields)
+        columns = ", ".join(f"{_typed(each, each.name in texts)} AS {each.text}" for each in fields)
         rows = engine.arrow(f"SELECT {columns} FROM file_rows").rename_columns([each.name for each in fields])
     problems = {each.name: problem for each in fields if (problem := _problem(each, path.name))}
     notes = (
@@ -85,7 +85,9 @@ def _with_first_row(part: Part) -> Part:
     return replace(part, columns=names, typed=typed, batches=itertools.chain([first], part.batches))
 
 
-def _typed(field: Field) -> str:
+def _typed(field: Field, is_known_text: bool) -> str:
+    if field.is_all_missing and not is_known_text:
+        return "CAST(NULL AS DOUBLE)"
     if field.kind == "text":
         marks = field.missing_marks
         return f"CASE WHEN {field.text} NOT IN {listed(marks)} THEN {field.text} END" if marks else field.text

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from cubemine.cubes.output import Rows, html_paragraphs, html_table, text_table
 from cubemine.cubes.result import PREVIEW_ROWS, TableResult
-from cubemine.mining.forecasting.words import Unit, decimals
+from cubemine.mining.words import Unit, decimals
 from cubemine.sql import Engine, literal, steps
 
 if TYPE_CHECKING:

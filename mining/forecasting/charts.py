@@ -11,7 +11,7 @@ from cubemine.cubes.charts.axes import number, number_axis, period_axis
 from cubemine.cubes.charts.marks import BLUE, ORANGE, TIP, WIDTH, Spec, spec
 from cubemine.mining.forecasting.arrays import Floats, quotient
 from cubemine.mining.forecasting.projection import Projection
-from cubemine.mining.forecasting.words import Unit
+from cubemine.mining.words import Unit
 
 HEIGHT = 160
 _BARS = "▁▂▃▄▅▆▇█"

@@ -15,7 +15,7 @@ from cubemine.mining.forecasting.formula import Kind
 from cubemine.mining.forecasting.names import member_name
 from cubemine.mining.forecasting.projection import Projection
 from cubemine.mining.forecasting.timeline import Timeline
-from cubemine.mining.forecasting.words import (
+from cubemine.mining.words import (
     Unit,
     counted,
     day_name,

@@ -21,7 +21,7 @@ from cubemine.mining.forecasting.outlook import Outlook
 from cubemine.mining.forecasting.projection import Projection
 from cubemine.mining.forecasting.series import grouping_of, levels_asked
 from cubemine.mining.forecasting.timeline import LONGEST_HORIZON, find_timeline
-from cubemine.mining.forecasting.words import day_name
+from cubemine.mining.words import day_name
 from cubemine.sql.errors import QueryError
 
 if TYPE_CHECKING:

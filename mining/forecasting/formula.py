@@ -15,7 +15,7 @@ from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.formula_text import parse
 from cubemine.cubes.trees import DIALECT
 from cubemine.mining.forecasting.arrays import Floats, quotient
-from cubemine.mining.forecasting.words import Unit
+from cubemine.mining.words import Unit
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.model import Measure
 

@@ -13,7 +13,7 @@ from cubemine.cubes.levels import Level, finest
 from cubemine.cubes.output import shown
 from cubemine.mining.forecasting import facts
 from cubemine.mining.forecasting.arrays import Ints
-from cubemine.mining.forecasting.words import capitalised
+from cubemine.mining.words import capitalised
 from cubemine.sql import listed, steps
 
 if TYPE_CHECKING:

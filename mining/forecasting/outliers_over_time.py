@@ -22,7 +22,7 @@ from cubemine.mining.forecasting.formula import Formula
 from cubemine.mining.forecasting.names import segment_name, segment_names, subject
 from cubemine.mining.forecasting.series import SeriesSource, grouping_of, levels_asked
 from cubemine.mining.forecasting.timeline import Timeline, find_timeline
-from cubemine.mining.forecasting.words import Unit, counted, decimals, listing
+from cubemine.mining.words import Unit, counted, decimals, listing
 from cubemine.sql.errors import QueryError
 
 _FIELDS = {"period": "VARCHAR"} | dict.fromkeys(("actual", "expected", "impact", "score"), "DOUBLE")

@@ -15,7 +15,7 @@ from cubemine.mining.forecasting import facts
 from cubemine.mining.forecasting.arrays import Floats, Ints
 from cubemine.mining.forecasting.formula import Formula
 from cubemine.mining.forecasting.names import slice_name
-from cubemine.mining.forecasting.words import day_name, period_name
+from cubemine.mining.words import day_name, period_name
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.model import TIME
 

@@ -11,7 +11,7 @@ from cubemine.mining.forecasting import facts, rhythm
 from cubemine.mining.forecasting.arrays import Flags, Floats, Ints, zeroed
 from cubemine.mining.forecasting.formula import Formula, Kind
 from cubemine.mining.forecasting.rhythm import Activity
-from cubemine.mining.forecasting.words import period_name
+from cubemine.mining.words import period_name
 from cubemine.sql import steps
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse import star

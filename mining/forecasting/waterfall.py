@@ -9,7 +9,7 @@ from cubemine.cubes.charts.marks import BLUE, GREY, ORANGE, TIP, WIDTH, Spec, sp
 from cubemine.mining.forecasting.charts import svg, svg_text
 from cubemine.mining.forecasting.effects import Effects
 from cubemine.mining.forecasting.names import segment_name
-from cubemine.mining.forecasting.words import Unit
+from cubemine.mining.words import Unit
 
 _ROW_HEIGHT, _LABEL_WIDTH, _FIGURE_WIDTH = 22, 230, 80
 

@@ -9,7 +9,7 @@ from cubemine.mining.forecasting.cells import Cells
 from cubemine.mining.forecasting.effects import Effect, Effects
 from cubemine.mining.forecasting.names import member_name, segment_name
 from cubemine.mining.forecasting.splits import LargeRow, MixRate, Movers, PriceVolumeMix
-from cubemine.mining.forecasting.words import counted, day_name, decimals, listing, percent, plural
+from cubemine.mining.words import counted, day_name, decimals, listing, percent, plural
 
 _MOST_TOLD = 3
 _NOTABLE_SHARE = 0.05

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.stats import chi2
 
 from cubemine.mining.features import Features, Floats
-from cubemine.mining.forecasting.words import Unit, decimals
 from cubemine.mining.outlying.judge import Judge
+from cubemine.mining.words import Unit, decimals
 
 _MOST_REASONS = 3
 _NOTABLE = 9.0

@@ -6,10 +6,10 @@ import pyarrow as pa
 
 from cubemine.cubes.cube import Cube
 from cubemine.mining.features import Features, On, Population, fit_features, open_population
-from cubemine.mining.forecasting.words import counted, listing
 from cubemine.mining.outlying.judge import FEWEST_PEERS, SQL, Judge, learn
 from cubemine.mining.outlying.reasons import reasons
 from cubemine.mining.outlying.result import OddOnes
+from cubemine.mining.words import counted, listing
 from cubemine.sql.errors import QueryError
 
 MOST_FEATURES = 120

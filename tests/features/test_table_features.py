@@ -71,6 +71,15 @@ def test_case_and_spacing_in_a_files_header_do_not_count(tmp_path):
     assert list(described(tmp_path / "loud.csv", on=["net_income"])[0].x0) == [1]
 
 
+def test_a_column_of_nothing_but_marks_is_missing(tmp_path):
+    (tmp_path / "one.csv").write_text("age,income,plan\n31,?,basic\n")
+
+    found, population = described(tmp_path / "one.csv", on=["income"])
+
+    assert not population.variables[0].is_category
+    assert found.x0.isna().all()
+
+
 def test_a_file_without_a_header_loses_no_row(tmp_path):
     (tmp_path / "plain.data").write_text("5.1,3,a\n4.9,2,b\n5.1,3,a\n")
 

@@ -96,6 +96,10 @@ class Field:
         )
 
     @property
+    def is_all_missing(self) -> bool:
+        return all(text.lower() in _MISSING for text in self.common)
+
+    @property
     def missing_marks(self) -> list[str]:
         if self.kind == "text":
             # NA may be a territory, but these are only ever a database's word for empty.
