@@ -27,11 +27,14 @@ FROM (
 WHERE place = 1;
 
 -- name: largest_members
-SELECT key, max(name), max(path), max(other), count(*) OVER ()
-FROM {{cells}} AS cells
-JOIN {{members}} AS others ON others.code = cells.other
-GROUP BY key
-ORDER BY CAST(sum(abs(amount)) AS FLOAT) DESC NULLS LAST, key
+SELECT key, name, path, other, count(*) OVER ()
+FROM (
+    SELECT key, max(name) AS name, max(path) AS path, max(other) AS other, sum(abs(amount)) AS size
+    FROM {{cells}} AS cells
+    JOIN {{members}} AS others ON others.code = cells.other
+    GROUP BY key
+)
+ORDER BY CAST(size AS FLOAT) DESC NULLS LAST, key
 LIMIT {{most}};
 
 -- name: profiles

@@ -126,3 +126,11 @@ def test_kmeans_finds_the_three_kinds_of_buyer(cube, shop):
     assert {(int(buyer) % 3, label) for buyer, label in found.fetch().values} == {(2, 1), (1, 2), (0, 3)}
     expected = mining.cluster(shop.cube(), "customer", on=["price"], k=3)
     assert np.isclose(found.inertia, expected.inertia)
+
+
+def test_kmeans_takes_every_kind_of_feature(cube, shop):
+    found, expected = (
+        mining.cluster(each, "customer", on=["rfm", "share:aisle", "region"], k=1)
+        for each in (cube, shop.cube())
+    )
+    assert np.allclose(found.partition.means, expected.partition.means)
