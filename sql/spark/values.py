@@ -13,7 +13,7 @@ from cubemine.sql.spark.templates import Chooser, Rule, TypeOf, always, refusal,
 
 _ALIKE = (
     *(exp.And, exp.Or, exp.Case, exp.If, exp.Coalesce, exp.Nullif, exp.Greatest, exp.Least, exp.Exists),
-    *(exp.Abs, exp.Sign, exp.Sqrt, exp.Exp, exp.Pow, exp.IsNan, exp.BitwiseXor),
+    *(exp.Abs, exp.Sign, exp.Sqrt, exp.Exp, exp.Pow, exp.Asinh, exp.IsNan, exp.BitwiseXor),
     *(exp.Year, exp.Quarter, exp.Month, exp.Day, exp.Hour, exp.Minute, exp.Second),
     *(exp.Count, exp.Sum, exp.Min, exp.Max, exp.LogicalOr, exp.LogicalAnd, exp.CountIf, exp.AnyValue),
     *(exp.Stddev, exp.StddevSamp, exp.StddevPop, exp.Variance, exp.VariancePop, exp.BitwiseOrAgg, exp.ArgMax),

@@ -130,7 +130,7 @@ def test_kmeans_finds_the_three_kinds_of_buyer(cube, shop):
 
 def test_kmeans_takes_every_kind_of_feature(cube, shop):
     found, expected = (
-        mining.cluster(each, "customer", on=["rfm", "share:aisle", "region"], k=1)
+        mining.cluster(each, "customer", on=["rfm", "share:aisle", "region", "revenue ** 9"], k=1)
         for each in (cube, shop.cube())
     )
     assert np.allclose(found.partition.means, expected.partition.means)
