@@ -74,7 +74,8 @@ def list_facts(bound: BoundCube, limit: int | None, offset: int, *, source: bool
     step = _SQL["fact_rows"].fill(
         columns=", ".join(sql for _, sql in columns), joins=" ".join(joins), order=order
     )
-    formats = tuple(_as_stored(kind) for _, kind, *_ in bound.engine.rows(f"DESCRIBE {step}"))
+    # As a subquery, its columns all get names of their own.
+    formats = tuple(map(_as_stored, bound.engine.types(f"SELECT * FROM ({step})").values()))
     names = _distinct([name for name, _ in columns])
     return FetchedResult(Rows(names, bound.engine.rows(step), count, formats=formats))
 

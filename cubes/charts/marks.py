@@ -129,7 +129,7 @@ def heat_map(
     step = max(step, upright) if fits else step
     turned = {"labelAngle": 0} if fits else {"labelAngle": -40, "labelAlign": "left", "labelLimit": 160}
     encoding = {
-        "x": member_axis("across", across, across_title, orient="top", **turned),
+        "x": member_axis("across", across, across_title, orient="top", labelOverlap=False, **turned),
         "y": member_axis("down", down),
         **TIP,
     }
