@@ -63,3 +63,10 @@ def test_a_joined_list_has_one_unit_too(project):
     project.write("tax2.csv", "rate,tax\nhigh,19\n")
     with pytest.raises(LoadError, match="'19' among the percentages"):
         project.load()
+
+
+def test_an_exponent_is_read_beside_a_column_named_n(project):
+    project.model("facts: {sales: {source: sales.csv, measures: {revenue: sum(amount * n)}}}")
+    project.write("sales.csv", "n,amount\n2,1.5e3\n1,0.25\n")
+    project.load()
+    assert project.total("revenue") == 3000.25

@@ -68,8 +68,10 @@ def unsigned(text: str, mark: str, *, exponent: bool, percent: bool) -> str:
 
 def _shifted(digits: str, places: str) -> str:
     """DuckDB's own cast of an exponent to a decimal drops digits, so the point is moved in the text."""
-    padded = "repeat('0', greatest(-n.places, 0)) || replace(n.digits, '.', '') || repeat('0', abs(n.places))"
-    point = "strlen(split_part(n.digits, '.', 1)) + greatest(n.places, 0)"
+    # With a dot, `n.places` would be looked for in a source's column named n.
+    text, shift = "n['digits']", "n['places']"
+    padded = f"repeat('0', greatest(-{shift}, 0)) || replace({text}, '.', '') || repeat('0', abs({shift}))"
+    point = f"strlen(split_part({text}, '.', 1)) + greatest({shift}, 0)"
     moved = f"left({padded}, {point}) || '.' || rtrim(substr({padded}, {point} + 1), '0')"
     return f"list_transform([{{'digits': {digits}, 'places': {places}}}], lambda n: {moved})[1]"
 
