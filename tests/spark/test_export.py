@@ -137,8 +137,9 @@ def test_files_are_as_private_as_the_warehouse(shop):
     for mode in (0o640, 0o600):
         shop.warehouse.chmod(mode)
         cubemine.export()
-        files = [*shop.out.rglob("*.parquet"), *shop.out.glob("_versions/[!.]*"), shop.out / "cubemine.json"]
+        files = [*shop.out.rglob("*.parquet"), *shop.out.glob("_versions/[!.]*")]
         assert {path.stat().st_mode & 0o777 for path in files} == {mode & 0o444}
+        assert (shop.out / "cubemine.json").stat().st_mode & 0o777 == mode
 
 
 @pytest.mark.parametrize("name", ["_versions/1.manifest", "fact_sales/time__month=2020-01/data.parquet"])
@@ -171,6 +172,11 @@ def test_a_folder_serves_one_warehouse(shop):
         (["query", "--engine", "spark"], "has changed since"),
         (["query", "--warehouse", "warehouse-export"], "use --engine spark"),
         (["query", "--engine", "spark", "--save", "x"], "Nothing is saved from Spark"),
+        (["facts", "--source", "--engine", "spark"], "does not run on Spark"),
+        (["cluster", "city", "--linkage", "ward", "--engine", "spark"], "does not run on Spark"),
+        (["cluster", "--drop", "x", "--engine", "spark"], "does not run on Spark"),
+        (["cluster", "sales/a.csv", "--engine", "spark"], "does not run on Spark"),
+        (["itemsets", "--file", "sales/a.csv", "--engine", "spark"], "does not run on Spark"),
         (["sequences", "--engine", "spark"], "does not run on Spark"),
     ],
 )

@@ -219,9 +219,11 @@ class _Exporter:
 
     def _protect(self, manifest: Manifest) -> None:
         """Files that were not written again follow the warehouse's permissions too."""
-        for path in (*self._versions(), *(self._folder / name for name in (MANIFEST, *manifest.paths))):
-            if path.stat().st_mode & 0o777 != self._mode:
-                path.chmod(self._mode)
+        modes = dict.fromkeys([*self._versions(), *map(self._folder.joinpath, manifest.paths)], self._mode)
+        modes[self._folder / MANIFEST] = self._mode | 0o200
+        for path, mode in modes.items():
+            if path.stat().st_mode & 0o777 != mode:
+                path.chmod(mode)
 
     def _versions(self) -> list[Path]:
         return [path for path in (self._folder / VERSIONS).iterdir() if _VERSION.fullmatch(path.name)]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cubemine.cli.options import positive_int
+from cubemine.cli.options import positive_int, refuse_on_spark
 from cubemine.cli.progress import progress_on_terminal
 from cubemine.cli.slicing import add_slice, check_printable, show, sliced_cube
 from cubemine.cubes.result import Result
@@ -99,6 +99,7 @@ def _data(arguments: argparse.Namespace) -> Data:
         return sliced_cube(arguments)
     if arguments.where or arguments.cube:
         arguments.usage_error("--where and --cube slice a warehouse, not a --file")
+    refuse_on_spark(arguments, "Mining a --file")
     check_printable(arguments)
     return Transactions(arguments.file, table=arguments.table, **columns)
 

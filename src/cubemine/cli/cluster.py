@@ -5,7 +5,7 @@ import logging
 from dataclasses import replace
 from typing import Any
 
-from cubemine.cli.options import positive_int
+from cubemine.cli.options import positive_int, refuse_on_spark
 from cubemine.cli.slicing import show, warehouse_of
 from cubemine.cli.subjects import SUBJECT_HELP, add_subject, subject_of
 from cubemine.cubes.restricting import newest_star
@@ -55,7 +55,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.drop:
         return _drop(arguments)
-    clustering = cluster(*subject_of(arguments), **settings_of(arguments))
+    chosen = settings_of(arguments)
+    checked = settings.checked(**{name: value for name, value in chosen.items() if name != "on"})
+    if (checked.method, checked.similarity) != ("kmeans", "euclidean"):
+        refuse_on_spark(arguments, "Clustering other than Euclidean k-means")
+    clustering = cluster(*subject_of(arguments), **chosen)
     show(replace(clustering, default_chart=arguments.chart), arguments)
     if arguments.save and clustering.source:
         _log.info("%s is now a level, for --by and --where.", arguments.save)
@@ -67,6 +71,7 @@ def _drop(arguments: argparse.Namespace) -> None:
 
     if arguments.subject or arguments.save:
         arguments.usage_error("--drop removes a saved level, and takes no LEVEL or --save")
+    refuse_on_spark(arguments, "--drop")
     warehouse = warehouse_of(arguments)
     newest_star(warehouse, arguments.role).refuse_if_limited("saved levels")
     drop_level(warehouse, arguments.drop)

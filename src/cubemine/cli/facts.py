@@ -2,6 +2,7 @@
 
 import argparse
 
+from cubemine.cli.options import refuse_on_spark
 from cubemine.cli.slicing import add_limit, add_slice, row_limit, show, sliced_cube
 
 
@@ -14,4 +15,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.source:
+        refuse_on_spark(arguments, "--source")
     show(sliced_cube(arguments).facts(row_limit(arguments), source=arguments.source), arguments)

@@ -31,6 +31,14 @@ def add_engine(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(command_name=parser.prog.rpartition(" ")[2])
 
 
+def refuse_on_spark(arguments: argparse.Namespace, work: str) -> None:
+    """Call this before opening the cube, which starts Spark and reads a catalog's tables."""
+    from cubemine.sql.errors import UnsupportedError
+
+    if arguments.engine == "spark":
+        raise UnsupportedError(f"{work} does not run on Spark. Run it without --engine spark.")
+
+
 def on_spark(arguments: argparse.Namespace) -> Warehouse:
     """What Spark cannot do is refused before it is started."""
     from cubemine.sql.errors import UnsupportedError

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from cubemine.cli.options import warehouse_path
+from cubemine.cli.options import refuse_on_spark, warehouse_path
 from cubemine.cli.slicing import add_slice, check_printable, sliced_cube
 from cubemine.mining.stored_tables import StoredTable
 
@@ -48,6 +48,7 @@ def subject_of(arguments: argparse.Namespace, measures: Sequence[str] = ()) -> t
         arguments.usage_error("--where, --cube and --role slice a cube, not a file or a table")
     if word and not names_file(word):
         arguments.usage_error(f"with --table, {word!r} must be a DuckDB file. Name a key column with --key")
+    refuse_on_spark(arguments, "Mining a file or a --table")
     check_printable(arguments)
     if arguments.table:
         return StoredTable(word or warehouse_path(arguments), arguments.table), arguments.key
