@@ -1,11 +1,14 @@
 -- Tables in Spark's catalog, seen as a star. Nothing is stored: facts are a view, and members a temporary table.
 
 -- name: sizes
--- The most digits before and after the point, in a column of plain numbers.
-SELECT coalesce(max(len(regexp_replace(text, '^[-+]?0*(\d*)\.?\d*$', '\1'))), 0),
-    coalesce(max(len(regexp_replace(text, '^[-+]?\d*\.?(\d*)$', '\1'))), 0)
-FROM (SELECT DISTINCT {{text}} AS text FROM {{table}})
-WHERE regexp_full_match(text, {{number}});
+-- The most digits before and after the point among plain numbers, and how many texts have an exponent.
+SELECT coalesce(max(len(regexp_replace(plain, '^[-+]?0*(\d*)\.?\d*$', '\1'))), 0),
+    coalesce(max(len(regexp_replace(plain, '^[-+]?\d*\.?(\d*)$', '\1'))), 0),
+    count_if(contains(text, 'E'))
+FROM (
+    SELECT text, CASE WHEN regexp_full_match(text, {{number}}) THEN text END AS plain
+    FROM (SELECT DISTINCT {{text}} AS text FROM {{table}})
+);
 
 -- name: largest
 SELECT min({{value}}), max({{value}}) FROM {{table}};

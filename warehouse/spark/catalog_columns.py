@@ -9,7 +9,7 @@ from cubemine.sql.errors import LoadError
 from cubemine.sql.spark.session import Frame
 from cubemine.sql.spark.types import spark_name, spark_type
 from cubemine.warehouse.etl.columns import InputColumns, Typed, mapped
-from cubemine.warehouse.etl.exact import Size, digits_of
+from cubemine.warehouse.etl.exact import FULL_WIDTH, Size, digits_of
 from cubemine.warehouse.etl.ledger import Ledger, StoredFile
 from cubemine.warehouse.etl.lookups import Lookup
 from cubemine.warehouse.etl.raw import PROBLEM
@@ -22,6 +22,7 @@ _SQL = steps("catalog")
 _NUMBER = literal(r"[-+]?(\d+\.?\d*|\.\d+)")
 _DATE = literal(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
 _WHOLE = ("tinyint", "smallint", "int", "bigint")
+_BEYOND_DECIMALS = Size(FULL_WIDTH + 1, 0)
 _SPACE = r"[\\p{Z}\\s\\x1c-\\x1f\\x85]"
 
 
@@ -56,8 +57,11 @@ def _readings(column: str, kind: str, time_zone: str | None) -> tuple[str, tuple
         # Beyond 15 digits a float holds only noise, but whole numbers may be ids.
         is_plain = f"{value} = rint({value}) OR length(string({value})) <= 16"
         digits = f"IF({is_plain}, string({value}), format_string('%.14e', {value}))"
-        plain = rf"regexp_replace(string(try_cast({digits} AS DECIMAL(38, 18))), '\\.?0+$', '')"
-        return f"coalesce({plain}, string({value}))", (value, "DOUBLE")
+        exact = f"try_cast({digits} AS DECIMAL(38, 18))"
+        plain = rf"regexp_replace(string({exact}), '\\.?0+$', '')"
+        # A float that is too large or too small for that decimal keeps its exponent.
+        text = f"IF(double({exact}) = double({digits}), {plain}, string({value}))"
+        return text, (f"IF(abs({value}) < double('inf'), {value}, NULL)", "DOUBLE")
     if kind.startswith(("array", "map", "struct")):
         return f"to_json({column})", None
     text = f"lower(hex({column}))" if kind == "binary" else f"(string({column}) COLLATE UTF8_BINARY)"
@@ -103,11 +107,16 @@ class TableColumns(InputColumns):
             ends = self._engine.row(_SQL["largest"].fill(value=value, table=self.table))
             size = Size(max(map(digits_of, ends)), size.scale)
         else:
-            size = self._size(self.cell(column))
+            size, has_exponents = self._size(self.cell(column))
+            if has_exponents:
+                size = _BEYOND_DECIMALS
         return Typed(f"TRY_CAST({value} AS {size.tight_type()})", "number", size)
 
-    def _size(self, text: str) -> Size:
-        return Size(*self._engine.row(_SQL["sizes"].fill(text=text, table=self.table, number=_NUMBER)))
+    def _size(self, text: str) -> tuple[Size, bool]:
+        """Of the plain numbers, and whether any text has an exponent."""
+        step = _SQL["sizes"].fill(text=text, table=self.table, number=_NUMBER)
+        digits, scale, exponents = self._engine.row(step)
+        return Size(digits, scale), bool(exponents)
 
     def _parsed(self, column: str, text: str, kinds: tuple[Kind, ...]) -> Typed:
         """Text is read only where it has one meaning. No spelling is guessed, as it is for files."""
@@ -124,7 +133,7 @@ class TableColumns(InputColumns):
             kind = "number" if count == numbers else "date" if count == dates else "text"
         if kind == "text":
             return Typed(as_id(text), kind)
-        size = self._size(text) if kind == "number" else None
+        size = self._size(text)[0] if kind == "number" else None
         pattern, target = (_NUMBER, size.tight_type()) if size else (_DATE, "TIMESTAMP")
         sql = f"CASE WHEN regexp_full_match({text}, {pattern}) THEN TRY_CAST({text} AS {target}) END"
         return Typed(sql, kind, size)
