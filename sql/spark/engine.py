@@ -166,6 +166,8 @@ class SparkEngine(Engine):
             tree = sqlglot.parse_one(str(statement), dialect="duckdb")
         except (sqlglot.errors.SqlglotError, RecursionError) as error:
             raise UnsupportedError("This question cannot be put to Spark. Ask it more simply.") from error
+        if isinstance(tree, exp.Describe):
+            return None
         if not isinstance(tree, exp.Command) and not any(map(self._cluster_table, tree.find_all(exp.Table))):
             return None
         for place in list(tree.find_all(exp.Placeholder)):

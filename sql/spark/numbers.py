@@ -21,7 +21,9 @@ def _cast(node: exp.Expr, type_of: TypeOf) -> Rule:
         exact = f"{cast}({{0}} AS DECIMAL(38, 12))" if source == "VARCHAR" else "{0}"
         value = "rint({0})" if source in FLOATS else f"round({exact})"
     elif source in FLOATS and target.startswith("DECIMAL") and cast == "CAST":
-        value = _rounded_float(target.rstrip(")").partition(",")[2] or "0")
+        # Unlike its `round`, DuckDB's cast rounds the product, so 2.675 goes up.
+        unit = f"1e{target.rstrip(')').partition(',')[2] or 0}"
+        value = f"round({{0}} * {unit}) / {unit}"
     elif source in FLOATS and target == "VARCHAR":
         raise UnsupportedError("Spark spells floats its own way. Cast to a decimal before casting to text.")
     return templated(f"{cast}({value} AS {spark_type(target)})")
@@ -34,7 +36,11 @@ def _division(node: exp.Expr, type_of: TypeOf) -> Rule:
     top, bottom = "CAST({0} AS DOUBLE)", "CAST({1} AS DOUBLE)"
     if isinstance(node.expression, exp.Nullif):
         return templated(f"({top} / {bottom})")
-    return templated(f"coalesce(try_divide({top}, {bottom}), {top} * double('inf') + {bottom})")
+    return templated(_quotient(top, bottom))
+
+
+def _quotient(top: str, bottom: str) -> str:
+    return f"coalesce(try_divide({top}, {bottom}), {top} * double('inf') + {bottom})"
 
 
 def _sum_or_difference(node: exp.Expr, type_of: TypeOf) -> Rule | None:
@@ -66,9 +72,17 @@ def _rounding(node: exp.Expr, type_of: TypeOf) -> Rule | None:
 
 
 def _rounded_float(places: str) -> str:
-    """Spark rounds a float's shortest spelling, so that 1.005, which is a little less, would go up."""
+    """DuckDB rounds a float's exact value, so 2.675, which is a little less, goes down. Spark's would go up.
+
+    Where scaling lands on a half, what the product lost decides (Dekker, 1971).
+    """
     up, down = f"power(10, greatest({places}, 0))", f"power(10, greatest(-{places}, 0))"
-    return f"(round({{0}} * {up} / {down}) / {up} * {down})"
+    scaled, high = f"(__x * {up} / {down})", "CAST(CAST(__x AS FLOAT) AS DOUBLE)"
+    lost = f"(({high} * {up} - {scaled} * {down}) + (__x - {high}) * {up})"
+    falls_short = f"abs({scaled} % 1) = 0.5 AND sign({lost}) = -sign(__x)"
+    whole = f"IF({falls_short}, {scaled} - sign(__x) / 2, round({scaled}))"
+    rounded = f"IF(abs({scaled}) < 4e15, {whole} / {up} * {down}, __x)"
+    return f"transform(array(CAST({{0}} AS DOUBLE)), __x -> {rounded})[0]"
 
 
 def _percentile(node: exp.Expr, type_of: TypeOf) -> Rule:
@@ -96,10 +110,24 @@ def _over_floats(node: exp.Expr) -> exp.Expr:
 
 
 def _logarithm(node: exp.Expr, _: TypeOf) -> Rule:
-    """Spark's `log` is the natural one, and is empty where DuckDB's fails."""
-    call = "ln({0})" if isinstance(node, exp.Ln) else "log({0}, {1})" if node.expression else "log10({0})"
-    value = "{1}" if node.expression else "{0}"
-    return templated(f"IF({value} <= 0, raise_error('cannot take the logarithm of zero or less'), {call})")
+    """Spark's `log` is the natural one, and is empty where DuckDB's is infinite or not a number."""
+
+    def logarithm(value: str) -> str:
+        call = f"{'ln' if isinstance(node, exp.Ln) else 'log10'}({value})"
+        return f"CASE sign({value}) WHEN 0 THEN double('-inf') WHEN -1 THEN double('nan') ELSE {call} END"
+
+    if node.expression:
+        return templated(_quotient(logarithm("{1}"), logarithm("{0}")))
+    return templated(logarithm("{0}"))
+
+
+def _total(node: exp.Expr, type_of: TypeOf) -> Rule | None:
+    """Spark does not add up truths."""
+    if isinstance(node.this, exp.Distinct) or not (
+        node.find(exp.Predicate) and type_of(node.this) == "BOOLEAN"
+    ):
+        return None
+    return lambda node: exp.Sum(this=written("CAST({0} AS INT)", node.this))
 
 
 CHOOSERS: dict[type[exp.Expr], Chooser] = {
@@ -110,4 +138,5 @@ CHOOSERS: dict[type[exp.Expr], Chooser] = {
     **dict.fromkeys((exp.Median, exp.PercentileCont, exp.PercentileDisc), _percentile),
     **dict.fromkeys((exp.Ln, exp.Log), _logarithm),
     exp.Avg: _average,
+    exp.Sum: _total,
 }

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+import threading
 import warnings
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 from cubemine.sql.errors import EngineError, UnsupportedError
@@ -44,6 +45,7 @@ _SETTINGS = {
     # Looking up each of an export's files is no work for a cluster.
     "spark.sql.sources.parallelPartitionDiscovery.threshold": "5000",
 }
+_ACTIVATING = threading.Lock()
 
 
 def start_spark() -> Any:
@@ -141,8 +143,9 @@ class Session:
             stop(owner)
 
     def upload(self, table: pa.Table, schema: str) -> Frame:
-        # pyspark fails on an Arrow table without rows.
-        return self.spark.createDataFrame(table if len(table) else [], schema)
+        with _keeping_active_session(self.spark) if self._is_classic else nullcontext():
+            # pyspark fails on an Arrow table without rows.
+            return self.spark.createDataFrame(table if len(table) else [], schema)
 
     def hold(self, frame: Frame) -> tuple[Frame, int]:
         """Compute and count rows in one job. A cache would be shared with other sessions, and recomputed."""
@@ -162,6 +165,19 @@ class Session:
         """Spark Connect does this itself when a frame is dropped."""
         if self._is_classic:
             _rows_of(held).unpersist(False)
+
+
+@contextmanager
+def _keeping_active_session(clone: Any) -> Iterator[None]:
+    """`createDataFrame` makes its session the active one, so the user's own code would get our settings."""
+    python, java = type(clone), clone._get_j_spark_session_class(clone._jvm)
+    with _ACTIVATING:
+        in_python, in_java = python._activeSession, java.getActiveSession()
+        try:
+            yield
+        finally:
+            python._activeSession = in_python
+            java.setActiveSession(in_java.get() if in_java.isDefined() else None)
 
 
 def _rows_of(held: Frame) -> Any:
@@ -198,4 +214,6 @@ def explaining(step: str) -> Iterator[None]:
 def _cause(error: Exception) -> str:
     lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [type(error).__name__]
     classified = (found[0] for line in lines if (found := re.search(r"\[[A-Z_.]{6,}\] .*", line)))
-    return next(classified, " ".join(lines[:2])).partition(" SQLSTATE")[0][:600]
+    # Spark's advice is to turn errors into empty values, by a setting that our clone overrides.
+    advice = r" SQLSTATE| Use .try_| If necessary set"
+    return re.split(advice, next(classified, " ".join(lines[:2])))[0][:600]

@@ -15,11 +15,11 @@ _ALIKE = (
     *(exp.And, exp.Or, exp.Case, exp.If, exp.Coalesce, exp.Nullif, exp.Greatest, exp.Least, exp.Exists),
     *(exp.Abs, exp.Sign, exp.Sqrt, exp.Exp, exp.Pow, exp.Asinh, exp.IsNan, exp.BitwiseXor),
     *(exp.Year, exp.Quarter, exp.Month, exp.Day, exp.Hour, exp.Minute, exp.Second),
-    *(exp.Count, exp.Sum, exp.Min, exp.Max, exp.LogicalOr, exp.LogicalAnd, exp.CountIf, exp.AnyValue),
+    *(exp.Count, exp.Min, exp.Max, exp.LogicalOr, exp.LogicalAnd, exp.CountIf, exp.AnyValue),
     *(exp.Stddev, exp.StddevSamp, exp.StddevPop, exp.Variance, exp.VariancePop, exp.BitwiseOrAgg, exp.ArgMax),
     *(exp.Rank, exp.DenseRank, exp.RowNumber, exp.Lead, exp.Lag),
     *(exp.Array, exp.Explode, exp.ArrayContains, exp.Struct),
-    *(exp.Lower, exp.Upper, exp.Trim, exp.Replace, exp.Contains, exp.StartsWith, exp.EndsWith),
+    *(exp.Trim, exp.Replace, exp.Contains, exp.StartsWith, exp.EndsWith),
     *(exp.Concat, exp.ConcatWs, exp.StrPosition, exp.MD5),
 )
 _UNLIKE = (exp.Bracket, exp.TableSample, exp.SimilarTo, exp.Glob, exp.Collate, exp.AtTimeZone, exp.Interval)
@@ -146,6 +146,9 @@ _CHOOSERS: dict[type[exp.Expr], Chooser] = {
     exp.JarowinklerSimilarity: always("(-levenshtein({0}, {1}))"),
     exp.Length: _length,
     exp.Limit: _limit,
+    # DuckDB maps each letter to one letter, whatever stands beside it.
+    exp.Lower: always("lower(translate({0}, 'İΣ', 'iσ'))"),  # noqa: RUF001
+    exp.Upper: always("upper(replace({0}, 'ß', 'ẞ'))"),
     exp.RegexpFullMatch: always(r"({0} RLIKE concat('\\A(?:', {1}, ')\\z'))"),
     exp.RegexpReplace: _replacing,
     exp.Tuple: _tuple,

@@ -32,12 +32,13 @@ facts:
     customer: buyer
     basket: invoice
     mappings: {Category: {n/a: null}}
-    columns: {Net: price * units - discount}
+    columns: {Net: price * units - discount, Loud: upper(status) || lower(status)}
     filter: status <> 'Test'
     allow_bad_rows: 10%
     measures:
       revenue: sum(Net)
       weight: sum(weight)
+      loudest: count_if(Loud = 'ẞİΣßi\u03c3')
       half: sum(units / 2)
       orders: count(distinct invoice)
       late: avg(shipped - sold_at)
@@ -65,7 +66,7 @@ def sale(chance, number):
         "store": chance.choice([1, 2, 3, 4, None]),
         "buyer": chance.choice([18287.0, 10000000.0, 7.0, float("nan")]),
         "invoice": number // 3,
-        "status": chance.choice(["Web", "shop", "Test", None]),
+        "status": chance.choice(["Web", "ßİΣ", "Test", None]),
         "price": Decimal(chance.randrange(10**9)) / 10**7,
         "units": chance.randint(-1, 5),
         "discount": chance.choice([0.1 + 0.2, 0.125, 2.0]),
@@ -139,6 +140,13 @@ def test_a_cube_follows_its_tables(spark, project):
     cube = cubemine.cube(small(project, spark, [ROW]), spark=spark).by("city", "year")
     small(project, spark, [ROW, ROW | {"line": 2, "day": "2030-01-01", "store": 2, "price": 0.125}])
     assert cube.fetch().values == [("2", "2030", Decimal("0.25")), ("Bath", "2024", 5)]
+
+
+@pytest.mark.spark
+def test_floats_beyond_a_decimal_stay_floats(spark, project):
+    rows = [ROW | {"price": 3.3e-20}, ROW | {"line": 2, "day": "2025-01-01", "price": 1e25}]
+    cube = cubemine.cube(small(project, spark, rows), spark=spark).by("year")
+    assert cube.fetch().values == [("2024", 6.6e-20), ("2025", 2e25)]
 
 
 @pytest.mark.spark

@@ -55,6 +55,12 @@ QUESTIONS = {
             "cast(revenue / 1 as decimal(9, 2))",
         ),
     ).by("product"),
+    "halves": lambda cube: cube.select(
+        *(f"round(count(*) / count(*) * {each}, 2)" for each in (2.675, -2.675, 0.125, 8.345, 1.005))
+    ),
+    "out of range": lambda cube: cube.select(
+        "ln(units - units)", "log(2, -units)", "log(1, units)", "sum(units > 1) filter (where amount > 1)"
+    ).by("region"),
     "statistics": lambda cube: cube.select(
         *(
             "median(amount)",

@@ -89,6 +89,11 @@ def test_the_same_answers(cube, shop, name):
     assert name != "why" or found.fetch().values[0][0] == {"city": "Reno"}
 
 
+def test_the_users_session_stays_the_active_one(spark, cube):
+    mining.itemsets(cube, "item", min_support=0.5)
+    assert type(spark).getActiveSession() is spark
+
+
 def test_itemsets_match_counting_by_hand(cube, shop):
     net = shop.rows.groupby(["invoice", "item"], as_index=False).units.sum()
     baskets = net[net.units > 0].groupby("invoice").item.agg(sorted)
