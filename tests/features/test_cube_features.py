@@ -109,6 +109,10 @@ def test_profiles_over_another_level(sales, lines):
     )
 
 
+def test_spend_is_money_and_not_units(public):
+    assert described(public("foodmart").cube("sales"), "city", "rfm").columns[-1] == "store_sales"
+
+
 def test_members_of_one_name_stay_apart(sales):
     assert list(described(sales, "customer", "bought:city")) == [
         f"bought {state} > Springfield" for state in ("Iowa", "Ohio", "Utah")
