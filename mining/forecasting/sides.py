@@ -113,7 +113,11 @@ def _up_to_same_point(
 ) -> Side:
     """Half a year against a whole one would show a collapse everywhere, so cut the whole one to match."""
     assert side.span and other.span
-    last = side.bound.fact.last_day or date.max
+    fact, calendar = side.bound.fact, side.bound.star.calendar
+    last = fact.last_day or date.max
+    if fact.grain in ("month", "quarter", "year"):
+        # Such a row is dated the first day of all that it covers.
+        last = calendar.last_day(fact.grain, calendar.number(fact.grain, last))
     if not (other.span[0] <= last < other.span[1] and side.span[1] < last):
         return side
     days, (rows,) = activity()

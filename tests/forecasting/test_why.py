@@ -307,3 +307,15 @@ def test_chance_among_a_few_cells_seldom_stands_out(cube_of, monthly):
     answers = [mining.why(cube, "units", f"2024-{n:02}", f"2024-{n + 1:02}") for n in range(1, 12)]
 
     assert sum(len(answer) > 1 for answer in answers) <= 1
+
+
+def test_monthly_facts_are_compared_up_to_the_end_of_their_last_month(project):
+    project.model("facts: {plan: {source: plan.csv, time: month, grain: month, measures: {units: sum(n)}}}")
+    months = [f"{year}-{month:02}" for year in (2023, 2024) for month in range(1, 13)][:16]
+    project.write("plan.csv", "month,n\n" + "".join(f"{month},{month[3]}\n" for month in months))
+    project.load()
+
+    answer = mining.why(project.cube(), "units", "2023", "2024")
+
+    assert (answer.before, answer.after) == (12, 16)
+    assert "2023 up to 30 April" in answer.summary
