@@ -10,6 +10,8 @@ from cubemine.sql import Engine, literal, quote
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.access import CATALOG, attach_to_read
 
+__all__ = ["StoredTable"]
+
 _DATABASE_ENDINGS = (".duckdb", ".db", ".ddb")
 
 
