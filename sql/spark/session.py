@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import re
 import threading
@@ -110,6 +111,8 @@ class Session:
                 self.spark = spark.cloneSession()
                 # `stop` would also end a local server that the user's own session needs.
                 weakref.finalize(self, _release, self.spark.client).atexit = False
+                # The clone's own hook runs after this one, and would wait many minutes for a stopped server.
+                atexit.register(_release, self.spark.client)
             for name, value in _SETTINGS.items():
                 self.spark.conf.set(name, value)
 
@@ -185,8 +188,12 @@ def _rows_of(held: Frame) -> Any:
 
 
 def _release(client: Any) -> None:
+    if client.is_closed:
+        return
+    client.set_retry_policies([])
     with suppress(Exception):
         client.release_session()
+    client.close()
 
 
 @contextmanager
