@@ -142,7 +142,7 @@ class Levels:
     def by_key(self, level: Level) -> Level:
         """The level with one code for each key, where history gives a member a code for each of its paths."""
         stored = self._dimensions.get(level.dimension)
-        if not (stored and stored.has_history and stored.keyed_leaf and level.name == stored.levels[-1]):
+        if not (stored and stored.has_history and stored.is_keyed_leaf(level.name)):
             return level
         return Level(level.role, level.dimension, by_key(level.name), by_key(level.field))
 

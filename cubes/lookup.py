@@ -155,7 +155,7 @@ class Lookup:
             depth = len(each.level.ancestors)
             matches = [member for member in matches if each.admits(member.codes[depth])]
         stored = self._star.dimensions[level.dimension]
-        by_key_alone = stored.keyed_leaf and level.name == stored.levels[-1]
+        by_key_alone = stored.is_keyed_leaf(level.name)
         if text and len({member.ids[-1] if by_key_alone else member.codes for member in matches}) > 1:
             paths = sorted(map(str, matches))
             more = "; ..." if paths[_MEMBERS_LISTED:] else ""

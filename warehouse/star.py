@@ -86,6 +86,10 @@ class StoredDimension:
     groups: str | None = None
     """For a saved level, the level whose members it groups."""
 
+    def is_keyed_leaf(self, level: str) -> bool:
+        """Whether a member of this level is known by its id alone."""
+        return self.keyed_leaf and level == self.levels[-1]
+
     @property
     def chains(self) -> list[tuple[str, ...]]:
         """Every hierarchy, the main one first, then each attribute alone."""

@@ -65,7 +65,7 @@ class CubeLines(Lines):
     def _merged_codes(self, level: Level) -> str | None:
         """A product that moved to another category has a code for each path, and is still one item."""
         stored = self.bound.star.dimensions.get(level.dimension)
-        if not (stored and stored.keyed_leaf and level.parent and level.name == stored.levels[-1]):
+        if not (stored and level.parent and stored.is_keyed_leaf(level.name)):
             return None
         if level not in self._merged:
             members, key = self.bound.members(level), f"id_{len(level.path) - 1}"

@@ -68,7 +68,7 @@ def _grouped(bound: BoundCube, member: str) -> tuple[str, str, list[str]]:
     if level.role in bound.fact.via or level.may_be_missing or (level.is_time and level.name == "hour"):
         raise QueryError(f"Clusters of {level.field} cannot become a level. Write them to a file (--output).")
     stored = bound.star.dimensions.get(level.dimension)
-    is_keyed = stored and stored.keyed_leaf and level.name == stored.levels[-1]
+    is_keyed = stored and stored.is_keyed_leaf(level.name)
     return level.role, level.dimension, [each.name for each in ([level] if is_keyed else level.path)]
 
 

@@ -45,10 +45,10 @@ class FactRows(Population):
         if not entries:
             raise QueryError(f"Cube {bound.fact.name!r} has no measure of a single row. Name levels (--on).")
         self.variables = tuple(
-            each if isinstance(each, Variable) else self._variable(each) for each in entries
+            each if isinstance(each, Variable) else slices.variable_named(bound, each) for each in entries
         )
         values = [self._value(each) for each in self.variables]
-        carried = [self._value(self._variable(name)) for name in carry]
+        carried = [self._value(slices.variable_named(bound, name)) for name in carry]
 
         source = f"({bound.facts(self._read)}) AS facts {' '.join(self._joins)}"
         types = self.engine.types(
@@ -62,9 +62,6 @@ class FactRows(Population):
         self.size = self.engine.value(f"SELECT count(*) FROM ({bound.facts({FILE: FILE})})")
         if not self.size:
             raise QueryError("This slice has no facts. Widen it.")
-
-    def _variable(self, name: str) -> Variable:
-        return Variable(name, "category" if slices.as_category(self._bound, name) else "number", name)
 
     def _fits(self, measure: str) -> bool:
         """Whether a measure says something of one row. A count is 1 in all of them."""

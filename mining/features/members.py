@@ -45,7 +45,9 @@ class Members(Population):
         self.variables = tuple(dict.fromkeys(each for entry in entries for each in self._variables(entry)))
 
         table = new_table("described")
-        found = self.engine.keep(table, self._described([self._single(name) for name in carry]))
+        found = self.engine.keep(
+            table, self._described([slices.variable_named(bound, name) for name in carry])
+        )
         # Empty is a member like any other, but sales without a customer are not one customer's.
         is_customer = self._level.name == "customer"
         self.rows = f"(SELECT * FROM {table} WHERE NOT is_empty)" if is_customer else table
@@ -59,12 +61,10 @@ class Members(Population):
         if isinstance(entry, Variable):
             return [entry]
         if entry == "rfm" and not measure_of(self._bound.fact, entry):
-            return map(self._single, ("recency", "frequency", slices.money_measure(self._bound)))
+            names = ("recency", "frequency", slices.money_measure(self._bound))
+            return [slices.variable_named(self._bound, name) for name in names]
         profile = Profile.written(self._bound, entry)
-        return self._profiles.variables(profile) if profile else [self._single(entry)]
-
-    def _single(self, name: str) -> Variable:
-        return Variable(name, "category" if slices.as_category(self._bound, name) else "number", name)
+        return self._profiles.variables(profile) if profile else [slices.variable_named(self._bound, entry)]
 
     def _described(self, carried: list[Variable]) -> str:
         """Measures come from one query of the cube. Each other kind of variable is joined to it."""
@@ -84,10 +84,9 @@ class Members(Population):
         joined += [self._visits(visits)] if visits else []
 
         cells = self._bound.cells({"code": self._whole}, measures)
-        described = set(list(columns)[: len(self.variables)])
-        numbers = {column: name for column, name in measures.items() if column in described}
-        slices.refuse_other_than_numbers(self.engine.types(cells), numbers)
         values, rest = list(columns)[: len(self.variables)], list(columns)[len(self.variables) :]
+        numbers = {column: name for column, name in measures.items() if column in values}
+        slices.refuse_other_than_numbers(self.engine.types(cells), numbers)
         step = SQL["members"].fill(
             keys=", ".join(f"id_{depth}" for depth in range(self._leaf + 1)),
             key=f"coalesce(id_{self._leaf}, '')",

@@ -12,6 +12,7 @@ from cubemine.cubes.filters import DayFilter, days_kept
 from cubemine.cubes.formula_text import measure_of
 from cubemine.cubes.formulas import Formulas, Term
 from cubemine.cubes.levels import Level
+from cubemine.mining.features.variables import Variable
 from cubemine.mining.revenue import named_as_revenue
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.aggregates import parts
@@ -60,9 +61,10 @@ def money_measure(bound: BoundCube) -> str:
     raise QueryError(f"Cube {bound.fact.name!r} has no sum to stand for spend. Add one to the model.")
 
 
-def as_category(bound: BoundCube, name: str) -> Level | None:
-    """The level of that name, unless a measure has it."""
-    return None if measure_of(bound.fact, name) else bound.levels.get(name)
+def variable_named(bound: BoundCube, name: str) -> Variable:
+    """A level is a category, unless a measure has its name."""
+    is_level = not measure_of(bound.fact, name) and bound.levels.get(name)
+    return Variable(name, "category" if is_level else "number", name)
 
 
 def member_texts(bound: BoundCube, level: Level) -> str:
@@ -70,7 +72,7 @@ def member_texts(bound: BoundCube, level: Level) -> str:
     depths = range(len(level.path))
     stored = bound.star.dimensions.get(level.dimension)
     # A product that moved to another category has a code for each path, and is still one product.
-    is_keyed = stored is not None and stored.keyed_leaf and level.name == stored.levels[-1]
+    is_keyed = stored is not None and stored.is_keyed_leaf(level.name)
 
     def joined(column: str, among: range) -> str:
         return " || ' > ' || ".join(f"coalesce(CAST({column}_{depth} AS VARCHAR), '')" for depth in among)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.formula_text import measure_of
@@ -12,9 +11,6 @@ from cubemine.mining.features import FACT_ROWS, On
 from cubemine.mining.forecasting.outliers_over_time import Outliers, outliers_over_time
 from cubemine.mining.outlying.result import OddOnes
 from cubemine.sql.errors import QueryError
-
-if TYPE_CHECKING:
-    pass
 
 
 def outliers(

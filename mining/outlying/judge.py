@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -164,13 +163,13 @@ def _shares(features: Features, position: int) -> dict[str | None, float]:
 
 def _surprises(features: Features) -> dict[int, dict[str | None, float]]:
     """A text that is a thousandth as common as the commonest is as surprising as 3.7 standard deviations."""
-    surprises: dict[int, dict[str | None, float]] = defaultdict(dict)
+    surprises: dict[int, dict[str | None, float]] = {}
     for position in {each.position for each in features.varying if each.category is not None}:
         shares = _shares(features, position)
         surprises[position] = {
             text: 2 * math.log(max(shares.values()) / each) for text, each in shares.items()
         }
-    return dict(surprises)
+    return surprises
 
 
 def _mean_surprise(features: Features, position: int, surprises: dict[str | None, float]) -> float:
