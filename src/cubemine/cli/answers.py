@@ -23,16 +23,6 @@ def add_answer(parser: argparse.ArgumentParser, details: str) -> None:
     add_slice(parser)
 
 
-def share(text: str) -> float:
-    try:
-        value = float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        value = 0
-    if not 0 < value < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a share between 0 and 1, such as 0.8")
-    return value
-
-
 def show_answer(answer: Answer, arguments: argparse.Namespace) -> None:
     """Beside data, the words go to stderr."""
     if arguments.details or arguments.format != "table":

@@ -2,8 +2,8 @@
 
 import argparse
 
-from cubemine.cli.answers import add_answer, add_series, share, show_answer
-from cubemine.cli.options import positive_int
+from cubemine.cli.answers import add_answer, add_series, show_answer
+from cubemine.cli.options import positive_int, share
 from cubemine.cli.slicing import sliced_cube
 from cubemine.mining.forecasting import forecast
 

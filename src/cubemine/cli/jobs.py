@@ -1,10 +1,9 @@
 """Mining jobs: commands in the model whose results each load refreshes."""
 
-import argparse
 import shlex
-from importlib import import_module
 from typing import NoReturn
 
+from cubemine.cli.parsing import CommandParser
 from cubemine.sql.errors import CubemineError, ModelError
 from cubemine.warehouse.etl.staging import Progress
 from cubemine.warehouse.model import Model
@@ -27,9 +26,12 @@ JOB_COMMANDS = (
 )
 
 
-class _JobParser(argparse.ArgumentParser):
+class _JobParser(CommandParser):
     def error(self, message: str) -> NoReturn:
-        raise ModelError(f"{message}.")
+        raise ModelError(message if message.endswith((".", "?")) else f"{message}.")
+
+    def print_help(self, file: object = None) -> NoReturn:
+        self.error("A job cannot ask for --help")
 
 
 def run_jobs(model: Model, progress: Progress) -> list[str]:
@@ -57,9 +59,5 @@ def _run(command: str, name: str, model: Model) -> None:
         raise ModelError("It is empty, or a quote in it is not closed.") from None
     if chosen not in JOB_COMMANDS:
         raise ModelError(f"A job must start with one of: {', '.join(JOB_COMMANDS)}.")
-    module = import_module(f"cubemine.cli.{chosen}")
-    parser = _JobParser(add_help=False)
-    module.add_arguments(parser)
-    arguments = parser.parse_intermixed_args([*words, f"--warehouse={model.warehouse}", f"--save={name}"])
-    arguments.usage_error = parser.error
-    module.run(arguments)
+    parser = _JobParser(chosen)
+    parser.command.run(parser.read([*words, f"--warehouse={model.warehouse}", f"--save={name}"]))

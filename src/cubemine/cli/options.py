@@ -10,25 +10,27 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from cubemine.warehouse.access import Warehouse
 
+Options = argparse._ActionsContainer
+"""A parser, or one of its groups."""
+
 _ON_SPARK = ("query", "describe", "members", "facts", "itemsets", "rules", "cluster", "forecast", "why")
 
 
-def add_model(parser: argparse.ArgumentParser) -> None:
+def add_model(parser: Options) -> None:
     parser.add_argument(
         "--model", type=Path, default=Path("cubemine.yaml"), metavar="FILE", help="default: cubemine.yaml"
     )
     parser.add_argument("--trace", action="store_true", help="print each SQL statement to stderr")
 
 
-def add_warehouse(parser: argparse.ArgumentParser) -> None:
+def add_warehouse(parser: Options) -> None:
     add_model(parser)
     parser.add_argument("--warehouse", metavar="FILE", help="use this file; no model is needed")
 
 
-def add_engine(parser: argparse.ArgumentParser) -> None:
+def add_engine(parser: Options) -> None:
     help = "default: duckdb. With spark, --warehouse may name an export's folder or URL"
     parser.add_argument("--engine", choices=["duckdb", "spark"], default="duckdb", help=help)
-    parser.set_defaults(command_name=parser.prog.rpartition(" ")[2])
 
 
 def refuse_on_spark(arguments: argparse.Namespace, work: str) -> None:
@@ -74,3 +76,13 @@ def positive_int(text: str) -> int:
     if not (text.isascii() and text.isdigit() and int(text) > 0):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above zero")
     return int(text)
+
+
+def share(text: str) -> float:
+    try:
+        value = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        value = 0
+    if not 0 < value < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a share between 0 and 1, such as 0.8")
+    return value

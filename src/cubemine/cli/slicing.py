@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import cubemine
-from cubemine.cli.options import add_engine, add_warehouse, on_spark, positive_int, warehouse_path
+from cubemine.cli.options import Options, add_engine, add_warehouse, on_spark, positive_int, warehouse_path
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.files import FORMATS, TEXT_FORMATS, as_text, format_of
 from cubemine.cubes.levels import Levels
@@ -32,24 +32,27 @@ def condition(text: str) -> tuple[str, str, bool]:
     return level, member, sign == "!"
 
 
-def add_cube(parser: argparse.ArgumentParser) -> None:
-    add_warehouse(parser)
-    add_engine(parser)
-    parser.add_argument("--cube", metavar="FACT", help="the fact to use, where there are several")
-    parser.add_argument("--role", metavar="NAME", help="see only what this role of the model may")
-    parser.add_argument(
+def add_cube(parser: argparse.ArgumentParser) -> Options:
+    """Returns the group of options that choose the data."""
+    data = parser.add_argument_group("the data")
+    add_warehouse(data)
+    add_engine(data)
+    data.add_argument("--cube", metavar="FACT", help="the fact to use, where there are several")
+    data.add_argument("--role", metavar="NAME", help="see only what this role of the model may")
+    output = parser.add_argument_group("the result")
+    output.add_argument(
         "--format", choices=FORMATS, default="table", help="default: table, or as the name of --output ends"
     )
-    parser.add_argument("--output", type=Path, metavar="FILE", help="write the result here, not to stdout")
-    parser.add_argument(
+    output.add_argument("--output", type=Path, metavar="FILE", help="write the result here, not to stdout")
+    output.add_argument(
         "--plot", type=Path, metavar="FILE", help="also draw it: .png, .svg, .pdf, .html or .json"
     )
-    parser.add_argument("--save", metavar="NAME", help="keep the result in the warehouse as result_NAME")
+    output.add_argument("--save", metavar="NAME", help="keep the result in the warehouse as result_NAME")
+    return data
 
 
 def add_slice(parser: argparse.ArgumentParser) -> None:
-    add_cube(parser)
-    parser.add_argument(
+    add_cube(parser).add_argument(
         "--where",
         type=condition,
         action="append",
