@@ -17,9 +17,9 @@ from cubemine.warehouse.model import Source
 from cubemine.warehouse.propose.profile import Field, profiled
 from cubemine.warehouse.propose.sampling import Piece, piece_of
 from cubemine.warehouse.sources import cells
-from cubemine.warehouse.sources.layout import is_data
 from cubemine.warehouse.sources.parts import Part, folded
 from cubemine.warehouse.sources.readers import read_file
+from cubemine.warehouse.sources.sifting.layout import is_data
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def survey(
             if plan.input.source.url:
                 versions += _table_versions(plan, model, ledger, spool_engine())
             if plan.input.owner in tables:
-                from cubemine.warehouse.sources.frames import frame_versions
+                from cubemine.warehouse.sources.tables.frames import frame_versions
 
                 versions += frame_versions(tables[plan.input.owner], spool_engine())
             Planner(plan, versions, ledger).fill()
@@ -54,7 +54,7 @@ def survey(
 
 
 def _table_versions(plan: InputPlan, model: Model, ledger: Ledger, engine: Engine) -> list[Version]:
-    from cubemine.warehouse.sources.tables import table_versions
+    from cubemine.warehouse.sources.tables.watermarks import table_versions
 
     files = ledger.live(plan.stored_as)
     loaded = [file.digest for file in files if plan.input.source.names_table(file.path)]

@@ -10,8 +10,8 @@ from pathlib import Path
 from cubemine.sql.errors import LoadError
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.propose.sampling import Piece
-from cubemine.warehouse.sources.choosing import Candidate, main_table
 from cubemine.warehouse.sources.files import find_files
+from cubemine.warehouse.sources.formats.choosing import Candidate, main_table
 
 
 def source_of(pieces: Sequence[Piece], folder: Path) -> Source:

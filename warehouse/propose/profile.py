@@ -14,8 +14,8 @@ from cubemine.warehouse.etl.columns import read_by_file
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.propose import vocabulary
 from cubemine.warehouse.propose.sampling import Piece
-from cubemine.warehouse.sources.layout import is_value
 from cubemine.warehouse.sources.parts import folded
+from cubemine.warehouse.sources.sifting.layout import is_value
 from cubemine.warehouse.spelling import Column, Kind, Spelling, as_id, decide
 from cubemine.warehouse.spelling.date_forms import form_of
 

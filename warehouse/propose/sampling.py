@@ -13,11 +13,11 @@ from cubemine.sql.errors import LoadError
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.propose import vocabulary
 from cubemine.warehouse.sources import cells
-from cubemine.warehouse.sources.database import read_table, table_names
 from cubemine.warehouse.sources.files import find_files
 from cubemine.warehouse.sources.parts import Part, folded
 from cubemine.warehouse.sources.readers import read_file
 from cubemine.warehouse.sources.streams import Sample, explained
+from cubemine.warehouse.sources.tables.database import read_table, table_names
 
 SAMPLE_BYTES = 12 * 2**20
 SAMPLE_ROWS = 200_000

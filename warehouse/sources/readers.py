@@ -15,8 +15,8 @@ from typing import IO, Any
 from cubemine.sql.errors import LoadError
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.sources import limits
-from cubemine.warehouse.sources.choosing import Candidate, default_names, named
-from cubemine.warehouse.sources.delimited import read_delimited
+from cubemine.warehouse.sources.formats.choosing import Candidate, default_names, named
+from cubemine.warehouse.sources.formats.delimited import read_delimited
 from cubemine.warehouse.sources.parts import Part
 from cubemine.warehouse.sources.streams import Sample, Stream, explained
 
@@ -86,14 +86,14 @@ def _text_part(stream: Stream, source: Source, head: bytes) -> Part:
         if re.match(pattern, start):
             raise LoadError(f"{stream.shown} is {complaint}.")
     if re.match(rb'[\s\0]*\{[\s\0]*["}]', start) or _JSON_LINES.search(stream.shown):
-        from cubemine.warehouse.sources.json_lines import read_json_lines
+        from cubemine.warehouse.sources.formats.json_lines import read_json_lines
 
         return read_json_lines(stream, source)
     return read_delimited(stream, source)
 
 
 def _workbook_parts(stream: Stream, source: Source, every: bool) -> Iterator[Part]:
-    from cubemine.warehouse.sources.workbook import read_workbook
+    from cubemine.warehouse.sources.formats.workbook import read_workbook
 
     return read_workbook(_content(stream), stream.shown, source.sheet, every=every)
 
@@ -101,7 +101,7 @@ def _workbook_parts(stream: Stream, source: Source, every: bool) -> Iterator[Par
 def _zip_parts(stream: Stream, source: Source, every: bool) -> Iterator[Part]:
     with explained(stream.shown), _seekable(stream) as file, zipfile.ZipFile(file) as archive:
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-            from cubemine.warehouse.sources.workbook import check_workbook_size
+            from cubemine.warehouse.sources.formats.workbook import check_workbook_size
 
             check_workbook_size(archive, stream.size, stream.shown)
             yield from _workbook_parts(stream, source, every)
@@ -140,7 +140,7 @@ def _member_parts(archive: zipfile.ZipFile, stream: Stream, source: Source, ever
 
 
 def _parquet_parts(stream: Stream) -> Iterator[Part]:
-    from cubemine.warehouse.sources.parquet import read_parquet
+    from cubemine.warehouse.sources.formats.parquet import read_parquet
 
     with explained(stream.shown), _seekable(stream) as file:
         yield read_parquet(file, stream.shown, stream.sample)

@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from cubemine.warehouse.sources import cells
 from cubemine.warehouse.sources.cells import Batch
-from cubemine.warehouse.sources.layout import Row, is_data, is_rule
-from cubemine.warehouse.sources.odd_lines import CUT_SHORT
+from cubemine.warehouse.sources.formats.odd_lines import CUT_SHORT
 from cubemine.warehouse.sources.parts import Part, folded
-from cubemine.warehouse.sources.totals import Totals
+from cubemine.warehouse.sources.sifting.layout import Row, is_data, is_rule
+from cubemine.warehouse.sources.sifting.totals import Totals
 
 _NOTE = re.compile(
     r"[#*©]|\(?\d[\d,.]* (rows?|records?|row\(s\))(?!\w)|(end of|all (amounts|figures|prices|values)) "

@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 from cubemine.sql.errors import LoadError
 from cubemine.warehouse.sources import cells, limits
 from cubemine.warehouse.sources.arrow_text import as_text
-from cubemine.warehouse.sources.choosing import Candidate, default_names, named
-from cubemine.warehouse.sources.layout import HEAD_ROWS, find_header
-from cubemine.warehouse.sources.non_rows import without_non_rows
+from cubemine.warehouse.sources.formats.choosing import Candidate, default_names, named
 from cubemine.warehouse.sources.parts import Part
+from cubemine.warehouse.sources.sifting.layout import HEAD_ROWS, find_header
+from cubemine.warehouse.sources.sifting.non_rows import without_non_rows
 from cubemine.warehouse.spelling.habits import Habits
 
 if TYPE_CHECKING:

@@ -13,9 +13,9 @@ from pathlib import Path
 from cubemine.sql import Engine, listed, literal, quote
 from cubemine.sql.errors import suggest
 from cubemine.warehouse.model import Input, Source, model_error
-from cubemine.warehouse.sources.database import Fetch, connect, first_column, selection
 from cubemine.warehouse.sources.parts import Version, folded
-from cubemine.warehouse.sources.spool import Spool, cell, stretch_of
+from cubemine.warehouse.sources.tables.database import Fetch, connect, first_column, selection
+from cubemine.warehouse.sources.tables.spool import Spool, cell, stretch_of
 
 _EMPTY = "empty"
 _DAY = r"\d{4}-\d\d-\d\d"

@@ -10,7 +10,7 @@ from cubemine.sql import Engine
 from cubemine.sql.errors import LoadError
 from cubemine.warehouse.sources.arrow_text import typed_part
 from cubemine.warehouse.sources.parts import Version
-from cubemine.warehouse.sources.spool import Spool
+from cubemine.warehouse.sources.tables.spool import Spool
 
 
 def frame_versions(given: object, engine: Engine) -> list[Version]:

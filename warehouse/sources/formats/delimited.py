@@ -13,10 +13,10 @@ import pyarrow.csv
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.sources import cells, limits
 from cubemine.warehouse.sources.cells import Batch
-from cubemine.warehouse.sources.layout import HEAD_ROWS, Layout, text_layout
-from cubemine.warehouse.sources.non_rows import without_non_rows
-from cubemine.warehouse.sources.odd_lines import OddLines
+from cubemine.warehouse.sources.formats.odd_lines import OddLines
 from cubemine.warehouse.sources.parts import Part
+from cubemine.warehouse.sources.sifting.layout import HEAD_ROWS, Layout, text_layout
+from cubemine.warehouse.sources.sifting.non_rows import without_non_rows
 from cubemine.warehouse.sources.streams import Stream, text_blocks, undecodable
 from cubemine.warehouse.spelling.habits import Habits
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cubemine.warehouse.sources import cells
-from cubemine.warehouse.sources.layout import Row, is_value
+from cubemine.warehouse.sources.sifting.layout import Row, is_value
 
 _STEMS = ("tota", "sum", "somm", "gesamt", "ergebnis")
 _STEM = re.compile("|".join(_STEMS), re.IGNORECASE)

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from cubemine.warehouse.sources import cells, limits
 from cubemine.warehouse.sources.cells import Batch
-from cubemine.warehouse.sources.layout import is_value
+from cubemine.warehouse.sources.sifting.layout import is_value
 
 CUT_SHORT = "the file ends in the middle of this row, so it may have been cut short"
 _OPEN_QUOTE = 'a quote (") opens on this line and is not closed'

@@ -1,0 +1,1 @@
+"""Sources that are not files: database tables and DataFrames."""
