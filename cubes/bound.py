@@ -6,12 +6,13 @@ from typing import Any, Self
 
 from sqlglot import exp
 
-from cubemine.cubes import naming, trees
-from cubemine.cubes.compiler import Compilation, Slice
+from cubemine.cubes import trees
+from cubemine.cubes.compiler.cells import Compilation, Slice
+from cubemine.cubes.compiler.member_names import select_members
+from cubemine.cubes.compiler.scans import FACT, Scan
 from cubemine.cubes.filters import BoundFilter, Filter, bind_filters
 from cubemine.cubes.levels import Level, Levels
 from cubemine.cubes.lookup import Lookup
-from cubemine.cubes.scans import FACT, Scan
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.access import Snapshot
 
@@ -84,4 +85,4 @@ class BoundCube:
 
     def members(self, level: Level) -> str:
         """Each member's `code`, then `name_N` and `id_N` for the Nth level of `level.path`."""
-        return naming.select_members(self.star.calendar, level).sql(trees.DIALECT, copy=False)
+        return select_members(self.star.calendar, level).sql(trees.DIALECT, copy=False)

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from cubemine.cubes.bound import BoundCube, paging
 from cubemine.cubes.levels import Level, finest, with_paths
-from cubemine.cubes.output import Rows
-from cubemine.cubes.result import FetchedResult, Result
+from cubemine.cubes.results import FetchedResult, Result, Rows
 from cubemine.sql import literal, quote, steps
 from cubemine.warehouse import star
 from cubemine.warehouse.model import TIME

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.compiler.statement import Statement
 from cubemine.cubes.levels import Level
-from cubemine.cubes.result import FetchedResult, Result, Rows, TableResult, with_whole_numbers
-from cubemine.cubes.views import Statement
+from cubemine.cubes.results import FetchedResult, Result, Rows, TableResult
+from cubemine.cubes.results.result import with_whole_numbers
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.periods import Calendar
 from cubemine.warehouse.star import StoredFact

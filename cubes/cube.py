@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 
 from cubemine.cubes import drilling
 from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.compiler.statement import Statement, Top, View, compile_view
 from cubemine.cubes.computed import MOST_ROWS_DRAWN_FROM, computed_view, rows_of, table_of
 from cubemine.cubes.filters import Filter
-from cubemine.cubes.formula_text import named_formula, plain_measures
+from cubemine.cubes.formulas.checks import blaming_formulas
+from cubemine.cubes.formulas.parsing import named_formula, plain_measures
 from cubemine.cubes.levels import Level, Levels
 from cubemine.cubes.lookup import remembered
-from cubemine.cubes.numbers import blaming_formulas
-from cubemine.cubes.restricting import as_seen_by, newest_star
-from cubemine.cubes.result import Result, Rows
-from cubemine.cubes.views import Statement, Top, View, compile_view
+from cubemine.cubes.results import Result, Rows
+from cubemine.cubes.roles.restricting import as_seen_by, newest_star
 from cubemine.sql import quote
 from cubemine.sql.errors import QueryError, RoleError
 from cubemine.warehouse.access import Warehouse
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from cubemine.cubes.charts import Spec
-    from cubemine.cubes.pivot import Pivot
+    from cubemine.cubes.pivots.pivot import Pivot
 
 Names = str | Iterable[str]
 
@@ -145,7 +145,7 @@ class Cube(Result):
         self, rows: Names = (), columns: Names = (), *, subtotals: bool = True, totals: bool = True
     ) -> Pivot:
         """A cross table. The levels that the cube is grouped by go on the rows, unless `columns` has them."""
-        from cubemine.cubes.pivot import Pivot
+        from cubemine.cubes.pivots.pivot import Pivot
 
         return Pivot(self.by(rows), _names([columns]), subtotals, totals)
 

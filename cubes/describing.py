@@ -2,12 +2,11 @@
 
 from cubemine.cubes import spans
 from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.compiler.scans import Scan
+from cubemine.cubes.compiler.statement import Statement
 from cubemine.cubes.filters import loaded_span
 from cubemine.cubes.levels import Level
-from cubemine.cubes.output import Rows, shown
-from cubemine.cubes.result import FetchedResult, Result
-from cubemine.cubes.scans import Scan
-from cubemine.cubes.views import Statement
+from cubemine.cubes.results import FetchedResult, Result, Rows, shown
 from cubemine.warehouse.model import Measure
 from cubemine.warehouse.periods import day_of
 from cubemine.warehouse.star import StoredAggregate

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.formula_text import owner_of
-from cubemine.cubes.restricting import newest_star
+from cubemine.cubes.formulas.parsing import owner_of
+from cubemine.cubes.roles.restricting import newest_star
 from cubemine.warehouse.access import Warehouse
 
 

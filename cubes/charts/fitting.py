@@ -8,10 +8,10 @@ from cubemine.cubes import spans
 from cubemine.cubes.charts.lines import lines_chart
 from cubemine.cubes.charts.marks import GREY, MOST_BARS, WIDTH, Spec, bar_panel, first_of, heat_map, spec
 from cubemine.cubes.charts.points import Points, labels_of
+from cubemine.cubes.compiler.statement import OTHER
 from cubemine.cubes.filters import loaded_span
 from cubemine.cubes.levels import Level, finest
-from cubemine.cubes.output import Rows
-from cubemine.cubes.views import OTHER
+from cubemine.cubes.results import Rows
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.periods import Calendar, day_of

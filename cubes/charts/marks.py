@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cubemine.cubes.charts.axes import distinct_labels, member_axis, number, number_axis, number_labels
-from cubemine.cubes.output import formatted
+from cubemine.cubes.results import formatted
 
 Spec = dict[str, Any]
 Record = dict[str, Any]

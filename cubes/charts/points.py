@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import TypeVar
 
 from cubemine.cubes.charts.axes import distinct_labels, number
-from cubemine.cubes.output import Rows, formatted, shown
+from cubemine.cubes.results import Rows, formatted, shown
 
 MOST_MEASURES = 6
 

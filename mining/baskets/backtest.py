@@ -1,6 +1,6 @@
 """How well next baskets are predicted, beside simple baselines."""
 
-from cubemine.cubes.result import TableResult
+from cubemine.cubes.results import TableResult
 from cubemine.mining.baskets.items import Items, Names
 from cubemine.mining.baskets.next_basket import NextBaskets
 from cubemine.mining.baskets.scratch import Progress

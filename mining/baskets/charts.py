@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from cubemine.cubes.charts.axes import distinct_labels, number
 from cubemine.cubes.charts.marks import HEIGHT, MOST_BARS, TIP, WIDTH, bars, first_of, heat_map, spec
-from cubemine.cubes.output import formatted, html_table, shown
-from cubemine.cubes.result import PREVIEW_ROWS, TableResult
+from cubemine.cubes.results import PREVIEW_ROWS, TableResult, formatted, html_table, shown
 
 if TYPE_CHECKING:
     from cubemine.cubes.charts import Spec

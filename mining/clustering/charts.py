@@ -9,7 +9,7 @@ import numpy as np
 
 from cubemine.cubes.charts.axes import distinct_labels
 from cubemine.cubes.charts.marks import GREY, PALETTE, TIP, Record, Spec, first_of, heat_map, spec
-from cubemine.cubes.output import shown
+from cubemine.cubes.results import shown
 from cubemine.mining.clustering.labellers import group_means
 from cubemine.mining.clustering.linkage import Hierarchy, cut
 from cubemine.mining.clustering.spaces import Labels, Space

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cubemine.cubes.output import html_table, shown, text_table
-from cubemine.cubes.result import FetchedResult, Result, Rows, TableResult
+from cubemine.cubes.results import FetchedResult, Result, Rows, TableResult, html_table, shown, text_table
 from cubemine.mining.clustering.result import Clustering
 from cubemine.mining.features import Floats
 

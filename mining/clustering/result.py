@@ -9,8 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.output import html_table, shown, text_table
-from cubemine.cubes.result import Rows, TableResult
+from cubemine.cubes.results import Rows, TableResult, html_table, shown, text_table
 from cubemine.mining.clustering import words
 from cubemine.mining.clustering.methods import MEMBERS_NAMED, Findings
 from cubemine.mining.clustering.partition import Partition

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.restricting import newest_star
+from cubemine.cubes.roles.restricting import newest_star
 from cubemine.mining.clustering.labellers import Nearest
 from cubemine.mining.clustering.methods import Findings, Search
 from cubemine.mining.clustering.partition import label

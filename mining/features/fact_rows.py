@@ -10,8 +10,8 @@ from sqlglot import exp
 from cubemine.cubes import trees
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.browsing import origin_columns
-from cubemine.cubes.formula_text import measure_of, plain_measures
-from cubemine.cubes.formulas import Term
+from cubemine.cubes.formulas.expansion import Term
+from cubemine.cubes.formulas.parsing import measure_of, plain_measures
 from cubemine.cubes.levels import Level
 from cubemine.mining.features import slices
 from cubemine.mining.features.population import Population, known_by_values, typed_columns

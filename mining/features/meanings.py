@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from sqlglot import exp
 
 from cubemine.cubes.bound import BoundCube
-from cubemine.cubes.formula_text import measure_of
-from cubemine.cubes.formulas import Term
+from cubemine.cubes.formulas.expansion import Term
+from cubemine.cubes.formulas.parsing import measure_of
 from cubemine.mining.features import slices
 from cubemine.mining.features.members import VISITS
 from cubemine.mining.features.variables import Variable

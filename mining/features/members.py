@@ -8,7 +8,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from cubemine.cubes.bound import BoundCube
-from cubemine.cubes.formula_text import measure_of, plain_measures
+from cubemine.cubes.formulas.parsing import measure_of, plain_measures
 from cubemine.mining.features import slices
 from cubemine.mining.features.population import SQL, Population, new_table, typed_columns
 from cubemine.mining.features.profiles import Profile, Profiles

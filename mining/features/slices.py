@@ -9,8 +9,8 @@ from sqlglot import exp
 
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.filters import DayFilter, days_kept
-from cubemine.cubes.formula_text import measure_of
-from cubemine.cubes.formulas import Formulas, Term
+from cubemine.cubes.formulas.expansion import Formulas, Term
+from cubemine.cubes.formulas.parsing import measure_of
 from cubemine.cubes.levels import Level
 from cubemine.mining.features.variables import Variable
 from cubemine.mining.revenue import named_as_revenue

@@ -9,8 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from cubemine.cubes.output import Rows, html_paragraphs, html_table, text_table
-from cubemine.cubes.result import PREVIEW_ROWS, TableResult
+from cubemine.cubes.results import PREVIEW_ROWS, Rows, TableResult, html_paragraphs, html_table, text_table
 from cubemine.mining.words import Unit, decimals
 from cubemine.sql import Engine, literal, steps
 

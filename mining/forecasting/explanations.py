@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.output import Rows
+from cubemine.cubes.results import Rows
 from cubemine.mining.forecasting import splits
 from cubemine.mining.forecasting.answer import Answer, SegmentRows, segment_table
 from cubemine.mining.forecasting.cells import Cells

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.output import Rows
-from cubemine.cubes.result import TableResult
+from cubemine.cubes.results import Rows, TableResult
 from cubemine.mining.forecasting import charts
 from cubemine.mining.forecasting.answer import Answer
 from cubemine.mining.forecasting.backtest import Score

@@ -12,7 +12,7 @@ import sqlglot
 from sqlglot import exp
 
 from cubemine.cubes.bound import BoundCube
-from cubemine.cubes.formula_text import parse
+from cubemine.cubes.formulas.parsing import parse
 from cubemine.cubes.trees import DIALECT
 from cubemine.mining.forecasting.arrays import Floats, quotient
 from cubemine.mining.words import Unit

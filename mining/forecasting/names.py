@@ -10,7 +10,7 @@ import numpy as np
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.filters import Filter, MemberFilter
 from cubemine.cubes.levels import Level, finest
-from cubemine.cubes.output import shown
+from cubemine.cubes.results import shown
 from cubemine.mining.forecasting import facts
 from cubemine.mining.forecasting.arrays import Ints
 from cubemine.mining.words import capitalised

@@ -12,7 +12,7 @@ import numpy as np
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.charts.marks import Spec, bars
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.output import Rows
+from cubemine.cubes.results import Rows
 from cubemine.mining.forecasting import facts
 from cubemine.mining.forecasting.alarms import Alarm, Watch, default_groupings, distinct
 from cubemine.mining.forecasting.answer import Answer, SegmentRows, segment_table

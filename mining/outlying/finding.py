@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.formula_text import measure_of
+from cubemine.cubes.formulas.parsing import measure_of
 from cubemine.cubes.levels import Levels
 from cubemine.mining.features import FACT_ROWS, On
 from cubemine.mining.forecasting.outliers_over_time import Outliers, outliers_over_time

@@ -6,8 +6,7 @@ import textwrap
 from dataclasses import dataclass, replace
 
 from cubemine.cubes.charts.marks import Spec, bars
-from cubemine.cubes.output import Rows, html_paragraphs, html_table, text_table
-from cubemine.cubes.result import PREVIEW_ROWS, TableResult
+from cubemine.cubes.results import PREVIEW_ROWS, Rows, TableResult, html_paragraphs, html_table, text_table
 
 OWN_FIELDS = ("score", "features", "reason")
 

@@ -11,7 +11,7 @@ from datetime import date
 import numpy as np
 
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.result import TableResult
+from cubemine.cubes.results import TableResult
 from cubemine.mining.features import Population
 from cubemine.mining.prediction.cutoffs import ACTIVE_WINDOWS, CHURNED, Cutoffs, Timeline
 from cubemine.mining.prediction.drift import Drift, seasonal_move

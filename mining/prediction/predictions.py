@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from cubemine.cubes.result import Rows, TableResult
+from cubemine.cubes.results import Rows, TableResult
 from cubemine.mining.prediction import charts, summary
 from cubemine.mining.prediction.offers import Offer
 from cubemine.mining.prediction.predictor import Predictor

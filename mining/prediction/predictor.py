@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.result import FetchedResult, Result, Rows
+from cubemine.cubes.results import FetchedResult, Result, Rows
 from cubemine.mining.prediction import charts, examples, summary
 from cubemine.mining.prediction.card import Card, Evaluation
 from cubemine.mining.prediction.offers import Offer

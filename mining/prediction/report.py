@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cubemine.cubes.charts.marks import Spec
 from cubemine.cubes.charts.saving import chart_bytes
-from cubemine.cubes.files import replacing
+from cubemine.cubes.results.files import replacing
 from cubemine.mining.prediction import charts, formulas, summary
 from cubemine.mining.prediction.card import Card
 from cubemine.mining.prediction.predictions import Predictions

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.files import replacing
-from cubemine.cubes.result import FetchedResult, Result, Rows
+from cubemine.cubes.results import FetchedResult, Result, Rows
+from cubemine.cubes.results.files import replacing
 from cubemine.mining.prediction.examples import SQL
 from cubemine.mining.prediction.predictions import Predictions
 from cubemine.mining.prediction.predictor import Predictor

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from cubemine.cubes.output import Rows, html_table, shown, text_table
+from cubemine.cubes.results import Rows, html_table, shown, text_table
 from cubemine.mining.features import Feature
 from cubemine.mining.prediction import formulas, wording
 from cubemine.mining.prediction.card import Card, Evaluation

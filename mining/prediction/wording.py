@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cubemine.cubes.output import shown
+from cubemine.cubes.results import shown
 from cubemine.mining.features import Feature
 from cubemine.mining.prediction.card import Card
 from cubemine.mining.prediction.leaves import Condition, Leaf

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cubemine.cubes.cube import Cube as Cube
-    from cubemine.cubes.result import Result
+    from cubemine.cubes.results import Result
     from cubemine.loading import load as load
     from cubemine.loading import undo as undo
     from cubemine.sql.errors import CubemineError as CubemineError

@@ -41,7 +41,7 @@ def load(
             return receipt
         receipt.notes += _assign_new_members(warehouse)
         if parsed.permits:
-            from cubemine.cubes.grants import faults_of_permits
+            from cubemine.cubes.roles.grants import faults_of_permits
 
             with warehouse.snapshot() as snapshot:
                 receipt.notes += faults_of_permits(snapshot)

@@ -13,7 +13,7 @@ import vl_convert
 from cubemine import mining
 from cubemine.cubes.charts import view_chart
 from cubemine.cubes.levels import Level
-from cubemine.cubes.output import Rows
+from cubemine.cubes.results import Rows
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.periods import Calendar
 

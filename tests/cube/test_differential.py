@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import cubemine
-from cubemine.cubes import navigator
+from cubemine.cubes.compiler import navigator
 from cubemine.warehouse.aggregates import filling, greedy, upkeep
 
 oracle = runpy.run_path(str(Path(__file__).with_name("oracle.py")))

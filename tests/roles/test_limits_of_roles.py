@@ -191,7 +191,7 @@ def test_a_request_cancelled_while_a_role_is_set_up_leaves_no_half(with_roles, p
     with_roles("{west: {where: {region: West}}}")
     sales = project.cube()
     with monkeypatch.context() as patch, Limit(None) as limit, pytest.raises(StoppedError):
-        patch.setattr("cubemine.cubes.permit_views.with_ranges", lambda _, fact, *__: limit.cancel() or fact)
+        patch.setattr("cubemine.cubes.roles.schema.with_ranges", lambda _, fact, *__: limit.cancel() or fact)
         sales.as_role("west")
     assert total(sales.as_role("west")) == 3
 

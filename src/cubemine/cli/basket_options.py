@@ -8,7 +8,7 @@ from typing import Any
 from cubemine.cli.options import positive_int, refuse_on_spark
 from cubemine.cli.progress import progress_on_terminal
 from cubemine.cli.slicing import add_slice, check_printable, show, sliced_cube
-from cubemine.cubes.result import Result
+from cubemine.cubes.results import Result
 from cubemine.mining.baskets.sources import Data
 from cubemine.mining.baskets.table_lines import Transactions
 from cubemine.mining.baskets.thresholds import exact

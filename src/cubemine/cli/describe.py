@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cubemine.cli.slicing import add_cube, show, warehouse_of
 from cubemine.cubes.opening import open_cube, open_cubes
-from cubemine.cubes.result import FetchedResult
+from cubemine.cubes.results import FetchedResult
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ import argparse
 from cubemine.cli.options import add_model
 from cubemine.cli.progress import progress_on_terminal
 from cubemine.cli.receipts import STALE, add_format, print_report
-from cubemine.cubes.output import json_value
+from cubemine.cubes.results import json_value
 from cubemine.loading import load
 from cubemine.sql.errors import CubemineError
 

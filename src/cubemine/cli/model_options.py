@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cubemine.cli.options import positive_int, warehouse_path
-from cubemine.cubes.restricting import newest_star
+from cubemine.cubes.roles.restricting import newest_star
 from cubemine.mining.prediction import Predictions, Predictor
 from cubemine.mining.prediction.offers import SUCCESS
 from cubemine.mining.prediction.training import SAMPLE_ROWS

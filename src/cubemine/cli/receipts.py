@@ -3,7 +3,7 @@
 import argparse
 from typing import Any, Protocol
 
-from cubemine.cubes.output import json_value
+from cubemine.cubes.results import json_value
 
 STALE = 3
 """The exit code when all went well, but a freshness check fails."""

@@ -9,11 +9,11 @@ from pathlib import Path
 import cubemine
 from cubemine.cli.options import Options, add_engine, add_warehouse, on_spark, positive_int, warehouse_path
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.files import FORMATS, TEXT_FORMATS, as_text, format_of
 from cubemine.cubes.levels import Levels
 from cubemine.cubes.opening import open_cube
-from cubemine.cubes.restricting import newest_star
-from cubemine.cubes.result import Result
+from cubemine.cubes.results import Result
+from cubemine.cubes.results.files import FORMATS, TEXT_FORMATS, as_text, format_of
+from cubemine.cubes.roles.restricting import newest_star
 from cubemine.warehouse.access import Warehouse
 from cubemine.warehouse.locate import locate_warehouse
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import cubemine
 from cubemine import mining
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.result import Result
+from cubemine.cubes.results import Result
 from cubemine.demo.catalogue import FIRST_DAY, LAST_DAY, PRODUCTS, STORES
 from cubemine.demo.folder import DEFAULT_FOLDER, MODEL, write
 from cubemine.sql.errors import CubemineError

@@ -9,7 +9,7 @@ from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.drilling import child_of
 from cubemine.cubes.filters import loaded_span
-from cubemine.cubes.formula_text import plain_measures
+from cubemine.cubes.formulas.parsing import plain_measures
 from cubemine.cubes.levels import Level
 from cubemine.mining.baskets.sources import open_lines
 from cubemine.sql.errors import QueryError

@@ -7,10 +7,10 @@ from typing_extensions import TypedDict
 
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.charts import view_chart
-from cubemine.cubes.outline import Outline
-from cubemine.cubes.outline_axis import Heading
-from cubemine.cubes.output import Rows, shown_rows
-from cubemine.cubes.pivot import names_of_cell
+from cubemine.cubes.pivots.axis import Heading
+from cubemine.cubes.pivots.outline import Outline
+from cubemine.cubes.pivots.pivot import names_of_cell
+from cubemine.cubes.results import Rows, shown_rows
 
 
 class GridHeading(TypedDict):

@@ -8,11 +8,11 @@ from typing_extensions import TypedDict
 
 from cubemine.cubes import spans
 from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.compiler.statement import View, compile_view
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.filters import DayFilter, days_kept, loaded_span
-from cubemine.cubes.output import Rows, shown_rows
+from cubemine.cubes.results import Rows, shown_rows
 from cubemine.cubes.spans import Spans
-from cubemine.cubes.views import View, compile_view
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.periods import day_of
 from cubemine.warehouse.star import StoredFact

@@ -9,8 +9,7 @@ from fastapi import APIRouter, Response
 from typing_extensions import TypedDict
 
 from cubemine import mining
-from cubemine.cubes.output import Rows, shown_rows
-from cubemine.cubes.result import Result
+from cubemine.cubes.results import Result, Rows, shown_rows
 from cubemine.sql.errors import QueryError
 from cubemine.web import questions
 from cubemine.web.questions import MOST_ROWS, known_measures

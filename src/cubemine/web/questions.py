@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from cubemine.cubes import outline, outline_axis
 from cubemine.cubes.cube import Cube
+from cubemine.cubes.pivots import axis, outline
 from cubemine.sql import quote
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.suffixes import SUFFIXES, read_suffix
@@ -87,9 +87,9 @@ class Axis(Question):
     longer: Annotated[list[Longer], Field(max_length=500)] = []
     """Headings under which to list more. The empty path is the top of the axis."""
 
-    def to_axis(self, page: int | None = None) -> outline_axis.Axis:
+    def to_axis(self, page: int | None = None) -> axis.Axis:
         longer = {each.path: each.count for each in self.longer}
-        return outline_axis.Axis(self.levels, frozenset(self.open), page or self.page, longer)
+        return axis.Axis(self.levels, frozenset(self.open), page or self.page, longer)
 
 
 class Sort(Question):

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from starlette.responses import Response
 from typing_extensions import TypedDict
 
-from cubemine.cubes.output import Rows, csv_rows, json_value, shown_rows
+from cubemine.cubes.results import Rows, csv_rows, json_value, shown_rows
 from cubemine.sql.errors import QueryError
 
 Format = Literal["json", "csv", "xlsx"]
@@ -60,7 +60,7 @@ def download(rows: Rows, format: Format, name: str, most: int) -> Response:
         raise too_many_rows(most)
     headers = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
     if format == "xlsx":
-        from cubemine.cubes.excel import workbook_bytes
+        from cubemine.cubes.results.excel import workbook_bytes
 
         return Response(workbook_bytes(rows), headers=headers, media_type=_WORKBOOK)
     # Without the byte order mark, Excel reads UTF-8 as the machine's own code page.

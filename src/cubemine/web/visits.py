@@ -10,7 +10,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.opening import open_cubes
-from cubemine.cubes.output import Rows
+from cubemine.cubes.results import Rows
 from cubemine.sql.errors import CubemineError, EngineError, QueryError, RoleError, WarehouseError, suggest
 from cubemine.web import questions
 from cubemine.web.recent import RecentRows

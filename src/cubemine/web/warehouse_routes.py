@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from typing_extensions import TypedDict
 
-from cubemine.cubes.output import Rows
+from cubemine.cubes.results import Rows
 from cubemine.sql import Engine, quote
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.access import file_state

@@ -10,7 +10,7 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from cubemine.cubes.output import json_value
+from cubemine.cubes.results import json_value
 from cubemine.sql import Limit
 from cubemine.web.replies import refusal
 

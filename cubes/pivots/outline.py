@@ -14,15 +14,15 @@ from sqlglot import exp
 
 from cubemine.cubes import spans, trees
 from cubemine.cubes.bound import BoundCube
-from cubemine.cubes.compiler import code_name
+from cubemine.cubes.compiler.cells import code_name
+from cubemine.cubes.compiler.member_names import id_name
+from cubemine.cubes.compiler.statement import Top, View, heading_columns, view_tree
 from cubemine.cubes.filters import BoundFilter, DayFilter, MemberFilter
-from cubemine.cubes.formulas import Formulas
+from cubemine.cubes.formulas.expansion import Formulas
 from cubemine.cubes.levels import Level, finest, with_paths
-from cubemine.cubes.naming import id_name
-from cubemine.cubes.outline_axis import Axis, Heading, Path
-from cubemine.cubes.output import Rows
-from cubemine.cubes.pivot import Cells, cross_table, read_cells
-from cubemine.cubes.views import Top, View, heading_columns, view_tree
+from cubemine.cubes.pivots.axis import Axis, Heading, Path
+from cubemine.cubes.pivots.pivot import Cells, cross_table, read_cells
+from cubemine.cubes.results import Rows
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.periods import day_of
 from cubemine.warehouse.suffixes import CELL, CLOSING

@@ -9,7 +9,8 @@ from typing import Any
 
 import xlsxwriter
 
-from cubemine.cubes.output import Rows, shown
+from cubemine.cubes.results.rows import Rows
+from cubemine.cubes.results.text import shown
 from cubemine.sql.errors import QueryError
 
 _MOST_ROWS, _MOST_COLUMNS = 1_048_576, 16_384

@@ -6,14 +6,15 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from cubemine.cubes import scans, spans, trees
+from cubemine.cubes import spans, trees
+from cubemine.cubes.compiler import scans
+from cubemine.cubes.compiler.navigator import Navigator, Need, reaching_past, segments_of
+from cubemine.cubes.compiler.scans import Scan
+from cubemine.cubes.compiler.windows import Cell, Steps, Timeline
 from cubemine.cubes.filters import BoundFilter, DayFilter, days_kept, loaded_span
-from cubemine.cubes.formulas import Term
+from cubemine.cubes.formulas.expansion import Term
 from cubemine.cubes.levels import Level, Levels
-from cubemine.cubes.navigator import Navigator, Need, reaching_past, segments_of
-from cubemine.cubes.scans import Scan
 from cubemine.cubes.spans import Spans
-from cubemine.cubes.windows import Cell, Steps, Timeline
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.aggregates.parts import Part
 from cubemine.warehouse.model import TIME

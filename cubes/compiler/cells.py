@@ -1,8 +1,4 @@
-"""Compile measures over a slice to SQL. Rows are grouped on integer codes, and names are attached last.
-
-The compiler holds no connection. Measures become terms (`formulas`), terms that can share a pass over the
-rows become a block (`blocks`), and the blocks are joined on their codes.
-"""
+"""The cells of a grouping. Terms that can share a pass become a block, and blocks join on their codes."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -11,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from cubemine.cubes import trees
-from cubemine.cubes.blocks import Block, Rest
+from cubemine.cubes.compiler.blocks import Block, Rest
+from cubemine.cubes.compiler.navigator import Navigator
+from cubemine.cubes.compiler.scans import Scan
+from cubemine.cubes.compiler.windows import Steps, Timeline, Windows
 from cubemine.cubes.filters import BoundFilter, conformed, loaded_span
-from cubemine.cubes.formulas import Formulas, Term
+from cubemine.cubes.formulas.expansion import Formulas, Term
 from cubemine.cubes.levels import Level, Levels, finest, with_paths
-from cubemine.cubes.navigator import Navigator
-from cubemine.cubes.scans import Scan
-from cubemine.cubes.windows import Steps, Timeline, Windows
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.aggregates.parts import Part

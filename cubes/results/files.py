@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from cubemine.cubes.output import csv_rows, json_rows
+from cubemine.cubes.results.data import csv_rows, json_rows
 from cubemine.sql.errors import QueryError
 
 if TYPE_CHECKING:
-    from cubemine.cubes.result import Result
+    from cubemine.cubes.results.result import Result
 
 TEXT_FORMATS = ("table", "json", "csv")
 FORMATS = (*TEXT_FORMATS, "parquet", "xlsx")
@@ -41,7 +41,7 @@ def write_file(result: Result, path: Path, format: str | None) -> None:
     format = format_of(path, format)
     with replacing(path) as file:
         if format == "xlsx":
-            from cubemine.cubes.excel import workbook_bytes
+            from cubemine.cubes.results.excel import workbook_bytes
 
             file.write(workbook_bytes(result.fetch()))
         elif format == "parquet":

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from cubemine.cubes import spans, trees
+from cubemine.cubes.compiler.navigator import reaching_past
+from cubemine.cubes.compiler.scans import FACT, Scan, date_key
 from cubemine.cubes.filters import BoundFilter, DayFilter, days_kept, loaded_span
-from cubemine.cubes.grants import Grant, grants_of
-from cubemine.cubes.navigator import reaching_past
-from cubemine.cubes.scans import FACT, Scan, date_key
+from cubemine.cubes.roles.grants import Grant, grants_of
 from cubemine.sql import quote, steps
 from cubemine.sql.steps import Step
 from cubemine.warehouse import star

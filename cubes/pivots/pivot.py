@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.compiler.member_names import id_name
+from cubemine.cubes.compiler.statement import Statement, View, compile_view, heading_columns
 from cubemine.cubes.computed import ComputedView
 from cubemine.cubes.describing import explained
 from cubemine.cubes.levels import Level, with_paths
-from cubemine.cubes.naming import id_name
-from cubemine.cubes.result import FetchedResult, Result, Rows
-from cubemine.cubes.views import Statement, View, compile_view, heading_columns
+from cubemine.cubes.results import FetchedResult, Result, Rows
 from cubemine.sql.errors import QueryError
 
 if TYPE_CHECKING:

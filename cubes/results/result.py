@@ -9,7 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cubemine.cubes.output import Rows, html_table, text_table
+from cubemine.cubes.results.notebook import html_table
+from cubemine.cubes.results.rows import Rows
+from cubemine.cubes.results.text import text_table
 
 if TYPE_CHECKING:
     import altair as alt
@@ -20,8 +22,6 @@ if TYPE_CHECKING:
     from cubemine.warehouse.access import Warehouse
 
 PREVIEW_ROWS = 30
-
-__all__ = ["FetchedResult", "Result", "Rows", "TableResult"]
 
 
 class Result(ABC):
@@ -68,7 +68,7 @@ class Result(ABC):
     def save_chart(self, path: str | os.PathLike[str]) -> None:
         """Write the chart as png, svg, pdf, html or json, as the name ends."""
         from cubemine.cubes.charts.saving import chart_bytes, chart_format
-        from cubemine.cubes.files import replacing
+        from cubemine.cubes.results.files import replacing
 
         format = chart_format(Path(path))
         with replacing(Path(path)) as file:
@@ -76,7 +76,7 @@ class Result(ABC):
 
     def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write a file: csv, json, parquet, xlsx or table. The name's ending gives the default format."""
-        from cubemine.cubes.files import write_file
+        from cubemine.cubes.results.files import write_file
 
         write_file(self, Path(path), format)
 

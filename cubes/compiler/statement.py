@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from cubemine.cubes import trees
-from cubemine.cubes.blocks import Rest
-from cubemine.cubes.compiler import Compilation, Slice, coded
-from cubemine.cubes.formula_text import is_condition
-from cubemine.cubes.formulas import Formulas
+from cubemine.cubes.compiler.blocks import Rest
+from cubemine.cubes.compiler.cells import Compilation, Slice, coded
+from cubemine.cubes.compiler.member_names import id_name, name_name, path_order, with_names
+from cubemine.cubes.compiler.scans import Scan
+from cubemine.cubes.formulas.expansion import Formulas
+from cubemine.cubes.formulas.parsing import is_condition
 from cubemine.cubes.levels import Level, Levels, finest, with_paths
-from cubemine.cubes.naming import id_name, name_name, path_order, with_names
-from cubemine.cubes.scans import Scan
 from cubemine.sql.errors import QueryError
 
 OTHER = "Other"

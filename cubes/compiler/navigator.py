@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from cubemine.cubes import spans
+from cubemine.cubes.compiler.scans import Scan
 from cubemine.cubes.filters import BoundFilter, DayFilter, MemberFilter, loaded_span
 from cubemine.cubes.levels import Level, Levels
-from cubemine.cubes.scans import Scan
 from cubemine.cubes.spans import Span, Spans
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.aggregates.parts import Part

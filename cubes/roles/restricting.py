@@ -32,7 +32,7 @@ def as_seen_by(snapshot: Snapshot, role: str | None) -> Snapshot:
         try:
             engine.run(f"USE {schema}")
         except EngineError:
-            from cubemine.cubes.permit_views import create_views
+            from cubemine.cubes.roles.schema import create_views
 
             create_views(snapshot, permit, schema)
     return replace(snapshot, star=snapshot.star.restrictions[role].star)

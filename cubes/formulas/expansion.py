@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from cubemine.cubes import trees
-from cubemine.cubes.formula_text import CHOICES, is_formula, measure_of, parse, parts_of
-from cubemine.cubes.numbers import ARITHMETIC, MAY_BE_OUT_OF_RANGE, if_finite, refuse_unless_numbers
-from cubemine.cubes.windows import Steps
+from cubemine.cubes.compiler.windows import Steps
+from cubemine.cubes.formulas.checks import ARITHMETIC, MAY_BE_OUT_OF_RANGE, if_finite, refuse_unless_numbers
+from cubemine.cubes.formulas.parsing import CHOICES, is_formula, measure_of, parse, parts_of
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.aggregates.parts import Part

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from cubemine.cubes import trees
-from cubemine.cubes.compiler import code_name
+from cubemine.cubes.compiler.cells import code_name
 from cubemine.cubes.levels import Level
 from cubemine.warehouse import star
 from cubemine.warehouse.periods import Calendar

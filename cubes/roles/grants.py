@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from cubemine.cubes.filters import BoundFilter, Filter, bind_filters
-from cubemine.cubes.formula_text import measure_of, parse
+from cubemine.cubes.formulas.parsing import measure_of, parse
 from cubemine.cubes.levels import Level, Levels
 from cubemine.cubes.lookup import Lookup
 from cubemine.sql.errors import QueryError, RoleError, suggest
