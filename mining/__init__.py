@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from cubemine.mining.baskets import *  # noqa: F403
     from cubemine.mining.clustering import *  # noqa: F403
+    from cubemine.mining.explaining import *  # noqa: F403
     from cubemine.mining.forecasting import *  # noqa: F403
     from cubemine.mining.outlying import *  # noqa: F403
     from cubemine.mining.prediction import *  # noqa: F403
     from cubemine.mining.stored_tables import *  # noqa: F403
 
 # Each is imported on first use, so that a command does not wait for the other miners.
-_FAMILIES = ("stored_tables", "forecasting", "baskets", "clustering", "outlying", "prediction")
+_FAMILIES = ("stored_tables", "forecasting", "explaining", "baskets", "clustering", "outlying", "prediction")
 
 
 def __getattr__(name: str) -> Any:

@@ -12,8 +12,8 @@ from cubemine.cubes.levels import Level
 from cubemine.mining.features import Population, open_population
 from cubemine.mining.features.population import new_table
 from cubemine.mining.features.scaling import finite
-from cubemine.mining.forecasting.formula import Formula
-from cubemine.mining.forecasting.timeline import find_timeline
+from cubemine.mining.series.formula import Formula
+from cubemine.mining.series.timeline import find_timeline
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.periods import day_of

@@ -1,7 +1,5 @@
-"""Forecasts, explanations of change, and outliers over time."""
+"""What is likely to happen to a measure: forecasts that add up, with ranges and reasons."""
 
-from cubemine.mining.forecasting.explanations import Explanation, why
 from cubemine.mining.forecasting.forecasts import Forecast, forecast
-from cubemine.mining.forecasting.outliers_over_time import Outliers
 
-__all__ = ["Explanation", "Forecast", "Outliers", "forecast", "why"]
+__all__ = ["Forecast", "forecast"]

@@ -6,10 +6,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from cubemine.mining.forecasting.arrays import Flags, Floats, Ints, lengths, quotient
 from cubemine.mining.forecasting.combination import is_intermittent
 from cubemine.mining.forecasting.measure_panel import MeasurePanel
 from cubemine.mining.forecasting.panel import View
+from cubemine.mining.series.arrays import Flags, Floats, Ints, lengths, quotient
 
 _MOST_TRIALS = 1200
 _ORIGINS = 24

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from cubemine.cubes.levels import Level
-from cubemine.mining.forecasting import facts
-from cubemine.mining.forecasting.arrays import Floats, zeroed
-from cubemine.mining.forecasting.formula import Kind
 from cubemine.mining.forecasting.measure_panel import MeasurePanel
-from cubemine.mining.forecasting.names import Members
 from cubemine.mining.forecasting.outlook import Outlook
-from cubemine.mining.forecasting.ratios import mix_and_rate
+from cubemine.mining.series import facts
+from cubemine.mining.series.arrays import Floats, zeroed
+from cubemine.mining.series.formula import Kind
+from cubemine.mining.series.names import Members
+from cubemine.mining.series.ratios import mix_and_rate
 
 _MOST_LEVELS = 3
 _MOST_MEMBERS = 3

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cubemine.mining.forecasting import smoothing
-from cubemine.mining.forecasting.arrays import Flags, Floats, lengths, quotient, recent_mean, zeroed
-from cubemine.mining.forecasting.season import seasonal_indices, spread_over
+from cubemine.mining.series.arrays import Flags, Floats, lengths, quotient, recent_mean, zeroed
+from cubemine.mining.series.season import seasonal_indices, spread_over
 
 LEVEL, TREND, SEASON, CALENDAR = range(4)
 CYCLES_FOR_SEASON = 1.5

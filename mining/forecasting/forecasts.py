@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.results import Rows, TableResult
-from cubemine.mining.forecasting import charts
-from cubemine.mining.forecasting.answer import Answer
+from cubemine.mining.answer import Answer
 from cubemine.mining.forecasting.backtest import Score
 from cubemine.mining.forecasting.carriers import Carrier, find_carriers
 from cubemine.mining.forecasting.combination import EFFECTS
-from cubemine.mining.forecasting.forecast_words import ForecastWords, members_trust
-from cubemine.mining.forecasting.formula import Formula
-from cubemine.mining.forecasting.names import subject
+from cubemine.mining.forecasting.course import Course
 from cubemine.mining.forecasting.outlook import Outlook
 from cubemine.mining.forecasting.projection import Projection
-from cubemine.mining.forecasting.series import grouping_of, levels_asked
-from cubemine.mining.forecasting.timeline import LONGEST_HORIZON, find_timeline
+from cubemine.mining.forecasting.words import ForecastWords, members_trust
+from cubemine.mining.series.formula import Formula
+from cubemine.mining.series.names import subject
+from cubemine.mining.series.source import grouping_of, levels_asked
+from cubemine.mining.series.timeline import LONGEST_HORIZON, find_timeline
 from cubemine.mining.words import day_name
 from cubemine.sql.errors import QueryError
 
@@ -39,7 +39,7 @@ class Forecast(Answer):
     carriers: tuple[Carrier, ...]
     backtest: Score | None
     """How the rows' method did in the past; None with too little history."""
-    course: charts.Course
+    course: Course
     """The slice's total, past and to come."""
 
     def chart(self) -> Spec:
@@ -102,7 +102,7 @@ def forecast(
             unit=formula.unit,
             carriers=tuple(carriers),
             backtest=members.backtest.score(timeline.skipped),
-            course=charts.Course.of(total, title),
+            course=Course.of(total, title),
         )
 
 

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from cubemine.mining.forecasting.arrays import Flags, Floats, zeroed
 from cubemine.mining.forecasting.combination import Fit
-from cubemine.mining.forecasting.formula import Kind, Part
 from cubemine.mining.forecasting.outlook import Outlook
 from cubemine.mining.forecasting.panel import Panel, View
-from cubemine.mining.forecasting.series import Grouping
+from cubemine.mining.series.arrays import Flags, Floats, zeroed
+from cubemine.mining.series.formula import Kind, Part
+from cubemine.mining.series.source import Grouping
 
 
 class MeasurePanel:

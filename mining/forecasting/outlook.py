@@ -14,14 +14,14 @@ import numpy as np
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.filters import MemberFilter
 from cubemine.cubes.levels import Level
-from cubemine.mining.forecasting import facts
-from cubemine.mining.forecasting.arrays import Flags, Floats, lengths, quotient, recent_mean, zeroed
 from cubemine.mining.forecasting.combination import LEVEL, Fit, is_intermittent
-from cubemine.mining.forecasting.formula import Formula
 from cubemine.mining.forecasting.panel import Panel
 from cubemine.mining.forecasting.reconcile import Estimate, Margin, fitted_to, pooled
-from cubemine.mining.forecasting.series import Grouping, SeriesSource, rolled_up
-from cubemine.mining.forecasting.timeline import Timeline
+from cubemine.mining.series import facts
+from cubemine.mining.series.arrays import Flags, Floats, lengths, quotient, recent_mean, zeroed
+from cubemine.mining.series.formula import Formula
+from cubemine.mining.series.source import Grouping, SeriesSource, rolled_up
+from cubemine.mining.series.timeline import Timeline
 
 _MOST_MEMBERS_HEARD = 5000
 _MOST_VALUES_HEARD = 600_000

@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from cubemine.mining.forecasting import combination
-from cubemine.mining.forecasting.arrays import (
+from cubemine.mining.forecasting.combination import CALENDAR, LEVEL, SEASON, TREND, Fit
+from cubemine.mining.series.arrays import (
     Flags,
     Floats,
     Ints,
@@ -19,10 +20,9 @@ from cubemine.mining.forecasting.arrays import (
     recent_mean,
     zeroed,
 )
-from cubemine.mining.forecasting.combination import CALENDAR, LEVEL, SEASON, TREND, Fit
-from cubemine.mining.forecasting.formula import Kind, Part
-from cubemine.mining.forecasting.season import spread_over
-from cubemine.mining.forecasting.timeline import LONGEST_HORIZON, Timeline
+from cubemine.mining.series.formula import Kind, Part
+from cubemine.mining.series.season import spread_over
+from cubemine.mining.series.timeline import LONGEST_HORIZON, Timeline
 from cubemine.warehouse.periods import unit_of
 
 _BLOCKS_A_YEAR = 26

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cubemine.cubes.levels import Level
-from cubemine.mining.forecasting.arrays import Floats, Ints, lengths, quotient, zeroed
 from cubemine.mining.forecasting.backtest import run_backtest
 from cubemine.mining.forecasting.combination import EFFECTS, is_intermittent
 from cubemine.mining.forecasting.measure_panel import MeasurePanel
-from cubemine.mining.forecasting.names import Members, arrow_array, arrow_texts, member_columns
 from cubemine.mining.forecasting.outlook import Outlook
-from cubemine.mining.forecasting.series import Grouping
+from cubemine.mining.series.arrays import Floats, Ints, lengths, quotient, zeroed
+from cubemine.mining.series.names import Members, arrow_array, arrow_texts, member_columns
+from cubemine.mining.series.source import Grouping
 
 if TYPE_CHECKING:
     import pyarrow as pa

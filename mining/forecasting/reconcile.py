@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cubemine.mining.forecasting.arrays import Flags, Floats, Ints, group_sums, quotient
+from cubemine.mining.series.arrays import Flags, Floats, Ints, group_sums, quotient
 
 _MOST_SWEEPS = 300
 _MOST_WORK = 100_000_000

@@ -10,8 +10,8 @@ from itertools import product
 
 import numpy as np
 
-from cubemine.mining.forecasting.arrays import Floats, lengths, quotient, recent_mean, zeroed
-from cubemine.mining.forecasting.season import by_cycle
+from cubemine.mining.series.arrays import Floats, lengths, quotient, recent_mean, zeroed
+from cubemine.mining.series.season import by_cycle
 
 _GAINS = (0.02, 0.06, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
 _SLOW_GAINS = (0.0, 0.05, 0.1, 0.2, 0.4)

@@ -1,6 +1,7 @@
-"""Outliers: among members and rows here, and among periods by way of `forecasting`."""
+"""Outliers among a measure's periods, and among members or rows. `mining.outliers` is the function."""
 
 from cubemine.mining.outlying.finding import outliers
-from cubemine.mining.outlying.result import OddOnes
+from cubemine.mining.outlying.periods.search import PeriodOutliers
+from cubemine.mining.outlying.rows.result import RowOutliers
 
-__all__ = ["OddOnes", "outliers"]
+__all__ = ["PeriodOutliers", "RowOutliers", "outliers"]

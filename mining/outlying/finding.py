@@ -8,8 +8,8 @@ from cubemine.cubes.cube import Cube
 from cubemine.cubes.formulas.parsing import measure_of
 from cubemine.cubes.levels import Levels
 from cubemine.mining.features import FACT_ROWS, On
-from cubemine.mining.forecasting.outliers_over_time import Outliers, outliers_over_time
-from cubemine.mining.outlying.result import OddOnes
+from cubemine.mining.outlying.periods.search import PeriodOutliers, period_outliers
+from cubemine.mining.outlying.rows.result import RowOutliers
 from cubemine.sql.errors import QueryError
 
 
@@ -24,7 +24,7 @@ def outliers(
     false_alarms: float = 0.05,
     score_all: bool = False,
     seed: int = 0,
-) -> Outliers | OddOnes:
+) -> PeriodOutliers | RowOutliers:
     """Find the odd periods of a measure, or the odd members of a level, facts (`"rows"`) or rows of a table.
 
     For a table, `subject` is its key column, if it has one. `on` names what to compare by, and `by` who
@@ -42,13 +42,13 @@ def outliers(
     if isinstance(data, Cube) and subject is not None and _is_measure(data, subject):
         if on or score_all:
             raise QueryError(f"`on` and `score_all` are for members and rows, but {subject!r} is no level.")
-        return outliers_over_time(data, subject, by, every, top, false_alarms)
+        return period_outliers(data, subject, by, every, top, false_alarms)
     if every:
         raise QueryError("`every` is for a measure's outliers over time. Name a measure, or leave it out.")
     # It brings in scikit-learn and SciPy, which take a second to import.
-    from cubemine.mining.outlying.search import odd_ones
+    from cubemine.mining.outlying.rows.search import row_outliers
 
-    return odd_ones(data, subject, on, by, top, false_alarms, score_all, seed)
+    return row_outliers(data, subject, on, by, top, false_alarms, score_all, seed)
 
 
 def _is_measure(cube: Cube, name: str) -> bool:

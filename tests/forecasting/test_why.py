@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from cubemine import QueryError, mining
-from cubemine.mining.forecasting import lattice
+from cubemine.mining.explaining import lattice
 
 SHAPE = {"goods": ["category", "product"], "market": ["region", "city"], "channel": ["channel"]}
 MEASURES = {

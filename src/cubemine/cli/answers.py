@@ -4,8 +4,8 @@ import argparse
 import sys
 
 from cubemine.cli.slicing import add_slice, show
-from cubemine.mining.forecasting.answer import Answer
-from cubemine.mining.forecasting.timeline import CYCLES
+from cubemine.mining.answer import Answer
+from cubemine.mining.series.timeline import CYCLES
 
 
 def add_series(parser: argparse.ArgumentParser, by: str = "a series for each member") -> None:

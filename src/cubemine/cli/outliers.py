@@ -7,7 +7,7 @@ from cubemine.cli.answers import add_series, show_answer
 from cubemine.cli.options import positive_int, share
 from cubemine.cli.slicing import show
 from cubemine.cli.subjects import SUBJECT_HELP, add_subject, subject_of
-from cubemine.mining.outlying import OddOnes, outliers
+from cubemine.mining.outlying import RowOutliers, outliers
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
         score_all=arguments.all,
         seed=arguments.seed,
     )
-    if not isinstance(answer, OddOnes):
+    if not isinstance(answer, RowOutliers):
         return show_answer(answer, arguments)
     if arguments.format != "table":
         print(answer.summary, file=sys.stderr)

@@ -5,8 +5,8 @@ import argparse
 from cubemine.cli.answers import add_answer, show_answer
 from cubemine.cli.options import positive_int
 from cubemine.cli.slicing import sliced_cube
-from cubemine.mining.forecasting import why
-from cubemine.mining.forecasting.sides import Choice
+from cubemine.mining.explaining import why
+from cubemine.mining.explaining.sides import Choice
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

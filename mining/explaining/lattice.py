@@ -1,0 +1,108 @@
+"""The combinations of levels that `why` searches, and how fine it can afford them to be."""
+
+import math
+from collections.abc import Collection, Sequence
+from itertools import accumulate, combinations, product
+
+from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.filters import MemberFilter
+from cubemine.cubes.levels import Level
+from cubemine.mining.series import facts
+
+MOST_WORK = 12_000_000
+"""Cells times combinations, for one search."""
+_OVERHEAD = 40_000
+"""Starting on a combination takes as long as this many cells do."""
+_MOST_CELLS = 600_000
+_MOST_ROLLED_UP_CELLS = 50_000
+_MOST_LEVELS = 60
+_FEW_MEMBERS = 60
+
+
+class Lattice:
+    def __init__(self, bound: BoundCube, left_out: Collection[str], depth: int) -> None:
+        """`left_out` names dimensions or attributes. A segment names at most `depth` members."""
+        self.depth = depth
+        self.hierarchies: list[tuple[Level, ...]] = []
+        self.members: dict[Level, int] = {}
+        fixed = {
+            each.level for each in bound.filters if isinstance(each, MemberFilter) and len(each.codes) == 1
+        }
+        for hierarchy in bound.levels.hierarchies:
+            top = hierarchy[0]
+            wanted = not top.is_time and top.role not in left_out and top.field not in left_out
+            if wanted and hierarchy[-1] not in fixed and len(self.members) + len(hierarchy) <= _MOST_LEVELS:
+                self.hierarchies.append(hierarchy)
+                self.members |= {level: max(facts.member_count(bound, level), 1) for level in hierarchy}
+        self.levels = list(self.members)
+        leaves = [each[-1] for each in self.hierarchies]
+        self.counts = [self._count(leaves, size) for size in range(depth + 1)]
+        """How many combinations there are of each number of levels."""
+
+    def segments(self, levels: Sequence[Level]) -> int:
+        return math.prod(self.members[level] for level in levels)
+
+    def searchable(
+        self, finest: Sequence[Level], within: Sequence[Level], cells: int, work: int
+    ) -> list[tuple[Level, ...]]:
+        """The combinations that subdivide `within`: all the simplest, and others as far as `work` allows."""
+        options = [
+            levels
+            for size in range(1, self.depth + 1)
+            for chosen in combinations(finest, size)
+            for levels in product(*(level.path for level in chosen))
+            if all(any(fixed in level.path for level in levels) for fixed in within)
+        ]
+        simplest = [levels for levels in options if len(levels) <= max(len(within), 1)]
+        others = sorted(options[len(simplest) :], key=self.segments)
+        costs = accumulate(_OVERHEAD + cells + 2 * min(self.segments(levels), cells) for levels in others)
+        return simplest + [levels for levels, cost in zip(others, costs, strict=True) if cost <= 2 * work]
+
+    def _count(self, finest: Sequence[Level], size: int) -> int:
+        ways = [1] + [0] * size
+        for level in finest:
+            ways = [1, *(ways[n] + ways[n - 1] * len(level.path) for n in range(1, size + 1))]
+        return ways[size]
+
+    def affordable(
+        self, rows: float, within: Sequence[tuple[Level, int]] = (), start: Sequence[Level] = ()
+    ) -> list[Level]:
+        """Go down from `start`, always by the step that multiplies the cells least, while the search can."""
+        chosen = {level.path[0]: level for level in start}
+        fixed = math.prod(self.members[level] for level, _ in within)
+        waiting = list(self.hierarchies)
+        while steps := [step for each in waiting if (step := _below(each, chosen.get(each[0])))]:
+            step = min(steps, key=self._branching)
+            finer = chosen | {step.path[0]: step}
+            if self._fits(list(finer.values()), rows, fixed, step):
+                chosen = finer
+            else:
+                waiting = [each for each in waiting if step not in each]
+        return [chosen[each[0]] for each in self.hierarchies if each[0] in chosen]
+
+    def _branching(self, level: Level) -> tuple[bool, float]:
+        """Every small dimension comes first, and then the level with the fewest members for each parent."""
+        if level.parent:
+            return True, self.members[level] / self.members[level.parent]
+        return self.members[level] > _FEW_MEMBERS, self.members[level]
+
+    def _fits(self, finest: Sequence[Level], rows: float, fixed: int, step: Level) -> bool:
+        possible = self._possible_cells(finest) / fixed
+        cells = min(rows, possible)
+        if step.parent is None and self.members[step] <= _FEW_MEMBERS:
+            # A cause in a dimension that is left out altogether could not even be suspected.
+            return cells <= 3 * _MOST_CELLS
+        work = cells * sum(self._count(finest, size) for size in range(1, self.depth + 1))
+        return work <= MOST_WORK and (rows <= _MOST_CELLS or possible <= _MOST_ROLLED_UP_CELLS)
+
+    def _possible_cells(self, finest: Sequence[Level]) -> float:
+        """A dimension's levels and attributes together make no more cells than it has leaves."""
+        cells = 1.0
+        for role in {level.role for level in finest}:
+            leaves = max(count for level, count in self.members.items() if level.role == role)
+            cells *= min(math.prod(self.members[level] for level in finest if level.role == role), leaves)
+        return cells
+
+
+def _below(hierarchy: tuple[Level, ...], level: Level | None) -> Level | None:
+    return next(iter(hierarchy[len(level.path) if level else 0 :]), None)

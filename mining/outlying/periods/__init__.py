@@ -1,0 +1,1 @@
+"""Outliers over time: periods that departed from their series' trend and season."""

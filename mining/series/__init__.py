@@ -1,0 +1,1 @@
+"""A measure by period and member, as arrays: what forecasts, explanations and outliers start from."""
