@@ -45,6 +45,12 @@ def cache_folder(name: str) -> Path:
     return folder
 
 
+def chosen_parts(default: Iterable[str] = ()) -> list[str]:
+    """The parts of a suite that `CUBEMINE_BENCH_PARTS` lists, with commas."""
+    listed = os.environ.get("CUBEMINE_BENCH_PARTS")
+    return listed.split(",") if listed else list(default)
+
+
 def public_data() -> Path | None:
     if folder := os.environ.get("CUBEMINE_DATA"):
         return Path(folder).resolve()

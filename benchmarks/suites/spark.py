@@ -2,12 +2,11 @@
 
 Both sides start from the same exported Parquet files, share one warm cluster, and end with the answer in
 the client. Unlike in other suites they run in this process, because a cluster takes half a minute to start.
-CUBEMINE_BENCH_CASES names some of the cases, parted by commas.
+CUBEMINE_BENCH_PARTS names some of the cases, parted by commas.
 """
 
 import json
 import math
-import os
 import time
 from collections import Counter, defaultdict
 from contextlib import redirect_stdout
@@ -219,7 +218,7 @@ def run(size):
     warehouse = sales_warehouse(_FACTS[size])
     cases = {name: (_apriori, name, count) for name, count in _BASKETS[size]}
     cases |= {"kmeans": (_kmeans, warehouse), "steps": (_steps, warehouse), "export": (_export, warehouse)}
-    chosen = os.environ.get("CUBEMINE_BENCH_CASES", ",".join(cases)).split(",")
+    chosen = harness.chosen_parts(cases)
     # Spark reports bytes through its web interface. Parquet's vectored reads would go uncounted.
     settings = {"spark.ui.enabled": "true", "spark.hadoop.parquet.hadoop.vectored.io.enabled": "false"}
     with local_cluster(harness.cache_folder("spark/cluster"), settings, megabytes=3072) as spark:
