@@ -1,4 +1,4 @@
--- Learning to predict. A model's own formula varies in shape, and is built in mining/prediction/formulas.py.
+-- Learning to predict. A model's own formula varies in shape, and is built in mining/prediction/scoring/in_sql.py.
 
 -- name: in_drawn_order
 -- The order is random but seeded, so any first rows are a sample too.

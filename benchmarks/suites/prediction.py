@@ -25,7 +25,7 @@ FROM (
 
 
 def _methods(kind):
-    from cubemine.mining.prediction.methods import METHODS
+    from cubemine.mining.prediction.learning.methods import METHODS
 
     return [*(name for name, method in METHODS.items() if getattr(method, kind)), "auto"]
 

@@ -11,7 +11,7 @@ from cubemine.cubes.filters import DayFilter
 from cubemine.cubes.levels import Level
 from cubemine.mining.features import Population, open_population
 from cubemine.mining.features.population import new_table
-from cubemine.mining.features.scaling import finite
+from cubemine.mining.features.scaling.features import finite
 from cubemine.mining.series.formula import Formula
 from cubemine.mining.series.timeline import find_timeline
 from cubemine.sql.errors import QueryError

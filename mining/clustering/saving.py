@@ -11,8 +11,8 @@ from cubemine.mining.clustering.labellers import Labeller, labeller_from
 from cubemine.mining.clustering.partition import label
 from cubemine.mining.clustering.similarities import SPACES
 from cubemine.mining.features import FACT_ROWS, Features, open_population
-from cubemine.mining.features.meanings import meanings
-from cubemine.mining.features.members import VISITS
+from cubemine.mining.features.cube.meanings import meanings
+from cubemine.mining.features.variables import VISITS
 from cubemine.sql import steps
 from cubemine.sql.errors import CubemineError, QueryError
 from cubemine.warehouse import saved

@@ -14,7 +14,8 @@ from cubemine.mining.clustering.partition import label
 from cubemine.mining.clustering.periods import MemberPeriods, Periods, whole_periods
 from cubemine.mining.clustering.segments import cluster_population
 from cubemine.mining.clustering.settings import MOST_CLUSTERS, checked
-from cubemine.mining.features import On, Population, open_population, slices
+from cubemine.mining.features import On, Population, open_population
+from cubemine.mining.features.cube import slices
 from cubemine.sql import Engine, Step, literal, steps
 from cubemine.sql.errors import QueryError
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from cubemine.mining.features.scaling import Floats
+from cubemine.mining.features.scaling.features import Floats
 from cubemine.sql import Engine
 
 if TYPE_CHECKING:

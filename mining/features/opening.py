@@ -10,10 +10,10 @@ from pathlib import Path
 
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.cube import Cube
-from cubemine.mining.features.fact_rows import FactRows
-from cubemine.mining.features.members import Members
+from cubemine.mining.features.cube.facts import FactRows
+from cubemine.mining.features.cube.members import Members
+from cubemine.mining.features.cube.slices import up_to
 from cubemine.mining.features.population import Population
-from cubemine.mining.features.slices import up_to
 from cubemine.mining.features.variables import Variable
 from cubemine.mining.stored_tables import StoredTable, is_stored
 from cubemine.sql import Engine
@@ -36,6 +36,7 @@ def open_population(
     categories: bool = False,
     keep: Sequence[str] = (),
     ignore: Sequence[str] = (),
+    not_on_spark: str | None = None,
 ) -> Iterator[Population]:
     """`data` is a cube, open or not, a DataFrame, an Arrow table, a file or a `StoredTable`.
 
@@ -43,6 +44,7 @@ def open_population(
     Unset, it is a cube's measures or a table's numbers, and with `categories` a table's texts too.
     `keep` adds columns to that choice for a table, and `ignore` takes some away.
     `as_of` leaves out later facts, and is the day from which recency is counted.
+    `not_on_spark` names the work, such as "Prediction", if a cube on Spark must refuse it.
     """
     wanted = _wanted(on)
     if isinstance(data, Cube | BoundCube):
@@ -51,6 +53,8 @@ def open_population(
         if isinstance(data, Cube):
             wanted = wanted or tuple(name for name in data.measures if name not in carry) or None
         with data.open() if isinstance(data, Cube) else nullcontext(data) as whole:
+            if not_on_spark:
+                whole.engine.refuse_on_cluster(not_on_spark)
             bound = up_to(whole, as_of) if as_of else whole
             if member == FACT_ROWS and not bound.levels.get(member):
                 yield FactRows(bound, wanted, tuple(carry))
@@ -58,9 +62,9 @@ def open_population(
                 yield Members(bound, member, wanted, tuple(carry), as_of)
         return
 
-    from cubemine.mining.features.columns import Request
-    from cubemine.mining.features.table_rows import ArrowRows, StoredRows
-    from cubemine.mining.features.tables import read_table
+    from cubemine.mining.features.table.columns import Request
+    from cubemine.mining.features.table.reading import read_table
+    from cubemine.mining.features.table.rows import ArrowRows, StoredRows
 
     key = None if member is None else str(member)
     request = Request(key, wanted, tuple(map(str, carry)), categories, tuple(keep), tuple(ignore))

@@ -8,7 +8,10 @@ LAST_COLUMN = "<last column>"
 IDS = "<ids>"
 """Carried from a table, it stands for all of its id columns, of which there may be none."""
 
-Kind = Literal["number", "category", "amount", "share", "bought"]
+VISITS = ("recency", "frequency", "tenure")
+"""What a member's days of purchase say of it. A measure of the same name comes first."""
+
+Kind = Literal["number", "category", "visits", "amount", "share", "bought"]
 """The last three are about one member of another level, as a customer's share of spend on Drinks is."""
 
 
@@ -38,6 +41,12 @@ class Variable:
     def group(self) -> str | None:
         """Features of one group share a unit, and together count as much as one measure."""
         return self.heading if self.kind in ("category", "share", "bought") else None
+
+    def trait(self, *, is_high: bool) -> str:
+        """As in `high revenue`. "High recency" would be read as its opposite, so that is spelt out."""
+        if self.kind == "visits" and self.source == "recency":
+            return f"{'long' if is_high else 'short'} time since last purchase"
+        return f"{'high' if is_high else 'low'} {self.name}"
 
 
 def value_column(position: int) -> str:

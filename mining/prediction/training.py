@@ -7,13 +7,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from cubemine.cubes.cube import Cube
-from cubemine.mining.features import FACT_ROWS, IDS, LAST_COLUMN, Population, StoredTable, slices
-from cubemine.mining.prediction import examples as sampling
-from cubemine.mining.prediction.examples import FEWEST_ROWS, Examples, Names, drawn, names_in, ranks, whole
-from cubemine.mining.prediction.folds import Answers
-from cubemine.mining.prediction.offers import Offer
-from cubemine.mining.prediction.predictor import Predictor
-from cubemine.mining.prediction.target import Costs, find_target
+from cubemine.mining.features import FACT_ROWS, IDS, LAST_COLUMN, Population, StoredTable
+from cubemine.mining.features.cube import slices
+from cubemine.mining.prediction.model.predictor import Predictor
+from cubemine.mining.prediction.model.target import Costs, find_target
+from cubemine.mining.prediction.preparing import examples as sampling
+from cubemine.mining.prediction.preparing.examples import (
+    FEWEST_ROWS,
+    Examples,
+    Names,
+    drawn,
+    names_in,
+    ranks,
+    whole,
+)
+from cubemine.mining.prediction.preparing.folds import Answers
+from cubemine.mining.prediction.scoring.offers import Offer
 from cubemine.sql.errors import QueryError, suggest
 
 SAMPLE_ROWS = 50_000
@@ -54,12 +63,12 @@ def train(
     >>> round(model.predict(pa.table({"rooms": [5]})).to_arrow()["prediction"][0].as_py(), 1)
     290.5
     """
-    from cubemine.mining.prediction.learning import Learner
-    from cubemine.mining.prediction.methods import candidates
-    from cubemine.mining.prediction.relatives import related_rows
-    from cubemine.mining.prediction.scoring import score_training_rows
-    from cubemine.mining.prediction.screening import screen
-    from cubemine.mining.prediction.study import Study
+    from cubemine.mining.prediction.learning.choosing import Learner
+    from cubemine.mining.prediction.learning.experiment import Experiment
+    from cubemine.mining.prediction.learning.methods import candidates
+    from cubemine.mining.prediction.preparing.related_rows import related_rows
+    from cubemine.mining.prediction.preparing.screening import screen
+    from cubemine.mining.prediction.scoring.populations import score_training_rows
 
     if target is None and isinstance(data, Cube):
         raise QueryError("Name the measure or level to predict (--target).")
@@ -103,12 +112,12 @@ def train(
         scheme = f"{len(splits)}-fold cross-validation"
         if time:
             scheme = f"testing on later rows by {time}, in {len(splits)} steps"
-        study = Study(examples, learner, splits, scheme)
-        model, held_out = study.run(_described(data, member), known.size, screening, notes)
+        experiment = Experiment(examples, learner, splits, scheme)
+        model, held_out = experiment.run(_described(data, member), known.size, screening, notes)
         meanings = sampling.meanings_in(data, examples.sample.variables)
         card = replace(model.card, member=member, is_of_cube=isinstance(data, Cube), meanings=meanings)
         model = replace(model, card=card)
-        codes = drawn(rows, "code")[0][study.tested]
+        codes = drawn(rows, "code")[0][experiment.tested]
     if offer:
         return replace(model, contacts=score_training_rows(model, data, offer, codes, held_out))
     return model

@@ -12,7 +12,7 @@ from support import Project
 
 import cubemine
 from cubemine import QueryError, mining
-from cubemine.mining.prediction.packing import pack
+from cubemine.mining.prediction.model.packing import pack
 
 MODEL = """
 warehouse: warehouse.duckdb

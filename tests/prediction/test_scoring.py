@@ -7,8 +7,8 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from cubemine import QueryError, mining
-from cubemine.mining.prediction.leaves import double_threshold
-from cubemine.mining.prediction.methods import METHODS
+from cubemine.mining.prediction.learning.methods import METHODS
+from cubemine.mining.prediction.model.leaves import double_threshold
 
 ON = ["age", "income", "plan", "calls"]
 CASES = [

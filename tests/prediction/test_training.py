@@ -7,9 +7,9 @@ from sklearn import metrics
 from support import public_data
 
 from cubemine import QueryError, mining
-from cubemine.mining.prediction.evaluation import Baseline, evaluate
-from cubemine.mining.prediction.folds import Answers
-from cubemine.mining.prediction.target import Target
+from cubemine.mining.prediction.learning.evaluation import Baseline, evaluate
+from cubemine.mining.prediction.model.target import Target
+from cubemine.mining.prediction.preparing.folds import Answers
 
 ON = ["age", "income", "plan", "calls"]
 QUICK = {"method": "logistic", "folds": 2}

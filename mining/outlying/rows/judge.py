@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cubemine.mining.features import Feature, Features, Floats, Population
-from cubemine.mining.features.moments import aggregated
+from cubemine.mining.features.scaling.moments import aggregated
 from cubemine.mining.outlying.rows.usual import Usual, fit_usual, middles_and_spreads, outlier_limit, smoothed
 from cubemine.sql import literal, steps
 from cubemine.sql.errors import QueryError

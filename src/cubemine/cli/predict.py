@@ -16,7 +16,7 @@ from cubemine.cli.options import warehouse_path
 from cubemine.cli.slicing import check_printable, show
 from cubemine.cli.subjects import SUBJECT_HELP, add_subject, subject_of
 from cubemine.mining.prediction import Predictor, forget_model, load_model, saved_models
-from cubemine.mining.prediction.stored import ENDING, names_model_file
+from cubemine.mining.prediction.model.saving import ENDING, names_model_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -16,8 +16,8 @@ from cubemine.cli.options import positive_int, warehouse_path
 from cubemine.cli.slicing import show
 from cubemine.cli.subjects import SUBJECT_HELP, add_subject, subject_of
 from cubemine.mining.prediction import Predictor, train
-from cubemine.mining.prediction.stored import ENDING, names_model_file
-from cubemine.mining.prediction.target import TASKS
+from cubemine.mining.prediction.model.saving import ENDING, names_model_file
+from cubemine.mining.prediction.model.target import TASKS
 
 _log = logging.getLogger("cubemine")
 

@@ -1,0 +1,1 @@
+"""Which customers are about to stop buying, learnt from their purchases alone."""

@@ -1,0 +1,1 @@
+"""Fit methods to examples, choose among them, and measure the outcome on held-out rows."""

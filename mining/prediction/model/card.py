@@ -1,0 +1,114 @@
+"""All that is known of a trained model but its estimator, as plain data that JSON can hold."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from cubemine.mining.features import Features
+from cubemine.mining.prediction.model.target import Target
+
+Points = tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    is_text: bool
+    missing: int
+    distinct: int
+    summary: str
+    explains: float
+    """The share of the target's variance that it explains alone."""
+    left_out: str = ""
+    """Why: it is an id, a leak, or ignored."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How one method did when `auto` chose."""
+
+    method: str
+    loss: float
+    """The mean squared error: for classes, the Brier score."""
+    folds: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How predictions for held-out rows compare with what happened, beside those of a naive baseline."""
+
+    scheme: str
+    rows: int
+    baseline: str
+    scores: dict[str, tuple[float, float]]
+    """For each measure of quality, the model's figure and the baseline's."""
+    confusion: tuple[tuple[int, ...], ...] = ()
+    """By actual class, then by predicted class."""
+    gains: Points = ()
+    """A share of the rows, likeliest first; the share of positives in it; the same for the baseline."""
+    roc: Points = ()
+    calibration: Points = ()
+    """For each tenth of the rows, the mean probability and the share that turned out positive."""
+    pairs: Points = ()
+    """Some actual numbers with their predictions."""
+    choices: tuple[str, ...] = ()
+    """The method that was used in each fold."""
+
+
+@dataclass(frozen=True)
+class Card:
+    target: Target
+    method: str
+    title: str
+    features: Features
+    source: str
+    rows: int
+    """How many had a known target. `features.size` says how many were sampled."""
+    seed: int
+    trained: str
+    columns: tuple[Column, ...]
+    evaluation: Evaluation
+    trials: tuple[Trial, ...]
+    importances: dict[str, float]
+    """How much the squared error on held-out rows grows when a column is shuffled, largest first."""
+    stand_ins: Points
+    """Rows of low, middling and high features, to ask what a model would say if one column were different."""
+    notes: tuple[str, ...]
+    odds: float = 1.0
+    """Of two classes, what the estimator's odds of the second are multiplied by, as its rate has moved."""
+    member: str | None = None
+    is_of_cube: bool = False
+    meanings: dict[str, str] = field(default_factory=dict)
+    """How a cube's model defined each measure and level that it learnt from."""
+
+    @property
+    def sources(self) -> list[str]:
+        """The column that each feature is made from."""
+        return sources_of(self.features)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self) | {"features": self.features.to_json()})
+
+    @classmethod
+    def from_json(cls, text: str) -> Card:
+        stored = _tupled(json.loads(text))
+        return replace(
+            cls(**stored),
+            target=Target(**stored["target"]),
+            features=Features.from_json(stored["features"]),
+            columns=tuple(Column(**each) for each in stored["columns"]),
+            evaluation=Evaluation(**stored["evaluation"]),
+            trials=tuple(Trial(**each) for each in stored["trials"]),
+        )
+
+
+def sources_of(features: Features) -> list[str]:
+    return [features.variables[each.position].name for each in features.varying]
+
+
+def _tupled(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _tupled(each) for key, each in value.items()}
+    return tuple(map(_tupled, value)) if isinstance(value, list) else value

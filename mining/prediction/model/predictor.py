@@ -1,0 +1,125 @@
+"""A trained model: its scores as data, a summary to read, and the ways to use and keep it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cubemine.cubes.cube import Cube
+from cubemine.cubes.results import FetchedResult, Result, Rows
+from cubemine.mining.prediction.model.card import Card, Evaluation
+from cubemine.mining.prediction.preparing import examples
+from cubemine.mining.prediction.reporting import charts, summary
+from cubemine.mining.prediction.scoring.offers import Offer
+from cubemine.sql.errors import QueryError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from cubemine.mining.prediction.scoring.predictions import Predictions
+    from cubemine.warehouse.access import Warehouse
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Predictor(Result):
+    card: Card
+    estimator: Any
+    """The fitted scikit-learn estimator. It takes the card's features, and numbers classes from 0."""
+    contacts: Predictions | None = None
+    """Whom to contact, if it was trained with an offer."""
+    is_from_file: bool = False
+
+    @property
+    def method(self) -> str:
+        return self.card.method
+
+    @property
+    def evaluation(self) -> Evaluation:
+        return self.card.evaluation
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """Each measure of quality on held-out rows, such as `accuracy`, `auc` or `r2`."""
+        return {name: ours for name, (ours, _) in self.evaluation.scores.items()}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.card.notes
+
+    def predict(
+        self,
+        data: object,
+        member: str | None = None,
+        *,
+        reasons: int | None = None,
+        offer_cost: float | None = None,
+        worth: float | str | None = None,
+        success: float | None = None,
+    ) -> Predictions:
+        """Score each row of a table, or each member or fact of a cube, with up to `reasons` reasons."""
+        from cubemine.mining.prediction.scoring.populations import score
+
+        card, offer = self.card, Offer.given(offer_cost, worth, success)
+        reasons = None if reasons is None else examples.whole("reasons", reasons, 0, 10)
+        if offer:
+            offer.check(card.target)
+        if isinstance(data, Cube) and self.is_from_file:
+            examples.refuse_formulas(data, card.features.variables)
+        now = examples.meanings_in(data, card.features.variables) if card.meanings else {}
+        if changed := [name for name in now if now[name] != card.meanings.get(name)]:
+            raise QueryError(
+                f"This cube defines {changed[0]} differently from the one that the model learnt from. "
+                "Train it again."
+            )
+        if member is None and isinstance(data, Cube) == card.is_of_cube:
+            member = card.member
+        with examples.opened(data, member, card.features.variables, offer.columns if offer else []) as rows:
+            return score(self, rows, offer, reasons)
+
+    def sql(self, table: str) -> str:
+        """A DuckDB query that gives a table's columns with its predictions, and needs no cubemine to run."""
+        from cubemine.mining.prediction.scoring.populations import standalone_sql
+
+        return standalone_sql(self, table)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a .skops file. `cubemine.save` keeps it in a warehouse instead."""
+        from cubemine.mining.prediction.model.saving import write_model
+
+        write_model(self, Path(path))
+
+    def save_in(self, warehouse: Warehouse, name: str) -> None:
+        from cubemine.mining.prediction.model.saving import store_model
+
+        store_model(self, warehouse, name)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page on the data, its preparation, the model, its evaluation and its use."""
+        from cubemine.mining.prediction.reporting.page import write_report
+
+        write_report(self, self.contacts, Path(path))
+
+    def chart(self, kind: str | None = None) -> dict[str, Any]:
+        """One of lift, roc, calibration, confusion, fit and importance. The default suits the target."""
+        drawn = charts.model_charts(self.card)
+        if kind is not None and kind not in drawn:
+            raise QueryError(f"This model has no chart {kind!r}. Choose from: {', '.join(drawn)}.")
+        return drawn[kind or next(iter(drawn))]
+
+    def fetch(self, limit: int | None = None) -> Rows:
+        rows = [(name, *figures) for name, figures in self.evaluation.scores.items()]
+        return Rows(("measure", "model", "baseline"), rows[:limit], len(rows), self.notes)
+
+    def to_arrow(self) -> pa.Table:
+        return FetchedResult(self.fetch()).to_arrow()
+
+    def to_text(self, limit: int | None = None) -> str:
+        return summary.as_text(summary.overview(self.card, self.estimator))
+
+    def __repr__(self) -> str:
+        return "\n".join([self.to_text(), *self.notes])
+
+    def _repr_html_(self) -> str:
+        return summary.as_html([*summary.overview(self.card, self.estimator), *self.notes])
