@@ -114,7 +114,7 @@ def _star_columns(
 
 
 def _source_columns(bound: BoundCube) -> tuple[list[tuple[str, str]], list[str]]:
-    from cubemine.warehouse.etl.raw import keep_source_rows
+    from cubemine.warehouse.etl.stored.raw import keep_source_rows
 
     names = keep_source_rows(bound.engine, "source_rows", bound.fact.table, "chosen_facts")
     same = " AND ".join(f"{quote('source', name)} = {quote('fact', name)}" for name in (FILE, LINE))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from cubemine.warehouse.number_formats import NumberFormat
+from cubemine.warehouse.model.number_formats import NumberFormat
 from cubemine.warehouse.periods import MONTHS, WEEKDAYS, Calendar
 
 

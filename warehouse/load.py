@@ -8,12 +8,12 @@ from pathlib import Path
 from cubemine.sql import Engine
 from cubemine.sql.errors import ModelError
 from cubemine.warehouse.access import Warehouse
-from cubemine.warehouse.etl.ledger import Ledger
-from cubemine.warehouse.etl.plan import InputPlan
-from cubemine.warehouse.etl.staging import Progress
-from cubemine.warehouse.etl.survey import survey
+from cubemine.warehouse.etl.planning.plan import InputPlan
+from cubemine.warehouse.etl.planning.survey import survey
+from cubemine.warehouse.etl.stored.ledger import Ledger
+from cubemine.warehouse.etl.stored.staging import Progress
 from cubemine.warehouse.model import Model
-from cubemine.warehouse.model_file import MODEL_FILE, parse_model
+from cubemine.warehouse.model.file import MODEL_FILE, parse_model
 from cubemine.warehouse.publish import publish, writer_lock
 from cubemine.warehouse.receipt import FactReceipt, Files, Receipt
 from cubemine.warehouse.status import stale_facts

@@ -19,7 +19,7 @@ def locate_warehouse(target: str | os.PathLike[str], spark: Any = None) -> Wareh
     path, model = Path(target).expanduser(), None
     is_export = "://" in str(target) or os.path.isfile(path / MANIFEST)  # noqa: PTH113
     if not is_export and (path.is_dir() or path.suffix.lower() in (".yaml", ".yml")):
-        from cubemine.warehouse.model_file import read_model
+        from cubemine.warehouse.model.file import read_model
 
         model = read_model(path)
     if spark:

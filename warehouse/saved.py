@@ -11,7 +11,7 @@ from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse import saved_levels
 from cubemine.warehouse.access import Warehouse, read_star
 from cubemine.warehouse.load import is_small
-from cubemine.warehouse.model_file import check_names
+from cubemine.warehouse.model.file import check_names
 from cubemine.warehouse.publish import publish, writer_lock
 from cubemine.warehouse.saved_levels import SavedLevel, read_saved_levels, without_saved_levels
 from cubemine.warehouse.status import stored_model

@@ -12,7 +12,7 @@ from cubemine.sql import Engine
 from cubemine.warehouse.access import FORMAT_VERSION, read_model_text
 from cubemine.warehouse.locate import locate_warehouse
 from cubemine.warehouse.model import Model
-from cubemine.warehouse.model_file import MODEL_FILE, parse_model
+from cubemine.warehouse.model.file import MODEL_FILE, parse_model
 from cubemine.warehouse.star import Star
 
 _LOADS_SHOWN = 10

@@ -9,11 +9,11 @@ from cubemine.sql import Engine
 from cubemine.sql.errors import LoadError
 from cubemine.warehouse.etl.apply import derive_star
 from cubemine.warehouse.etl.derive import FileChanges
-from cubemine.warehouse.etl.ledger import UNDO_DEPTH, Ledger, in_files
-from cubemine.warehouse.etl.plan import empty_plans
+from cubemine.warehouse.etl.planning.plan import empty_plans
+from cubemine.warehouse.etl.stored.ledger import UNDO_DEPTH, Ledger, in_files
 from cubemine.warehouse.load import follow_names, is_small
 from cubemine.warehouse.locate import locate_warehouse
-from cubemine.warehouse.model_file import MODEL_FILE, parse_model
+from cubemine.warehouse.model.file import MODEL_FILE, parse_model
 from cubemine.warehouse.publish import publish, writer_lock
 from cubemine.warehouse.receipt import Files, Receipt
 

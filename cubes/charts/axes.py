@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from cubemine.warehouse.number_formats import NumberFormat
+from cubemine.warehouse.model.number_formats import NumberFormat
 
 Encoding = dict[str, Any]
 

@@ -18,8 +18,8 @@ from cubemine.sql.errors import QueryError
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.aggregates.parts import Part
 from cubemine.warehouse.model import TIME
+from cubemine.warehouse.model.suffixes import BACK, CELL, CLOSING, PARENT, ROLLING, TOTAL
 from cubemine.warehouse.star import Star, StoredFact
-from cubemine.warehouse.suffixes import BACK, CELL, CLOSING, PARENT, ROLLING, TOTAL
 
 
 @dataclass(frozen=True)

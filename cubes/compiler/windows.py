@@ -14,9 +14,9 @@ from cubemine.cubes.levels import Level
 from cubemine.cubes.spans import Span, Spans
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.model import TIME
+from cubemine.warehouse.model.suffixes import BACK, CLOSING, TO_DATE, Step
 from cubemine.warehouse.periods import GRAINS, LAST_ORDINAL, Calendar, day_of, is_fiscal, months_in, unit_of
 from cubemine.warehouse.star import StoredFact
-from cubemine.warehouse.suffixes import BACK, CLOSING, TO_DATE, Step
 
 _MOST_PERIODS = 100_000
 _CUT_BY = {"month_of_year": "month", "weekday": "day"}

@@ -14,8 +14,17 @@ from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.aggregates.parts import Part
 from cubemine.warehouse.model import Measure
+from cubemine.warehouse.model.suffixes import (
+    CELL,
+    CLOSING,
+    PARENT,
+    SUFFIXES,
+    TOTAL,
+    Step,
+    Suffix,
+    read_suffix,
+)
 from cubemine.warehouse.star import Star, StoredFact
-from cubemine.warehouse.suffixes import CELL, CLOSING, PARENT, SUFFIXES, TOTAL, Step, Suffix, read_suffix
 
 _MOST_NODES = 20_000
 _TOO_LARGE = "The formulas grow too large once their measures are put in. Ask for fewer."

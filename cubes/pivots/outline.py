@@ -24,8 +24,8 @@ from cubemine.cubes.pivots.axis import Axis, Heading, Path
 from cubemine.cubes.pivots.pivot import Cells, cross_table, read_cells
 from cubemine.cubes.results import Rows
 from cubemine.sql.errors import QueryError
+from cubemine.warehouse.model.suffixes import CELL, CLOSING
 from cubemine.warehouse.periods import day_of
-from cubemine.warehouse.suffixes import CELL, CLOSING
 
 Fetch = Callable[[str], Sequence[tuple[Any, ...]]]
 _LISTED, _SORTER = "listed", "sorter"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from cubemine.warehouse.number_formats import NumberFormat
+from cubemine.warehouse.model.number_formats import NumberFormat
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 from decimal import Decimal
 
 from cubemine.cubes.results.rows import Rows
-from cubemine.warehouse.number_formats import NumberFormat
+from cubemine.warehouse.model.number_formats import NumberFormat
 
 
 def shown(value: object) -> str:

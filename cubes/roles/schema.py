@@ -15,7 +15,7 @@ from cubemine.sql.steps import Step
 from cubemine.warehouse import star
 from cubemine.warehouse.access import CATALOG, Snapshot
 from cubemine.warehouse.aggregates.shape import with_ranges
-from cubemine.warehouse.etl.members import names_in_facts, seen_column
+from cubemine.warehouse.etl.dimensions.members import names_in_facts, seen_column
 from cubemine.warehouse.model import TIME, Permit
 from cubemine.warehouse.star import Star, StoredAggregate, StoredDimension, StoredFact
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from cubemine.sql.errors import LoadError
 from cubemine.warehouse.access import Warehouse
-from cubemine.warehouse.etl.staging import Progress
+from cubemine.warehouse.etl.stored.staging import Progress
 from cubemine.warehouse.load import load_model
 from cubemine.warehouse.locate import locate_warehouse
-from cubemine.warehouse.model_file import MODEL_FILE, read_model
+from cubemine.warehouse.model.file import MODEL_FILE, read_model
 from cubemine.warehouse.receipt import Receipt
 from cubemine.warehouse.saved_levels import read_saved_levels
 

@@ -9,7 +9,7 @@ import openpyxl
 import pyarrow.parquet
 import pytest
 
-from cubemine.warehouse.number_formats import NumberFormat
+from cubemine.warehouse.model.number_formats import NumberFormat
 
 
 def test_where_is_or_on_a_level_however_it_is_spelled(run):

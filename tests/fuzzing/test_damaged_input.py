@@ -8,9 +8,9 @@ from mutation import ODD_TEXTS, Crashes, mutated, tries
 from support import Project
 
 from cubemine.sql import Engine
-from cubemine.warehouse.etl.exact import Size
+from cubemine.warehouse.etl.rows.exact import Size
 from cubemine.warehouse.model import Source
-from cubemine.warehouse.model_file import parse_model
+from cubemine.warehouse.model.file import parse_model
 from cubemine.warehouse.spelling import Column, decide, reading
 
 MODEL = """

@@ -13,7 +13,8 @@ from support import Project, stored_cells
 
 import cubemine
 from cubemine.sql.engine import ROW_GROUP
-from cubemine.warehouse.etl import facts, ledger, raw
+from cubemine.warehouse.etl.facts import table
+from cubemine.warehouse.etl.stored import ledger, raw
 from cubemine.warehouse.sources import streams
 
 MODEL = """
@@ -129,7 +130,7 @@ def test_an_ignored_column_leaves_no_trace_in_the_file(tmp_path, undone_first):
 
 @pytest.mark.parametrize("export", ["in order", "shuffled", "filtered"])
 def test_a_large_export_is_stored_in_row_groups_of_few_days(tmp_path, monkeypatch, export):
-    monkeypatch.setattr(facts, "_ALWAYS_SORTED_ROWS", 1)
+    monkeypatch.setattr(table, "_ALWAYS_SORTED_ROWS", 1)
     project, count = Project(tmp_path), 5 * ROW_GROUP
     project.model(MODEL + "    aggregates: off\n" + "    filter: amount > 0\n" * (export == "filtered"))
     day = "n * 7919 % 500" if export == "shuffled" else f"n * 500 // {count}"

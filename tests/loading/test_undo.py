@@ -3,7 +3,7 @@ from support import stored_cells
 
 import cubemine
 from cubemine import LoadError
-from cubemine.warehouse.etl import ledger
+from cubemine.warehouse.etl.stored import ledger
 
 MODEL = "facts: {sales: {source: '*.csv', time: day, measures: {amount: sum(amount)}}}\n"
 

@@ -11,7 +11,7 @@ import pytest
 
 from cubemine import LoadError, ModelError
 from cubemine.sql import Engine, literal
-from cubemine.warehouse.etl.exact import Size
+from cubemine.warehouse.etl.rows.exact import Size
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.spelling import Column, Spelling, as_id, decide, reading
 from cubemine.warehouse.spelling.habits import Habits

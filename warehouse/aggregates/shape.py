@@ -14,7 +14,7 @@ from cubemine.sql.errors import suggest
 from cubemine.warehouse import star
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.aggregates.parts import Part
-from cubemine.warehouse.etl.exact import FAST_WIDTH, Size
+from cubemine.warehouse.etl.rows.exact import FAST_WIDTH, Size
 from cubemine.warehouse.model import TIME, fingerprint, model_error
 from cubemine.warehouse.periods import GRAINS, unit_of
 from cubemine.warehouse.star import Star, StoredAggregate, StoredFact

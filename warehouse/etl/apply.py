@@ -5,12 +5,12 @@ from decimal import Decimal
 from cubemine.sql import Engine, quote
 from cubemine.warehouse import star
 from cubemine.warehouse.etl.derive import Derivation, FileChanges
-from cubemine.warehouse.etl.incoming import Outcome
-from cubemine.warehouse.etl.ledger import Ledger
-from cubemine.warehouse.etl.plan import InputPlan
-from cubemine.warehouse.etl.recurring import keep_join_dates, skip_known_rows
-from cubemine.warehouse.etl.refusals import refuse_unreadable
-from cubemine.warehouse.etl.staging import Progress, Stager
+from cubemine.warehouse.etl.facts.incoming import Outcome
+from cubemine.warehouse.etl.planning.plan import InputPlan
+from cubemine.warehouse.etl.planning.recurring import keep_join_dates, skip_known_rows
+from cubemine.warehouse.etl.rows.refusals import refuse_unreadable
+from cubemine.warehouse.etl.stored.ledger import Ledger
+from cubemine.warehouse.etl.stored.staging import Progress, Stager
 from cubemine.warehouse.model import Dimension, Model
 from cubemine.warehouse.receipt import FactReceipt, Receipt, Total
 from cubemine.warehouse.saved_levels import link_saved_levels

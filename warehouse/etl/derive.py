@@ -7,18 +7,18 @@ from cubemine.sql import Engine, quote
 from cubemine.warehouse import star
 from cubemine.warehouse.aggregates.regrouping import Regrouping
 from cubemine.warehouse.aggregates.upkeep import Change, drop_aggregates, keep_up
-from cubemine.warehouse.etl.calendar_table import create_calendar
-from cubemine.warehouse.etl.dimensions import gather_members, store_members
-from cubemine.warehouse.etl.facts import EXACT, FactChange, FactTable
-from cubemine.warehouse.etl.generations import add_generations
-from cubemine.warehouse.etl.ledger import Ledger, StoredFile, in_files
-from cubemine.warehouse.etl.measures import FactLayout
-from cubemine.warehouse.etl.members import Members, drop_dimension
-from cubemine.warehouse.etl.plan import InputPlan
-from cubemine.warehouse.etl.replacing import DaysQuery, retire_earlier
-from cubemine.warehouse.etl.roles import name_from_facts
-from cubemine.warehouse.etl.scope import Scope
-from cubemine.warehouse.etl.staging import Progress
+from cubemine.warehouse.etl.dimensions.calendar_table import create_calendar
+from cubemine.warehouse.etl.dimensions.generations import add_generations
+from cubemine.warehouse.etl.dimensions.members import Members, drop_dimension
+from cubemine.warehouse.etl.dimensions.roles import name_from_facts
+from cubemine.warehouse.etl.dimensions.sourced import gather_members, store_members
+from cubemine.warehouse.etl.facts.measures import FactLayout
+from cubemine.warehouse.etl.facts.table import EXACT, FactChange, FactTable
+from cubemine.warehouse.etl.planning.plan import InputPlan
+from cubemine.warehouse.etl.planning.replacing import DaysQuery, retire_earlier
+from cubemine.warehouse.etl.rows.scope import Scope
+from cubemine.warehouse.etl.stored.ledger import Ledger, StoredFile, in_files
+from cubemine.warehouse.etl.stored.staging import Progress
 from cubemine.warehouse.model import TIME, Dimension, Fact, Feed, Level, Model, fingerprint
 from cubemine.warehouse.star import Star, StoredDimension, StoredFact
 

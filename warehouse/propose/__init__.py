@@ -8,7 +8,9 @@ from pathlib import Path
 from cubemine.sql import Engine
 from cubemine.sql.errors import LoadError, ModelError
 from cubemine.warehouse.model import Source
-from cubemine.warehouse.model_file import MODEL_FILE, parse_model
+from cubemine.warehouse.model.file import MODEL_FILE, parse_model
+from cubemine.warehouse.model.settings import parse_settings
+from cubemine.warehouse.model.source_settings import parse_source
 from cubemine.warehouse.propose import report
 from cubemine.warehouse.propose.addressing import source_of
 from cubemine.warehouse.propose.drafting import Draft
@@ -19,8 +21,6 @@ from cubemine.warehouse.propose.roles import Schema, usable_keys
 from cubemine.warehouse.propose.sampling import Piece, gathered, sample_inputs
 from cubemine.warehouse.propose.view import unused_name
 from cubemine.warehouse.propose.writing import model_text
-from cubemine.warehouse.settings import parse_settings
-from cubemine.warehouse.source_settings import parse_source
 from cubemine.warehouse.sources.parts import folded
 from cubemine.warehouse.spelling.date_forms import form_of
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from cubemine.sql import Engine, listed, literal, quote, steps
 from cubemine.sql.errors import LoadError
-from cubemine.warehouse.etl.columns import read_by_file
+from cubemine.warehouse.etl.rows.columns import read_by_file
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.propose import vocabulary
 from cubemine.warehouse.propose.sampling import Piece

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from cubemine.sql import Engine, quote
 from cubemine.sql.errors import ModelError
-from cubemine.warehouse.etl import expressions
+from cubemine.warehouse.etl.rows import expressions
 from cubemine.warehouse.propose import vocabulary
 from cubemine.warehouse.propose.links import Link
 from cubemine.warehouse.propose.profile import SQL, Field, Table

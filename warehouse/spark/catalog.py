@@ -10,9 +10,9 @@ from cubemine.sql.errors import EngineError, ModelError
 from cubemine.sql.spark.engine import SparkEngine
 from cubemine.sql.spark.session import Frame, Session, explaining
 from cubemine.sql.spark.types import spark_name
-from cubemine.warehouse.etl.calendar_table import cover_years, create_calendar
-from cubemine.warehouse.etl.measures import FactLayout
-from cubemine.warehouse.etl.members import Members
+from cubemine.warehouse.etl.dimensions.calendar_table import cover_years, create_calendar
+from cubemine.warehouse.etl.dimensions.members import Members
+from cubemine.warehouse.etl.facts.measures import FactLayout
 from cubemine.warehouse.model import TIME, Feed, Model, model_error
 from cubemine.warehouse.sources.parts import folded
 from cubemine.warehouse.spark.catalog_columns import Catalog, TableScope, as_source

@@ -8,12 +8,12 @@ from cubemine.sql import Engine, literal, quote, steps
 from cubemine.sql.errors import LoadError
 from cubemine.sql.spark.session import Frame
 from cubemine.sql.spark.types import spark_name, spark_type
-from cubemine.warehouse.etl.columns import InputColumns, Typed, mapped
-from cubemine.warehouse.etl.exact import FULL_WIDTH, Size, digits_of
-from cubemine.warehouse.etl.ledger import Ledger, StoredFile
-from cubemine.warehouse.etl.lookups import Lookup
-from cubemine.warehouse.etl.raw import PROBLEM
-from cubemine.warehouse.etl.scope import Scope
+from cubemine.warehouse.etl.rows.columns import InputColumns, Typed, mapped
+from cubemine.warehouse.etl.rows.exact import FULL_WIDTH, Size, digits_of
+from cubemine.warehouse.etl.rows.lookups import Lookup
+from cubemine.warehouse.etl.rows.scope import Scope
+from cubemine.warehouse.etl.stored.ledger import Ledger, StoredFile
+from cubemine.warehouse.etl.stored.raw import PROBLEM
 from cubemine.warehouse.model import Source, model_error
 from cubemine.warehouse.spelling import Kind, as_id
 from cubemine.warehouse.star import FILE, LINE

@@ -11,14 +11,14 @@ from cubemine.sql.errors import LoadError
 from cubemine.sql.spark.engine import SparkEngine
 from cubemine.warehouse import star
 from cubemine.warehouse.etl.derive import described_fact
-from cubemine.warehouse.etl.dimensions import fact_moment, natural_key
-from cubemine.warehouse.etl.exact import Size, digits_of
-from cubemine.warehouse.etl.expressions import Use
-from cubemine.warehouse.etl.incoming import OUTCOME, Incoming, Outcome
-from cubemine.warehouse.etl.measures import FactLayout
-from cubemine.warehouse.etl.members import Members
-from cubemine.warehouse.etl.raw import PROBLEM
-from cubemine.warehouse.etl.scope import Scope
+from cubemine.warehouse.etl.dimensions.members import Members
+from cubemine.warehouse.etl.dimensions.sourced import fact_moment, natural_key
+from cubemine.warehouse.etl.facts.incoming import OUTCOME, Incoming, Outcome
+from cubemine.warehouse.etl.facts.measures import FactLayout
+from cubemine.warehouse.etl.rows.exact import Size, digits_of
+from cubemine.warehouse.etl.rows.expressions import Use
+from cubemine.warehouse.etl.rows.scope import Scope
+from cubemine.warehouse.etl.stored.raw import PROBLEM
 from cubemine.warehouse.model import TIME, Fact
 from cubemine.warehouse.spark.catalog_columns import first_repeated
 from cubemine.warehouse.spelling import as_id

@@ -7,9 +7,9 @@ from cubemine.sql.errors import LoadError
 from cubemine.sql.spark.engine import SparkEngine
 from cubemine.warehouse import star
 from cubemine.warehouse.etl.derive import stored_dimension
-from cubemine.warehouse.etl.dimensions import member_columns, placeholder_columns
-from cubemine.warehouse.etl.members import Members, seen_column
-from cubemine.warehouse.etl.scope import Scope
+from cubemine.warehouse.etl.dimensions.members import Members, seen_column
+from cubemine.warehouse.etl.dimensions.sourced import member_columns, placeholder_columns
+from cubemine.warehouse.etl.rows.scope import Scope
 from cubemine.warehouse.spark.catalog_columns import first_repeated
 from cubemine.warehouse.spark.catalog_facts import aliased, member_key
 from cubemine.warehouse.star import NATURAL_KEY, VALID_FROM, VALID_TO, StoredDimension

@@ -20,8 +20,8 @@ from cubemine.sql import quote
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.model import TIME
+from cubemine.warehouse.model.suffixes import CELL, CLOSING
 from cubemine.warehouse.star import FILE, LINE, key_column
-from cubemine.warehouse.suffixes import CELL, CLOSING
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -12,8 +12,8 @@ from cubemine.cubes.formulas.parsing import measure_of
 from cubemine.mining.features.cube import slices
 from cubemine.mining.features.variables import Variable
 from cubemine.sql import quote
-from cubemine.warehouse.etl import expressions
-from cubemine.warehouse.etl.measures import FactLayout
+from cubemine.warehouse.etl.facts.measures import FactLayout
+from cubemine.warehouse.etl.rows import expressions
 from cubemine.warehouse.saved_levels import read_saved_levels
 from cubemine.warehouse.status import stored_model
 

@@ -16,8 +16,8 @@ from cubemine.mining.stored_tables import existing_file
 from cubemine.sql import Engine
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.access import Warehouse
-from cubemine.warehouse.feed_settings import check_names
 from cubemine.warehouse.locate import locate_warehouse
+from cubemine.warehouse.model.feed_settings import check_names
 
 ENDING = ".skops"
 Place = str | os.PathLike[str]

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 from cubemine.cli.parsing import CommandParser
 from cubemine.sql.errors import CubemineError, ModelError
-from cubemine.warehouse.etl.staging import Progress
+from cubemine.warehouse.etl.stored.staging import Progress
 from cubemine.warehouse.model import Model
 from cubemine.warehouse.publish import writer_lock
 from cubemine.warehouse.status import status

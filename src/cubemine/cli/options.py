@@ -59,7 +59,7 @@ def warehouse_path(arguments: argparse.Namespace) -> Path:
     if arguments.warehouse:
         return Path(arguments.warehouse)
     from cubemine.warehouse.access import Warehouse, read_model_text
-    from cubemine.warehouse.model_file import read_model
+    from cubemine.warehouse.model.file import read_model
 
     model = read_model(arguments.model)
     if model.in_catalog:

@@ -9,7 +9,7 @@ from cubemine.cubes.cube import Cube
 from cubemine.cubes.pivots import axis, outline
 from cubemine.sql import quote
 from cubemine.sql.errors import QueryError, suggest
-from cubemine.warehouse.suffixes import SUFFIXES, read_suffix
+from cubemine.warehouse.model.suffixes import SUFFIXES, read_suffix
 
 MOST_ROWS = 10_000
 _MOST_SUFFIXES = 3

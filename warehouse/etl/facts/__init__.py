@@ -1,0 +1,1 @@
+"""Build the fact tables."""

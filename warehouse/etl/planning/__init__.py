@@ -1,0 +1,1 @@
+"""Compare the sources with what was loaded, and decide which files to add, replace or leave."""
