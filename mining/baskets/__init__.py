@@ -1,11 +1,11 @@
 """Itemsets, rules and sequences."""
 
-from cubemine.mining.baskets.association import rules
-from cubemine.mining.baskets.backtest import backtest_next
-from cubemine.mining.baskets.frequent import itemsets
+from cubemine.mining.baskets.association.rules import rules
+from cubemine.mining.baskets.frequent.itemsets import itemsets
+from cubemine.mining.baskets.lines.table import Transactions
 from cubemine.mining.baskets.sequential import sequences
-from cubemine.mining.baskets.suggestions import next_items
-from cubemine.mining.baskets.table_lines import Transactions
+from cubemine.mining.baskets.suggestions.backtest import backtest_next
+from cubemine.mining.baskets.suggestions.next_items import next_items
 
 next = next_items
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import permutations
 from typing import TYPE_CHECKING
 
-from cubemine.mining.baskets.lines import Lines, without_zero_fraction
+from cubemine.mining.baskets.lines.base import Lines, without_zero_fraction
 from cubemine.mining.baskets.thresholds import Support
 from cubemine.sql import Step, literal, steps
 from cubemine.sql.errors import QueryError, suggest

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.results import Rows, TableResult, html_table, shown, text_table
 from cubemine.mining.clustering import words
-from cubemine.mining.clustering.methods import MEMBERS_NAMED, Findings
-from cubemine.mining.clustering.partition import Partition
-from cubemine.mining.clustering.sample import Sample
+from cubemine.mining.clustering.methods.search import MEMBERS_NAMED, Findings
+from cubemine.mining.clustering.points.partition import Partition
+from cubemine.mining.clustering.points.sample import Sample
+from cubemine.mining.clustering.points.spaces import Space
 from cubemine.mining.clustering.settings import CHARTS, Settings
-from cubemine.mining.clustering.spaces import Space
 from cubemine.mining.features import Features
 from cubemine.sql.errors import QueryError, suggest
 
@@ -162,7 +162,7 @@ class Clustering(TableResult):
 
         The default is what suits the method and the similarity.
         """
-        from cubemine.mining.clustering import charts, scatter
+        from cubemine.mining.clustering.charts import dendrogram, maps, scatter
 
         space, found, partition = self._space, self.findings, self.partition
         if self.sample is None:
@@ -175,12 +175,12 @@ class Clustering(TableResult):
         legend = [f"{number}: {text}" for number, text in enumerate(self.descriptions, 1)]
         title = f"{partition.sizes.sum():,.0f} members in {self.k:,} cluster{'s' * (self.k > 1)}"
         if kind == "dendrogram" and found.hierarchy:
-            return charts.dendrogram(title, space, found.hierarchy, legend)
+            return dendrogram.dendrogram(title, space, found.hierarchy, legend)
         if kind == "map" and found.cells is not None:
-            return charts.kohonen_map(title, found.cells[: self.k], partition.sizes, legend)
+            return maps.kohonen_map(title, found.cells[: self.k], partition.sizes, legend)
         if kind == "heatmap":
-            return charts.clustered_heat_map(title, space, legend, partition.scaled_means)
-        deviations = space.deviations(partition.scaled_means[: charts.MOST_ROWS])
+            return maps.clustered_heat_map(title, space, legend, partition.scaled_means)
+        deviations = space.deviations(partition.scaled_means[: maps.MOST_ROWS])
         chosen = scatter.best_axes([each.name for each in space.axes], deviations, x, y)
         return scatter.scatter(
             [(space.axes[at], self.sample.points[:, at]) for at in chosen],

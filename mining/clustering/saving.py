@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.filters import Filter
-from cubemine.mining.clustering.labellers import Labeller, labeller_from
-from cubemine.mining.clustering.partition import label
-from cubemine.mining.clustering.similarities import SPACES
+from cubemine.mining.clustering.points.labellers import Labeller, labeller_from
+from cubemine.mining.clustering.points.partition import label
+from cubemine.mining.clustering.points.similarities import SPACES
 from cubemine.mining.features import FACT_ROWS, Features, open_population
 from cubemine.mining.features.cube.meanings import meanings
 from cubemine.mining.features.variables import VISITS

@@ -9,13 +9,13 @@ import numpy as np
 
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.roles.restricting import newest_star
-from cubemine.mining.clustering.labellers import Nearest
-from cubemine.mining.clustering.methods import Findings, Search
-from cubemine.mining.clustering.partition import label
+from cubemine.mining.clustering.methods.search import Findings, Search
+from cubemine.mining.clustering.points.labellers import Nearest
+from cubemine.mining.clustering.points.partition import label
+from cubemine.mining.clustering.points.similarities import SPACES
+from cubemine.mining.clustering.points.spaces import Space
 from cubemine.mining.clustering.result import Clustering, Source
 from cubemine.mining.clustering.settings import MOST_CHOSEN, Settings, checked
-from cubemine.mining.clustering.similarities import SPACES
-from cubemine.mining.clustering.spaces import Space
 from cubemine.mining.features import On, Population, fit_features, open_population
 from cubemine.mining.features.batches import one_blas_thread
 from cubemine.sql.errors import QueryError

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from cubemine.mining.clustering.silhouette import is_lopsided
-from cubemine.mining.clustering.spaces import Space
+from cubemine.mining.clustering.methods.silhouette import is_lopsided
+from cubemine.mining.clustering.points.spaces import Space
 from cubemine.mining.features import Floats
 
 _MOST_TRAITS = 3

@@ -5,7 +5,8 @@ from basket_oracles import count_itemsets, found_itemsets, in_order, of_kind, ra
 from support import public_data
 
 from cubemine import QueryError, mining
-from cubemine.mining.baskets import apriori, basket_lists, bitmaps, pairs, scratch, tree
+from cubemine.mining.baskets import scratch
+from cubemine.mining.baskets.frequent import apriori, basket_lists, bitmaps, pairs, tree
 
 TEXTBOOK = [list(basket) for basket in ("ACD", "BCE", "ABCE", "BE")]
 WIDE = [[f"item {n:02}" for n in range(30)]] * 2

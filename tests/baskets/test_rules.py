@@ -91,7 +91,7 @@ def test_a_confidence_alone_is_refused_where_every_rule_is_too_many():
 
 @pytest.mark.parametrize("sort", ["leverage", "count", "lift"])
 def test_the_top_rules_without_a_support_are_the_first_of_all(monkeypatch, sort):
-    monkeypatch.setattr("cubemine.mining.baskets.rule_search._FIRST_ITEMSETS", 60)
+    monkeypatch.setattr("cubemine.mining.baskets.association.search._FIRST_ITEMSETS", 60)
     baskets = noise(6, 300, items=15) + [["x", "y"]] * 30 + [["rare", "rarer"]] * 3
     every = mining.rules(baskets, min_confidence=0.3, min_count=1, sort=sort).to_arrow().to_pylist()
     for top in 2, 12:

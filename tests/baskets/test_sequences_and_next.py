@@ -6,7 +6,8 @@ import pytest
 from basket_oracles import count_sequences
 
 from cubemine import QueryError, mining
-from cubemine.mining.baskets import next_basket, sequential
+from cubemine.mining.baskets import sequential
+from cubemine.mining.baskets.suggestions import for_customer
 
 START = date(2024, 1, 1)
 
@@ -98,7 +99,7 @@ def test_all_customers_get_what_each_would_alone_whatever_the_order_of_rows(shop
 
 
 def test_a_sample_of_customers_teaches_the_same_whoever_is_asked_about(shop, monkeypatch):
-    monkeypatch.setattr(next_basket, "_PANEL_AT_MOST", 30)
+    monkeypatch.setattr(for_customer, "_PANEL_AT_MOST", 30)
     purchases = shop[0] + [(f"C{n}", 7 * week, f"own {n}") for n in range(120) for week in range(10)]
     everyone = mining.next(table(purchases), top=5)
     rows = everyone.fetch().values

@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 
 from cubemine.mining import cluster
 from cubemine.mining.clustering import segments
-from cubemine.mining.clustering.kmeans import converge
-from cubemine.mining.clustering.spaces import Space
+from cubemine.mining.clustering.methods.kmeans import converge
+from cubemine.mining.clustering.points.spaces import Space
 from cubemine.mining.features import fit_features, open_population
 
 

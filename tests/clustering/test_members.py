@@ -115,7 +115,7 @@ def test_derived_measures_describe_members_and_a_result_can_be_saved(shop):
         (["customer", "--where", "year=2026"], 1, "No fact in this slice has a customer"),
         (["customer", "-k", "0"], 2, "above zero"),
         (["customer", "--seed", "x"], 2, "--seed"),
-        ([], 2, "LEVEL"),
+        ([], 2, "name a level"),
     ],
 )
 def test_a_bad_question_is_refused(shop, words, code, message):

@@ -12,7 +12,8 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from cubemine import QueryError
 from cubemine.mining import cluster
-from cubemine.mining.clustering import partition, pieces
+from cubemine.mining.clustering.methods import pieces
+from cubemine.mining.clustering.points import partition
 
 BY_K = [
     {"method": "kmeans"},

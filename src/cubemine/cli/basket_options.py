@@ -9,10 +9,10 @@ from cubemine.cli.options import positive_int, refuse_on_spark
 from cubemine.cli.progress import progress_on_terminal
 from cubemine.cli.slicing import add_slice, check_printable, show, sliced_cube
 from cubemine.cubes.results import Result
-from cubemine.mining.baskets.sources import Data
-from cubemine.mining.baskets.table_lines import Transactions
+from cubemine.mining.baskets.frequent.tree import MAX_RESULTS
+from cubemine.mining.baskets.lines.opening import Data
+from cubemine.mining.baskets.lines.table import Transactions
 from cubemine.mining.baskets.thresholds import exact
-from cubemine.mining.baskets.tree import MAX_RESULTS
 from cubemine.sql.errors import QueryError
 
 _COLUMNS = ("basket", "customer", "time", "quantity")

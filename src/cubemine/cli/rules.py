@@ -5,7 +5,7 @@ import argparse
 from cubemine.cli.basket_options import add_attributes, add_baskets, add_search, mine, number
 from cubemine.cli.options import positive_int
 from cubemine.mining.baskets import rules
-from cubemine.mining.baskets.association import SORTS
+from cubemine.mining.baskets.association.rules import SORTS
 from cubemine.mining.baskets.thresholds import HIGHEST_LIFT
 
 

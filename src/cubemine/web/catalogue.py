@@ -11,7 +11,7 @@ from cubemine.cubes.drilling import child_of
 from cubemine.cubes.filters import loaded_span
 from cubemine.cubes.formulas.parsing import plain_measures
 from cubemine.cubes.levels import Level
-from cubemine.mining.baskets.sources import open_lines
+from cubemine.mining.baskets.lines.opening import open_lines
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.periods import day_of

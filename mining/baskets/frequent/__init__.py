@@ -1,0 +1,1 @@
+"""Frequent itemsets: `itemsets` asks, `apriori` counts, and `tree` holds what is found."""

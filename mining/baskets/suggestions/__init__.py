@@ -1,0 +1,1 @@
+"""What is likely to be bought next, for a basket or by a customer."""

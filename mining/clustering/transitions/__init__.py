@@ -1,0 +1,1 @@
+"""How members move between segments from one period to the next."""
