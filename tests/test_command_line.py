@@ -30,3 +30,38 @@ def test_options_may_come_before_the_command(project):
     project.write("other.yaml", "facts: {sales: {source: sales.csv, measures: {revenue: sum(amount)}}}")
     assert project.cli("--model", "other.yaml", "load").code == 0
     assert project.cli("--model", "other.yaml", "query", "--format", "json").json == [{"revenue": 5}]
+
+
+@pytest.fixture
+def loaded(project):
+    project.write("orders/a.csv", "day,amount\n2024-01-01,5\n2024-01-02,7\n2024-01-03,30\n")
+    project.model("facts: {sales: {source: orders/*.csv, measures: {revenue: sum(amount)}}}")
+    project.load()
+    return project
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "query --output orders/a.csv",
+        "query --output orders/../orders/new.csv",
+        "facts --source --output orders/new.csv --warehouse warehouse.duckdb",
+        "cluster orders/a.csv --output orders/a.csv --model none.yaml",
+        "itemsets --file orders/a.csv --output ./orders/a.csv --model none.yaml",
+    ],
+)
+def test_a_result_is_never_written_over_or_among_its_sources(loaded, words):
+    before = {path: path.read_bytes() for path in loaded.folder.glob("orders/*")}
+    run = loaded.cli(*words.split())
+    assert run.code == 2 and "--output" in run.err
+    assert {path: path.read_bytes() for path in loaded.folder.glob("orders/*")} == before
+
+
+@pytest.mark.parametrize("output", ["result.csv", "orders/result.json"])
+def test_a_result_may_be_written_near_the_sources_and_again(loaded, output):
+    assert [loaded.cli("query", "--output", output).code for _ in range(2)] == [0, 0]
+    assert "42" in (loaded.folder / output).read_text()
+
+
+def test_a_warehouse_may_be_given_as_the_model(loaded):
+    assert loaded.cli("query", "--model", "warehouse.duckdb", "--format", "json").json == [{"revenue": 42}]

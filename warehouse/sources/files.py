@@ -83,6 +83,14 @@ def find_files(source: Source, folder: Path) -> dict[str, Path]:
     return dict(sorted(found.items()))
 
 
+def would_find(source: Source, folder: Path, file: Path) -> bool:
+    """Whether a source names a file, which need not exist yet. `file` is a resolved path."""
+    if file.exists():
+        return any(map(file.samefile, find_files(source, folder).values()))
+    patterns = (Path(glob.escape(str(folder.resolve())), Path(each).expanduser()) for each in source.paths)
+    return any(file.match(os.path.normpath(pattern)) for pattern in patterns)
+
+
 def file_versions(source: Source, folder: Path, digests: Digests) -> Iterator[Version]:
     reading = fingerprint(source.sheet, source.encoding, source.delimiter)
     for shown, path in find_files(source, folder).items():

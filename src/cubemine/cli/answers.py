@@ -3,7 +3,8 @@
 import argparse
 import sys
 
-from cubemine.cli.slicing import add_slice, show
+from cubemine.cli.output import show
+from cubemine.cli.slicing import add_slice
 from cubemine.mining.answer import Answer
 from cubemine.mining.series.timeline import CYCLES
 

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from cubemine.cli.options import positive_int, refuse_on_spark
+from cubemine.cli.output import check_output, show
 from cubemine.cli.progress import progress_on_terminal
-from cubemine.cli.slicing import add_slice, check_printable, show, sliced_cube
+from cubemine.cli.slicing import add_slice, sliced_cube
 from cubemine.cubes.results import Result
 from cubemine.mining.baskets.frequent.tree import MAX_RESULTS
 from cubemine.mining.baskets.lines.opening import Data
@@ -100,7 +101,7 @@ def _data(arguments: argparse.Namespace) -> Data:
     if arguments.where or arguments.cube:
         arguments.usage_error("--where and --cube slice a warehouse, not a --file")
     refuse_on_spark(arguments, "Mining a --file")
-    check_printable(arguments)
+    check_output(arguments)
     return Transactions(arguments.file, table=arguments.table, **columns)
 
 

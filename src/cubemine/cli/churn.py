@@ -4,7 +4,8 @@ import argparse
 
 from cubemine.cli.model_options import add_learning, add_offer, add_reasons, report, settings
 from cubemine.cli.options import positive_int
-from cubemine.cli.slicing import add_slice, show, sliced_cube
+from cubemine.cli.output import show
+from cubemine.cli.slicing import add_slice, sliced_cube
 from cubemine.mining.prediction import churn
 
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from cubemine.cli.options import positive_int, refuse_on_spark
-from cubemine.cli.slicing import show, warehouse_of
+from cubemine.cli.output import show
+from cubemine.cli.slicing import warehouse_of
 from cubemine.cli.subjects import SUBJECT_HELP, add_subject, subject_of
 from cubemine.cubes.roles.restricting import newest_star
 from cubemine.mining.clustering import cluster, settings

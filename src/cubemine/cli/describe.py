@@ -3,7 +3,8 @@
 import argparse
 from dataclasses import replace
 
-from cubemine.cli.slicing import add_cube, show, warehouse_of
+from cubemine.cli.output import show
+from cubemine.cli.slicing import add_cube, warehouse_of
 from cubemine.cubes.opening import open_cube, open_cubes
 from cubemine.cubes.results import FetchedResult
 

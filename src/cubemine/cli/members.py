@@ -2,7 +2,8 @@
 
 import argparse
 
-from cubemine.cli.slicing import add_limit, add_slice, row_limit, show, sliced_cube
+from cubemine.cli.output import add_limit, row_limit, show
+from cubemine.cli.slicing import add_slice, sliced_cube
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

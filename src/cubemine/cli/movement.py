@@ -3,7 +3,8 @@
 import argparse
 
 from cubemine.cli.cluster import add_settings, settings_of
-from cubemine.cli.slicing import add_slice, show, sliced_cube
+from cubemine.cli.output import show
+from cubemine.cli.slicing import add_slice, sliced_cube
 from cubemine.mining.clustering import movement
 
 

@@ -56,8 +56,8 @@ def on_spark(arguments: argparse.Namespace) -> Warehouse:
 
 
 def warehouse_path(arguments: argparse.Namespace) -> Path:
-    if arguments.warehouse:
-        return Path(arguments.warehouse)
+    if arguments.warehouse or arguments.model.suffix == ".duckdb":
+        return Path(arguments.warehouse or arguments.model)
     from cubemine.warehouse.access import Warehouse, read_model_text
     from cubemine.warehouse.model.file import read_model
 

@@ -5,7 +5,7 @@ import sys
 
 from cubemine.cli.answers import add_series, show_answer
 from cubemine.cli.options import positive_int, share
-from cubemine.cli.slicing import show
+from cubemine.cli.output import show
 from cubemine.cli.subjects import SUBJECT_HELP, add_subject, subject_of
 from cubemine.mining.outlying import RowOutliers, outliers
 

@@ -13,7 +13,7 @@ from cubemine.cli.model_options import (
     settings,
 )
 from cubemine.cli.options import warehouse_path
-from cubemine.cli.slicing import check_printable, show
+from cubemine.cli.output import check_output, show
 from cubemine.cli.subjects import SUBJECT_HELP, add_subject, subject_of
 from cubemine.mining.prediction import Predictor, forget_model, load_model, saved_models
 from cubemine.mining.prediction.model.saving import ENDING, names_model_file
@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_printable(arguments)
+    check_output(arguments)
     if not arguments.name:
         show(saved_models(_warehouse(arguments)), arguments)
     elif arguments.forget:

@@ -3,7 +3,8 @@
 import argparse
 
 from cubemine.cli.options import positive_int
-from cubemine.cli.slicing import add_slice, condition, show, sliced_cube
+from cubemine.cli.output import show
+from cubemine.cli.slicing import add_slice, condition, sliced_cube
 from cubemine.cubes.cube import Cube
 
 

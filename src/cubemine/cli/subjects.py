@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cubemine.cli.options import refuse_on_spark, warehouse_path
-from cubemine.cli.slicing import add_slice, check_printable, sliced_cube
+from cubemine.cli.output import check_output
+from cubemine.cli.slicing import add_slice, sliced_cube
 from cubemine.mining.stored_tables import StoredTable
 
 SUBJECT_HELP = "a level, such as customer; `rows` for the facts themselves; or a file"
@@ -49,7 +50,7 @@ def subject_of(arguments: argparse.Namespace, measures: Sequence[str] = ()) -> t
     if word and not names_file(word):
         arguments.usage_error(f"with --table, {word!r} must be a DuckDB file. Name a key column with --key")
     refuse_on_spark(arguments, "Mining a file or a --table")
-    check_printable(arguments)
+    check_output(arguments)
     if arguments.table:
         return StoredTable(word or warehouse_path(arguments), arguments.table), arguments.key
     return Path(word), arguments.key

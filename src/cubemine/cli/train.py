@@ -13,7 +13,7 @@ from cubemine.cli.model_options import (
     settings,
 )
 from cubemine.cli.options import positive_int, warehouse_path
-from cubemine.cli.slicing import show
+from cubemine.cli.output import show
 from cubemine.cli.subjects import SUBJECT_HELP, add_subject, subject_of
 from cubemine.mining.prediction import Predictor, train
 from cubemine.mining.prediction.model.saving import ENDING, names_model_file
