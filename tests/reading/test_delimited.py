@@ -241,13 +241,16 @@ def test_totals_are_found_in_any_block(read, small_blocks, label):
     assert (len(rows), part.skipped) == (180, 3)
 
 
-def test_an_accent_far_into_a_windows_file(read, small_blocks):
-    assert read((HEADER + BODY * 30 + "2024-01-02,Café,Tea,1\n").encode("cp1252"))[1][-1][1] == "Café"
+def test_an_accent_far_into_a_file(read, small_blocks):
+    near, far = (HEADER + BODY * count + "2024-01-02,Café,Tea,1\n" for count in (30, 60))
+    assert read(near.encode("cp1252"))[1][-1][1] == read(far.encode())[1][-1][1] == "Café"
+    with pytest.raises(LoadError, match="`encoding`"):
+        read(far.encode("cp1252"))
 
 
 def test_a_named_encoding(read):
     assert read("店,額\n東京,1\n".encode("shift_jis"), encoding="shift_jis")[1][0][0] == "東京"
-    with pytest.raises(LoadError, match=r"sales\.csv, line 5.*`encoding`"):
+    with pytest.raises(LoadError, match=r"sales\.csv is not utf-8 text.*02,Caf.*`encoding`"):
         read((HEADER + BODY + "2024-01-02,Café,Tea,1\n").encode("cp1252"), encoding="utf-8")
 
 

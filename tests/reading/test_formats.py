@@ -108,7 +108,7 @@ def test_a_file_that_is_cut_short_is_refused(project, name):
         (b"SQLite format 3\0" + bytes(99), "url: sqlite"),
         (b"<html><table>", "HTML"),
         (b'[\n {"Day": 1}\n]', "JSON Lines"),
-        (bytes(range(256)) * 9, "neither text"),
+        (bytes(range(256)) * 9, "not UTF-8 text"),
         (archive({}), "no data file"),
     ],
 )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cubemine.warehouse.sources.cells import null_if_empty, text_of
+from cubemine.warehouse.sources.cells import null_if_empty, numbered, strings, text_of
 from cubemine.warehouse.sources.parts import Part
 
 # Beyond 15 digits a binary float holds only noise: 0.1 + 0.2 is meant as 0.3.
@@ -29,9 +29,8 @@ def _is_number_or_date(kind: pa.DataType) -> bool:
 
 def _batches(reader: pa.RecordBatchReader, line: int) -> Iterator[list[pa.Array]]:
     for batch in reader:
-        rows = len(batch)
-        yield [*map(as_text, batch.columns), pa.arange(line, line + rows), pa.nulls(rows, pa.string())]
-        line += rows
+        yield numbered([*map(as_text, batch.columns)], pa.arange(line, line + len(batch)))
+        line += len(batch)
 
 
 def as_text(values: pa.Array) -> pa.Array:
@@ -65,7 +64,7 @@ def _float_text(values: pa.Array) -> pa.Array:
     # Whole numbers may be ids, so they keep every digit.
     numbers = values.filter(long).to_pylist()
     shorter = [f"{number:.0f}" if number.is_integer() else f"{number:.15g}" for number in numbers]
-    return pc.replace_with_mask(text, long, pa.array(shorter, pa.string()))
+    return pc.replace_with_mask(text, long, strings(shorter))
 
 
 def _python_text(values: pa.Array) -> pa.Array:

@@ -2,7 +2,7 @@
 
 import itertools
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,13 +24,21 @@ def flags(marks: bytes | bytearray) -> pa.Array:
 
 
 def encoded_strings(texts: Sequence[bytes]) -> pa.Array:
-    offsets = array("i", itertools.accumulate(map(len, texts), initial=0))
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(texts))]
-    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+    return _cut(b"".join(texts), texts)
 
 
 def strings(texts: Iterable[str]) -> pa.Array:
+    texts = list(texts)
+    if (joined := "".join(texts)).isascii():
+        return trimmed(_cut(joined.encode(), texts), is_ascii=True)
     return trimmed(encoded_strings([text.encode(errors="replace") for text in texts]))
+
+
+def _cut(joined: bytes, pieces: Sequence[Sized]) -> pa.Array:
+    offsets = array("i", itertools.accumulate(map(len, pieces), initial=0))
+    return pa.Array.from_buffers(
+        pa.string(), len(pieces), [None, pa.py_buffer(offsets), pa.py_buffer(joined)]
+    )
 
 
 def trimmed(cells: pa.Array, *, is_ascii: bool = False) -> pa.Array:

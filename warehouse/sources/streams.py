@@ -5,7 +5,7 @@ import itertools
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO
@@ -15,7 +15,8 @@ from cubemine.warehouse.sources import limits
 
 BLOCK_BYTES = 4 * 2**20
 _SAMPLED_PLACES = 32
-_DETECTED = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_DETECTED_BLOCKS = 8
+_DETECTED = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 @dataclass
@@ -84,21 +85,14 @@ def explained(shown: str) -> Iterator[None]:
         raise LoadError(f"Cannot read {shown}: {cause}.") from None
 
 
-def undecodable(place: str, error: UnicodeError) -> LoadError:
-    return LoadError(
-        f"{place} is not {getattr(error, 'encoding', 'readable')} text throughout. "
-        "Set the source's `encoding`, or export it again as UTF-8."
-    )
-
-
 def text_blocks(stream: Stream, encoding: str | None) -> Iterator[tuple[bytes, bool]]:
     """Each block, and whether it is the last. Only the last may lack a line end."""
     block = b""
-    for number, chunk in enumerate(_as_utf8(stream.chunks(), encoding, stream.shown)):
+    for number, text in enumerate(_decoded(stream, encoding)):
         end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
         if end:
             yield block[:end], False
-        block = block[end:] + chunk if number else chunk.removeprefix(codecs.BOM_UTF8)
+        block = block[end:] + (text if number else text.removeprefix("\ufeff")).encode(errors="replace")
         if len(block) > limits.LINE_BYTES and _first_line_length(block) > limits.LINE_BYTES:
             raise LoadError(
                 f"{stream.shown} has a line longer than {limits.LINE_BYTES >> 20} MB, which is the limit. "
@@ -111,33 +105,28 @@ def _first_line_length(block: bytes) -> int:
     return min((found for end in b"\r\n" if (found := block.find(end)) >= 0), default=len(block))
 
 
-def _as_utf8(chunks: Iterator[bytes], encoding: str | None, shown: str) -> Iterator[bytes]:
-    for chunk in chunks:
-        if not encoding and chunk.isascii() and b"\0" not in chunk:
-            yield chunk
-            continue
-        # A chunk may end inside a character, so the detector sees the start of the next one too.
-        ahead = [chunk, *itertools.islice(chunks, 1)]
-        encoding = encoding or _detected(b"".join(ahead), shown)
-        yield from _recoded(itertools.chain(ahead, chunks), encoding, shown)
+def _decoded(stream: Stream, encoding: str | None) -> Iterator[str]:
+    chunks = stream.chunks()
+    head = list(itertools.islice(chunks, _DETECTED_BLOCKS))
+    encoding = encoding or _encoding_of(b"".join(head))
+    try:
+        yield from codecs.iterdecode(itertools.chain(head, chunks), encoding)
+    except UnicodeError as error:
+        raise LoadError(
+            f"{stream.shown} is not {encoding} text throughout{_near(error)}. If it is text, "
+            "set the source's `encoding`, or export it again as UTF-8."
+        ) from None
 
 
-def _detected(data: bytes, shown: str) -> str:
+def _encoding_of(data: bytes) -> str:
     import chardet
 
-    if encoding := chardet.detect(data, max_bytes=len(data), include_encodings=_DETECTED)["encoding"]:
-        return encoding
-    raise LoadError(
-        f"{shown} is neither text, a workbook nor Parquet. "
-        "Export it as CSV, or if it is text, set the source's `encoding`."
-    )
+    found = chardet.detect(data, max_bytes=max(len(data), 1), include_encodings=_DETECTED)["encoding"]
+    return "UTF-8" if found is None or found == "ascii" else found
 
 
-def _recoded(chunks: Iterable[bytes], encoding: str, shown: str) -> Iterator[bytes]:
-    if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
-        yield from chunks
-        return
-    try:
-        yield from (text.encode() for text in codecs.iterdecode(chunks, encoding))
-    except UnicodeError as error:
-        raise undecodable(shown, error) from None
+def _near(error: UnicodeError) -> str:
+    if not isinstance(error, UnicodeDecodeError):
+        return ""
+    around = error.object[max(error.start - 20, 0) : error.end + 20]
+    return f", as near {around.decode(error.encoding, 'replace')!r}"

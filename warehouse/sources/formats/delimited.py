@@ -17,7 +17,7 @@ from cubemine.warehouse.sources.formats.odd_lines import OddLines
 from cubemine.warehouse.sources.parts import Part
 from cubemine.warehouse.sources.sifting.layout import HEAD_ROWS, Layout, text_layout
 from cubemine.warehouse.sources.sifting.non_rows import without_non_rows
-from cubemine.warehouse.sources.streams import Stream, text_blocks, undecodable
+from cubemine.warehouse.sources.streams import Stream, text_blocks
 from cubemine.warehouse.spelling.habits import Habits
 
 Blocks = Iterator[tuple[bytes, bool]]
@@ -37,9 +37,8 @@ def read_delimited(stream: Stream, source: Source) -> Part:
         head, layout, habits = _first_look(text, source.delimiter)
         if layout:
             limits.check_columns(len(layout.header), stream.shown)
-            body = text[len("".join(head[: layout.header_lines]).encode(errors="surrogateescape")) :]
-            _decoded(text[: len(text) - len(body)], stream.shown, blank_lines + 1)
-            parser = _Parser(layout, stream.shown, blank_lines + layout.header_lines + 1)
+            body = text[len("".join(head[: layout.header_lines]).encode()) :]
+            parser = _Parser(layout, blank_lines + layout.header_lines + 1)
             part = Part(
                 "",
                 layout.header,
@@ -54,7 +53,7 @@ def read_delimited(stream: Stream, source: Source) -> Part:
 
 def _first_look(block: bytes, delimiter: str | None) -> tuple[list[str], Layout | None, Habits]:
     """The first lines, and what they show."""
-    lines = io.TextIOWrapper(io.BytesIO(block), "utf-8", errors="surrogateescape", newline="")
+    lines = io.TextIOWrapper(io.BytesIO(block), "utf-8", newline="")
     head = list(itertools.islice(lines, _FEW_LINES))
     # Among thousands of small files, a long look at each would cost more than parsing them.
     if delimiter in (None, ",") and not _NEEDS_A_LONG_LOOK.search("".join(head)):
@@ -72,23 +71,18 @@ def _count_lines(block: bytes) -> int:
     return block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n")
 
 
-def _decoded(block: bytes, shown: str, first_line: int) -> str:
-    try:
-        return block.decode()
-    except UnicodeDecodeError as error:
-        raise undecodable(
-            f"{shown}, line {first_line + _count_lines(block[: error.start])},", error
-        ) from None
-
-
 class _Parser:
-    def __init__(self, layout: Layout, shown: str, first_line: int) -> None:
+    def __init__(self, layout: Layout, first_line: int) -> None:
         self._layout = layout
-        self._shown = shown
         self._line = first_line
         self._names = [str(position) for position in range(len(layout.header))]
         self._parsing = pyarrow.csv.ParseOptions(delimiter=layout.delimiter, ignore_empty_lines=False)
-        self._types = dict.fromkeys(self._names, pa.string())
+        self._converting = pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(self._names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        )
 
     def batches(self, blocks: Blocks) -> Iterator[Batch]:
         unfinished = b""
@@ -109,13 +103,10 @@ class _Parser:
         reading = pyarrow.csv.ReadOptions(
             column_names=self._names, block_size=len(block) + 1, use_threads=False
         )
-        converting = pyarrow.csv.ConvertOptions(
-            column_types=self._types,
-            null_values=[""],
-            strings_can_be_null=True,
-            check_utf8=not block.isascii(),
-        )
-        table = pyarrow.csv.read_csv(pa.BufferReader(block), reading, self._parsing, converting)
+        # This is quicker to start than `read_csv`, which counts among thousands of small files.
+        table = pyarrow.csv.open_csv(
+            pa.BufferReader(block), reading, self._parsing, self._converting
+        ).read_all()
         return [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table.columns]
 
     def _plain_rows(self, block: bytes) -> list[pa.Array] | None:
@@ -136,7 +127,6 @@ class _Parser:
 
     def _mixed_rows(self, block: bytes, is_last: bool) -> tuple[Batch, bytes]:
         """The rows of a block with odd lines, and the start of a row that continues in the next block."""
-        _decoded(block, self._shown, self._line)
         lines = block.splitlines(keepends=True)
         odd = OddLines(lines, self._layout.delimiter, len(self._names), is_last)
         batch = odd.batch(self._line)

@@ -1,7 +1,7 @@
 """Read JSON Lines: one object on each line. Numbers keep the digits that they were written with."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
 from typing import Any
 
@@ -11,7 +11,7 @@ from cubemine.warehouse.model import Source
 from cubemine.warehouse.sources import cells, limits
 from cubemine.warehouse.sources.cells import Batch
 from cubemine.warehouse.sources.parts import Part
-from cubemine.warehouse.sources.streams import Stream, text_blocks, undecodable
+from cubemine.warehouse.sources.streams import Stream, text_blocks
 
 Record = dict[str, Any]
 """Numbers are the bytes that they were written with, which tells them from text at no cost."""
@@ -29,14 +29,19 @@ def read_json_lines(stream: Stream, source: Source) -> Part:
     first_line, blank_lines = 1, 0
     for block, _ in text_blocks(stream, source.encoding):
         lines = block.splitlines()
-        numbers, records, problems = _records(lines, first_line, stream.shown)
+        numbers, records, problems = _records(lines, first_line)
         first_line, blank_lines = first_line + len(lines), blank_lines + len(lines) - len(records)
         texts: dict[str, pa.Array] = {}
         for column, values in _columns(records, ""):
             kinds = set(map(type, values))
             is_number[column] = is_number.get(column, False) or bytes in kinds
             limits.check_columns(len(is_number), stream.shown)
-            text = cells.trimmed(cells.encoded_strings(values if kinds == {bytes} else [*map(_text, values)]))
+            if kinds == {str}:
+                text = cells.strings(values)
+            else:
+                text = cells.trimmed(
+                    cells.encoded_strings(values if kinds == {bytes} else [*map(_text, values)])
+                )
             # The key "a.b" in one line and the nested keys a and b in another are one column.
             texts[column] = text.fill_null(texts[column]) if column in texts else text
         held.append(_packed(texts, cells.integers(numbers), cells.strings(problems)))
@@ -45,10 +50,8 @@ def read_json_lines(stream: Stream, source: Source) -> Part:
         while held:
             batch = pa.ipc.open_stream(held.pop(0)).read_next_batch()
             *columns, lines, problems = batch.columns
-            found, empty = (
-                dict(zip(batch.schema.names, columns, strict=False)),
-                pa.nulls(len(lines), pa.string()),
-            )
+            found = dict(zip(batch.schema.names, columns, strict=False))
+            empty = pa.nulls(len(lines), pa.string())
             yield [*(found.get(column, empty) for column in is_number), lines, problems]
 
     typed = tuple(column for column, numeric in is_number.items() if numeric)
@@ -63,20 +66,25 @@ def _packed(texts: dict[str, pa.Array], lines: pa.Array, problems: pa.Array) -> 
     return sink.getvalue()
 
 
-def _records(lines: list[bytes], first_line: int, shown: str) -> tuple[list[int], list[Record], list[str]]:
+def _records(lines: list[bytes], first_line: int) -> tuple[Sequence[int], list[Record], list[str]]:
     """The numbers of the lines that are not blank, their objects and their problems."""
-    numbers, records, problems = [], [], []
-    for number, data in enumerate(lines, first_line):
-        try:
-            text = data.decode().strip(cells.BLANKS)
-        except UnicodeDecodeError as error:
-            raise undecodable(f"{shown}, line {number},", error) from None
-        if text:
-            record, problem = _record(text)
-            numbers.append(number)
-            records.append(record)
-            problems.append(problem)
-    return numbers, records, problems
+    if records := _all_at_once(lines):
+        return range(first_line, first_line + len(lines)), records, [""] * len(lines)
+    texts = enumerate((line.decode().strip(cells.BLANKS) for line in lines), first_line)
+    read = {number: _record(text) for number, text in texts if text}
+    return list(read), [record for record, _ in read.values()], [problem for _, problem in read.values()]
+
+
+def _all_at_once(lines: list[bytes]) -> list[Record] | None:
+    """Lines that are all sound parse much faster as one list."""
+    brackets = sum(max(map(bytes.count, lines, repeat(each)), default=0) for each in b"{[")
+    if brackets > _MOST_DEPTH:
+        return None
+    try:
+        records: list[Record] = _DECODER.decode((b"[%b]" % b",\n".join(lines)).decode())
+    except (json.JSONDecodeError, RecursionError):
+        return None
+    return records if len(records) == len(lines) and set(map(type, records)) == {dict} else None
 
 
 def _record(text: str) -> tuple[Record, str]:

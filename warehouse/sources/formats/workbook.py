@@ -110,10 +110,10 @@ class _Sheet:
 
     def _column(self, at: int) -> pa.Array:
         column = cells.trimmed(self._texts.column(at))
-        inexact = pc.match_substring_regex(column, _INEXACT)
-        if inexact.true_count:
+        text = cells.text_of(column)
+        if b"." in text and (inexact := pc.match_substring_regex(column, _INEXACT)).true_count:
             column = pc.if_else(inexact, as_text(self._loaded_as("float").column(at)), column)
-        if pc.match_substring_regex(column, _DECIMAL_COMMA).true_count:
+        if b"," in text and pc.match_substring_regex(column, _DECIMAL_COMMA).true_count:
             # Beside a typed 1,5 the number 2.125 would pass for thousands. As 2,1250 it never can.
             padded = pc.replace_substring_regex(column, r"\.(\d{3})$", r".\10")
             column = pc.if_else(self._are_numbers(at), pc.replace_substring(padded, ".", ","), column)
@@ -125,7 +125,9 @@ class _Sheet:
 
     def _is_typed(self, at: int, column: pa.Array, start: int) -> bool:
         """Whether a column holds real numbers or dates, and not text that was typed to look like them."""
-        pointed = pc.match_substring_regex(column, r"^-?\d+\.\d+$").true_count
+        pointed = (
+            b"." in cells.text_of(column) and pc.match_substring_regex(column, r"^-?\d+\.\d+$").true_count
+        )
         if not pointed:
             return bool(pc.match_substring_regex(column, r"^\d{4}-\d\d-\d\d ").true_count)
         if pc.match_substring_regex(column, r"^-?[1-9]\d{0,2}\.\d{3}$").true_count < pointed:
