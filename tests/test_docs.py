@@ -11,17 +11,26 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def links(page):
+    found = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text())
+    return [(page.parent / path if path else page, anchor) for path, anchor in found]
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / path if path else page
-        assert target.exists(), path
+    for target, anchor in links(page):
+        assert target.exists(), target
         assert not anchor or anchor in anchors(target), anchor
 
 
-def test_the_readme_leads_to_every_page():
-    readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in readme] == []
+@pytest.mark.parametrize("page", PAGES[1:], ids=name_of)
+def test_a_page_is_linked_from_the_readme_or_from_its_topics_page(page):
+    index = ROOT / "README.md" if page.parent.name == "docs" else page.parent.with_suffix(".md")
+    assert page in {target.resolve() for target, _ in links(index)}
 
 
 @pytest.mark.parametrize("command", COMMANDS)
