@@ -3,9 +3,9 @@
 -- name: create
 CREATE TABLE IF NOT EXISTS meta.levels (name VARCHAR, definition VARCHAR, stale BOOLEAN);
 
--- name: any_saved
+-- name: has_table
 SELECT count(*) FROM duckdb_tables()
-WHERE database_name = current_database() AND schema_name = 'meta' AND table_name = 'levels';
+WHERE database_name = current_database() AND schema_name = 'meta' AND table_name = $table;
 
 -- name: groups
 -- Code 0 is the empty member, which holds whatever has no group.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -11,7 +12,8 @@ from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse import saved_levels
 from cubemine.warehouse.access import Warehouse, read_star
 from cubemine.warehouse.load import is_small
-from cubemine.warehouse.model.file import check_names
+from cubemine.warehouse.locate import locate_warehouse
+from cubemine.warehouse.model.file import MODEL_FILE, check_names
 from cubemine.warehouse.publish import publish, writer_lock
 from cubemine.warehouse.saved_levels import SavedLevel, read_saved_levels, without_saved_levels
 from cubemine.warehouse.status import stored_model
@@ -37,14 +39,19 @@ def save_table(warehouse: Warehouse, name: str, table: pa.Table) -> None:
     """Replace any earlier result of that name. The next load or undo marks it stale."""
     check_names([name], "result")
     with writing(warehouse, table.nbytes) as engine:
+        if _level_called(engine, name):
+            raise QueryError(
+                f"{name!r} is a saved level, and result_{name} holds its members. "
+                f"Choose another name, or first remove it with `cubemine forget {name}`."
+            )
         _write_result(engine, name, table)
 
 
 def _write_result(engine: Engine, name: str, table: pa.Table) -> None:
-    create = f"CREATE OR REPLACE TABLE {quote(f'result_{name}')} AS SELECT * FROM result"
+    _drop_result(engine, name)
+    create = f"CREATE TABLE {quote(f'result_{name}')} AS SELECT * FROM result"
     engine.run("SET preserve_insertion_order = true")
     engine.run_on_stream(create, "result", table.schema, table.to_batches())
-    engine.run("DELETE FROM meta.results WHERE lower(name) = lower($name)", name=name)
     engine.run("INSERT INTO meta.results VALUES ($name, $rows, false)", name=name, rows=len(table))
 
 
@@ -56,7 +63,7 @@ def save_level(warehouse: Warehouse, level: SavedLevel, labelled: pa.Table, resu
             raise QueryError(f"{level.name!r} cannot be saved as a level: {obstacle}. Choose another name.")
         _write_result(engine, level.name, result)
         engine.run(_SQL["create"])
-        _forget(engine, level)
+        _drop_level(engine, level)
         engine.run(
             "INSERT INTO meta.levels VALUES ($name, $json, false)", name=level.name, json=level.to_json()
         )
@@ -78,19 +85,45 @@ def assign_newcomers(warehouse: Warehouse, level: SavedLevel, labelled: pa.Table
         saved_levels.create_tables(engine, level)
 
 
-def drop_level(warehouse: Warehouse, name: str) -> None:
-    """Remove a saved level, and the result of its name."""
-    with writing(warehouse, 0) as engine:
-        levels = {level.name: level for level in read_saved_levels(engine)}
-        if name not in levels:
-            raise QueryError(f"There is no saved level {name!r}. {suggest(name, levels)}")
-        _forget(engine, levels[name])
-        engine.run(f"DROP TABLE IF EXISTS {quote(f'result_{name}')}")
-        engine.run("DELETE FROM meta.results WHERE lower(name) = lower($name)", name=name)
-        _save_star(engine, warehouse)
+def forget(name: str, warehouse: str | os.PathLike[str] = MODEL_FILE) -> str:
+    """Remove what was saved under a name: a result, with its level if it has one, or a trained model.
+
+    A model whose predictions were saved under its own name outlasts them. Returns what was done, in words.
+    """
+    located = locate_warehouse(warehouse)
+    with writing(located, 0) as engine:
+        results, models = _names(engine, "results"), _names(engine, "models")
+        is_model = name.lower() in map(str.lower, models)
+        if name.lower() in map(str.lower, results):
+            _drop_result(engine, name)
+            if level := _level_called(engine, name):
+                _drop_level(engine, level)
+                _save_star(engine, located)
+            removed = f"Removed result_{name}{' and its level' if level else ''}."
+            return f"{removed} The model {name} stays until it is forgotten in turn." if is_model else removed
+        if not is_model:
+            raise QueryError(f"Nothing is saved as {name!r}. {suggest(name, results + models)}")
+        engine.run("DELETE FROM meta.models WHERE lower(name) = lower($name)", name=name)
+        return f"Removed the model {name}."
 
 
-def _forget(engine: Engine, level: SavedLevel) -> None:
+def _names(engine: Engine, table: str) -> list[str]:
+    if not engine.value(_SQL["has_table"], table=table):
+        return []
+    return engine.column(f"SELECT name FROM meta.{table} ORDER BY name")
+
+
+def _level_called(engine: Engine, name: str) -> SavedLevel | None:
+    """The names of tables ignore case, so these do too."""
+    return next((level for level in read_saved_levels(engine) if level.name.lower() == name.lower()), None)
+
+
+def _drop_result(engine: Engine, name: str) -> None:
+    engine.run(f"DROP TABLE IF EXISTS {quote(f'result_{name}')}")
+    engine.run("DELETE FROM meta.results WHERE lower(name) = lower($name)", name=name)
+
+
+def _drop_level(engine: Engine, level: SavedLevel) -> None:
     engine.run("DELETE FROM meta.levels WHERE lower(name) = lower($name)", name=level.name)
     engine.run(f"DROP TABLE IF EXISTS {level.assigned}")
     saved_levels.drop_tables(engine, level.name)

@@ -112,7 +112,7 @@ def without_saved_levels(star: Star) -> Star:
 
 def read_saved_levels(engine: Engine, *, only_stale: bool = False) -> list[SavedLevel]:
     """In the order of saving, since one may have been made on a slice by another."""
-    if not engine.value(_SQL["any_saved"]):
+    if not engine.value(_SQL["has_table"], table="levels"):
         return []
     rows = engine.rows("SELECT definition, stale FROM meta.levels ORDER BY rowid")
     return [SavedLevel(**json.loads(definition)) for definition, stale in rows if stale or not only_stale]

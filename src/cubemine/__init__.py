@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cubemine.sql.errors import RoleError as RoleError
     from cubemine.sql.errors import WarehouseError as WarehouseError
     from cubemine.warehouse.propose import init as init
+    from cubemine.warehouse.saved import forget as forget
     from cubemine.warehouse.spark.exporting import export as export
     from cubemine.warehouse.status import status as status
 
@@ -31,6 +32,7 @@ _MODULE_OF = {
     "RoleError": "sql.errors",
     "WarehouseError": "sql.errors",
     "export": "warehouse.spark.exporting",
+    "forget": "warehouse.saved",
     "init": "warehouse.propose",
     "load": "loading",
     "status": "warehouse.status",

@@ -1,5 +1,6 @@
 """A saved clustering as a level of the cube, through loads, undo and changes of the model."""
 
+import pyarrow as pa
 import pytest
 from support import Project
 
@@ -161,17 +162,40 @@ def test_totals_are_right_where_aggregates_exist(project):
     assert {int(name[0]): value for name, value in project.query("revenue", by="tier")} == expected
 
 
-def test_saving_again_replaces_it_and_drop_removes_it(shop):
+def test_saving_again_replaces_it_and_forget_removes_it(shop):
     save(shop)
     save(shop, "category")
     assert tiers(shop) == {HIGH: 209, LOW: 22}
 
-    assert shop.cli("cluster", "--drop", "tier").code == 0
+    assert shop.cli("forget", "tier").code == 0
     load(shop, "sales2.csv", "2024-04-01,5,Food,Tea,11")
 
     assert "no level 'tier'" in shop.cli("query", "revenue", "--by", "tier").err
-    assert "no saved level 'tier'" in shop.cli("cluster", "--drop", "tier").err
+    assert "Nothing is saved as 'tier'" in shop.cli("forget", "tier").err
     assert not cubemine.status(shop.model_path).results
+
+
+def test_another_result_cannot_take_a_levels_name_and_is_forgotten_alone(shop):
+    save(shop)
+    run = shop.cli("query", "revenue", "--save", "Tier")
+    assert (run.code, "is a saved level" in run.err) == (1, True)
+    assert len(mining.cluster(mining.StoredTable(shop.warehouse, "result_tier"), on="cluster", k=1)) == 4
+
+    cubemine.save(shop.cube("sales").select("revenue"), "total", shop.model_path)
+    cubemine.forget("total", shop.model_path)
+    assert list(cubemine.status(shop.model_path).results) == ["tier"]
+    assert tiers(shop) == {"": 7, HIGH: 202, LOW: 22}
+
+
+def test_a_model_outlasts_a_result_of_its_name(shop):
+    rows = pa.table({"x": range(40), "y": range(40)})
+    cubemine.save(mining.train(rows, target="y", on="x", method="linear", folds=2), "guess", shop.model_path)
+    assert shop.cli("query", "revenue", "--save", "guess").code == 0
+
+    assert "The model guess stays" in shop.cli("forget", "guess").err
+    assert len(mining.saved_models(shop.model_path)) == 1
+    assert shop.cli("forget", "Guess").code == 0
+    assert not len(mining.saved_models(shop.model_path))
 
 
 def test_what_cannot_be_saved_is_refused_and_changes_nothing(shop):

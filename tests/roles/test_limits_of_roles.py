@@ -211,7 +211,6 @@ def test_saved_clusters_are_no_level_for_a_limited_role(with_roles, project):
     assert project.cli("cluster", "city", "--on", "revenue", "-k", "2", "--save", "tier").code == 0
     assert project.cli("query", "--by", "tier").code == 0
     assert "has no level 'tier'" in project.cli("query", "--by", "tier", "--role", "west").err
-    assert project.cli("cluster", "--drop", "tier", "--role", "west").code == 1
     assert "tier" not in project.cli("describe", "--role", "west").out
 
 

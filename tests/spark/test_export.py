@@ -174,7 +174,6 @@ def test_a_folder_serves_one_warehouse(shop):
         (["query", "--engine", "spark", "--save", "x"], "Nothing is saved from Spark"),
         (["facts", "--source", "--engine", "spark"], "does not run on Spark"),
         (["cluster", "city", "--linkage", "ward", "--engine", "spark"], "does not run on Spark"),
-        (["cluster", "--drop", "x", "--engine", "spark"], "does not run on Spark"),
         (["cluster", "sales/a.csv", "--engine", "spark"], "does not run on Spark"),
         (["itemsets", "--file", "sales/a.csv", "--engine", "spark"], "does not run on Spark"),
         (["sequences", "--engine", "spark"], "does not run on Spark"),

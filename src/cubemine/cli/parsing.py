@@ -17,6 +17,7 @@ FAMILIES = {
         "load": "Load the model's sources into the warehouse",
         "status": "Show freshness, past loads and rejected rows",
         "undo": "Take back the last load",
+        "forget": "Remove a saved result, level or model",
         "export": "Write the star and its model as Parquet, for Spark",
     },
     "explore the cube": {
