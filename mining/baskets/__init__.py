@@ -7,6 +7,4 @@ from cubemine.mining.baskets.sequential import sequences
 from cubemine.mining.baskets.suggestions.backtest import backtest_next
 from cubemine.mining.baskets.suggestions.next_items import next_items
 
-next = next_items
-
-__all__ = ["Transactions", "backtest_next", "itemsets", "next", "next_items", "rules", "sequences"]
+__all__ = ["Transactions", "backtest_next", "itemsets", "next_items", "rules", "sequences"]

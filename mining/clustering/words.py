@@ -30,28 +30,14 @@ def descriptions(space: Space, sizes: Floats, means: Floats) -> list[str]:
     elif space.name == "jaccard":
         plain = [_items(names, row, np.average(deviations, axis=0, weights=sizes)) for row in deviations]
     else:
-        shares = [
-            each.in_original_units(column) if space.features.is_flag(each) else None
-            for each, column in zip(space.axes, means.T, strict=True)
-        ]
-        # That a cluster lacks one of several categories says less than which it has.
-        kinds = Counter(each.position for each in space.axes if each.category is not None)
-        is_one_of_several = [kinds[each.position] > 1 for each in space.axes]
-        plain = [
-            _traits(
-                names,
-                np.where(is_one_of_several, row.clip(0), row),
-                [None if each is None else each[at] for each in shares],
-            )
-            for at, row in enumerate(deviations)
-        ]
+        plain = [_traits(space, row, mean) for row, mean in zip(deviations, means, strict=True)]
     alike = defaultdict(list)
     for at, words in enumerate(plain):
         alike[words].append(at)
     described = []
     for at, words in enumerate(plain):
         twins = [other for other in alike[words][:_MOST_TWINS] if other != at]
-        described.append(f"{words}; {_contrast(names, deviations, at, twins)}" if twins else words)
+        described.append(f"{words}; {_contrast(space, deviations, at, twins)}" if twins else words)
     return described
 
 
@@ -60,15 +46,18 @@ def _strongest(sizes: Floats, least: float) -> list[int]:
     return [at for at in np.argsort(-sizes, kind="stable")[:_MOST_TRAITS] if sizes[at] >= least]
 
 
-def _traits(names: list[str], deviations: Floats, shares: list[float | None]) -> str:
-    """`shares` has, for each feature of 0 or 1, the share of the cluster's members with a 1."""
-    strongest = _strongest(np.abs(deviations), _NOTABLE) or _strongest(np.abs(deviations), _SLIGHT)
-    traits = [
-        f"{_degree(deviations[at])} {names[at]}"
-        if (share := shares[at]) is None
-        else _share(share, names[at])
-        for at in sorted(strongest)
-    ]
+def _traits(space: Space, deviations: Floats, means: Floats) -> str:
+    # That a cluster lacks one of several categories says less than which it has.
+    kinds = Counter(each.position for each in space.axes if each.category is not None)
+    sizes = np.where([kinds[each.position] > 1 for each in space.axes], deviations, np.abs(deviations))
+    traits = []
+    for at in sorted(_strongest(sizes, _NOTABLE) or _strongest(sizes, _SLIGHT)):
+        feature = space.axes[at]
+        if space.features.is_flag(feature):
+            traits.append(_share(feature.in_original_units(means[at : at + 1])[0], feature.name))
+        else:
+            variable = space.features.variables[feature.position]
+            traits.append(_adverb(sizes[at]) + variable.trait(is_high=deviations[at] > 0))
     return ", ".join(traits) or "about average"
 
 
@@ -95,19 +84,21 @@ def _items(names: list[str], shares: Floats, overall: Floats) -> str:
     return ", ".join(_share(shares[at], names[at]) for at in strongest) or "next to nothing"
 
 
-def _degree(deviation: float) -> str:
-    size = round(abs(deviation), 6)
-    adverb = "very " if size >= _STRIKING else "" if size >= _NOTABLE else "slightly "
-    return adverb + ("high" if deviation > 0 else "low")
+def _adverb(deviation: float) -> str:
+    size = round(deviation, 6)
+    return "very " if size >= _STRIKING else "" if size >= _NOTABLE else "slightly "
 
 
-def _contrast(names: list[str], deviations: Floats, cluster: int, twins: list[int]) -> str:
+def _contrast(space: Space, deviations: Floats, cluster: int, twins: list[int]) -> str:
     """What tells a cluster from the nearest one that earned the same words."""
     gaps = (deviations[cluster] - deviations[twins]).round(6)
     closest = int(np.square(gaps).sum(axis=1).argmin())
-    feature = int(np.abs(gaps[closest]).argmax())
-    direction = "higher" if gaps[closest, feature] > 0 else "lower"
-    return f"{direction} {names[feature]} than cluster {twins[closest] + 1}"
+    at = int(np.abs(gaps[closest]).argmax())
+    feature, is_high = space.axes[at], gaps[closest, at] > 0
+    degree, _, name = space.features.variables[feature.position].trait(is_high=is_high).partition(" ")
+    # As in "higher revenue", "longer time since last purchase" and "lower region=West".
+    name = feature.name if space.features.is_flag(feature) else name
+    return f"{degree}er {name} than cluster {twins[closest] + 1}"
 
 
 def separation(silhouette: float, sizes: Floats) -> str:

@@ -92,8 +92,8 @@ def test_a_customers_next_basket_blends_habits_and_sequences(shop):
 
 
 def test_all_customers_get_what_each_would_alone_whatever_the_order_of_rows(shop):
-    everyone = mining.next(table(shop[0]), top=5).fetch().values
-    alone = mining.next(table(shop[0][::-1]), customer="C7", top=5).fetch().values
+    everyone = mining.next_items(table(shop[0]), top=5).fetch().values
+    alone = mining.next_items(table(shop[0][::-1]), customer="C7", top=5).fetch().values
     assert len(everyone) == 120 * 5
     assert [row[1:] for row in everyone if row[0] == "C7"] == alone
 
@@ -101,14 +101,14 @@ def test_all_customers_get_what_each_would_alone_whatever_the_order_of_rows(shop
 def test_a_sample_of_customers_teaches_the_same_whoever_is_asked_about(shop, monkeypatch):
     monkeypatch.setattr(for_customer, "_PANEL_AT_MOST", 30)
     purchases = shop[0] + [(f"C{n}", 7 * week, f"own {n}") for n in range(120) for week in range(10)]
-    everyone = mining.next(table(purchases), top=5)
+    everyone = mining.next_items(table(purchases), top=5)
     rows = everyone.fetch().values
 
     assert "sample of 30 customers" in everyone.notes[0]
     assert all(row[1] == f"own {row[0][1:]}" for row in rows if row[1].startswith("own"))
     assert sum(row[1].startswith("own") for row in rows) == 120
     for customer in ("C7", "C8"):
-        alone = mining.next(table(purchases[::-1]), customer=customer, top=5).fetch().values
+        alone = mining.next_items(table(purchases[::-1]), customer=customer, top=5).fetch().values
         assert [row[1:] for row in rows if row[0] == customer] == alone
 
 
