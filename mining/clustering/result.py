@@ -131,7 +131,7 @@ class Clustering(TableResult):
         return lines
 
     def _member_lists(self) -> list[str]:
-        if self.member is None or len(self) > MEMBERS_NAMED:
+        if self.member is None or not 0 < len(self) <= MEMBERS_NAMED:
             return []
         members: dict[int, list[str]] = {}
         for row in self.table.select([self.member, "cluster"]).to_pylist():

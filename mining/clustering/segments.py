@@ -9,13 +9,13 @@ import numpy as np
 
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.roles.restricting import newest_star
-from cubemine.mining.clustering.methods.search import Findings, Search
+from cubemine.mining.clustering.methods.search import MEMBERS_NAMED, Findings, Search
 from cubemine.mining.clustering.points.labellers import Nearest
 from cubemine.mining.clustering.points.partition import label
 from cubemine.mining.clustering.points.similarities import SPACES
 from cubemine.mining.clustering.points.spaces import Space
 from cubemine.mining.clustering.result import Clustering, Source
-from cubemine.mining.clustering.settings import MOST_CHOSEN, Settings, checked
+from cubemine.mining.clustering.settings import MOST_CHOSEN, NOT_ON_SPARK, Settings, checked
 from cubemine.mining.features import On, Population, fit_features, open_population
 from cubemine.mining.features.batches import one_blas_thread
 from cubemine.sql.errors import QueryError
@@ -59,21 +59,29 @@ def cluster(
         seed=seed,
         scale=scale,
     )
+    return cluster_data(data, member, on, settings)
+
+
+def cluster_data(
+    data: object, member: str | None, on: On, settings: Settings, *, only_summary: bool = False
+) -> Clustering:
+    """With `only_summary`, members get no rows unless it lists them. Naming millions is most of the work."""
     source = None
     if isinstance(data, Cube):
         source = Source(data, str(member), newest_star(data.warehouse, data.role))
     with open_population(data, member, on) as population:
         clustering = cluster_population(population, settings)
-        table = population.labelled("cluster")
-    return replace(clustering, table=table, source=source)
+        if only_summary and population.size > MEMBERS_NAMED:
+            return clustering
+        return replace(clustering, table=population.labelled("cluster"), source=source)
 
 
 def cluster_population(population: Population, settings: Settings) -> Clustering:
     """The clusters, without a row for each member. The population keeps its labels."""
     import pyarrow as pa
 
-    if (settings.method, settings.similarity) != ("kmeans", "euclidean"):
-        population.engine.refuse_on_cluster("Clustering other than Euclidean k-means")
+    if not settings.runs_on_spark:
+        population.engine.refuse_on_cluster(NOT_ON_SPARK)
     _refuse_too_many(len(population.names), settings)
     features = fit_features(population, scale=settings.scale)
     _refuse_too_many(len(features.all), settings)

@@ -15,6 +15,7 @@ LINKAGES = ("single", "complete", "average", "ward")
 CHARTS = ("scatter", "heatmap", "dendrogram", "map")
 MOST_CLUSTERS = 200
 MOST_CHOSEN = 10
+NOT_ON_SPARK = "Clustering other than Euclidean k-means"
 _BY_THRESHOLD = ("cast", "threshold")
 
 
@@ -27,6 +28,10 @@ class Settings:
     threshold: float | None
     seed: int
     scale: bool
+
+    @property
+    def runs_on_spark(self) -> bool:
+        return (self.method, self.similarity) == ("kmeans", "euclidean")
 
     @property
     def charts(self) -> list[str]:

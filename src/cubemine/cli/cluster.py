@@ -8,7 +8,8 @@ from typing import Any
 from cubemine.cli.options import positive_int, refuse_on_spark
 from cubemine.cli.output import show
 from cubemine.cli.subjects import SUBJECT_HELP, add_subject, subject_of
-from cubemine.mining.clustering import cluster, settings
+from cubemine.mining.clustering import settings
+from cubemine.mining.clustering.segments import cluster_data
 
 _log = logging.getLogger("cubemine")
 
@@ -36,7 +37,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
 
 
 def settings_of(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("on", "k", "method", "similarity", "linkage", "threshold", "seed", "scale")
+    names = ("k", "method", "similarity", "linkage", "threshold", "seed", "scale")
     return {name: getattr(arguments, name) for name in names}
 
 
@@ -52,11 +53,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    chosen = settings_of(arguments)
-    checked = settings.checked(**{name: value for name, value in chosen.items() if name != "on"})
-    if (checked.method, checked.similarity) != ("kmeans", "euclidean"):
-        refuse_on_spark(arguments, "Clustering other than Euclidean k-means")
-    clustering = cluster(*subject_of(arguments), **chosen)
+    chosen = settings.checked(**settings_of(arguments))
+    if not chosen.runs_on_spark:
+        refuse_on_spark(arguments, settings.NOT_ON_SPARK)
+    data, member = subject_of(arguments)
+    only_summary = arguments.format == "table" and not arguments.save
+    clustering = cluster_data(data, member, arguments.on, chosen, only_summary=only_summary)
     show(replace(clustering, default_chart=arguments.chart), arguments)
     if arguments.save and clustering.source:
         _log.info("%s is now a level, for --by and --where.", arguments.save)

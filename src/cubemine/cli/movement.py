@@ -24,6 +24,7 @@ def run(arguments: argparse.Namespace) -> None:
     found = movement(
         sliced_cube(arguments),
         arguments.level,
+        on=arguments.on,
         every=arguments.every,
         spend=arguments.spend,
         **settings_of(arguments),
