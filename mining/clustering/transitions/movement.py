@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,15 @@ import numpy as np
 from cubemine.cubes.cube import Cube
 from cubemine.mining.clustering.points.partition import label
 from cubemine.mining.clustering.segments import cluster_population
-from cubemine.mining.clustering.settings import MOST_CLUSTERS, checked
+from cubemine.mining.clustering.settings import MOST_CLUSTERS, Settings, checked
+from cubemine.mining.clustering.transitions.chain import Chain, History
 from cubemine.mining.clustering.transitions.periods import MemberPeriods, Periods, whole_periods
 from cubemine.mining.clustering.transitions.result import Backtest, Movement
-from cubemine.mining.features import On, Population, open_population
+from cubemine.mining.features import Floats, On, Population, open_population
 from cubemine.mining.features.cube import slices
-from cubemine.sql import Engine, Step, literal, steps
+from cubemine.sql import steps
 from cubemine.sql.errors import QueryError
 
-_PRIOR = 10
-"""How many moves of its own it takes for a kind of member to count as much as its whole segment."""
 _SQL = steps("movement")
 
 
@@ -53,96 +51,78 @@ def movement(
                 f"{spend!r} is not zero in a period without facts. Name a sum or a count (--spend)."
             )
         periods = whole_periods(bound, spend, every)
-        last = len(periods.numbers) - 1
-        with open_population(
-            periods.between(None, last), member, (cube.measures or None) if on is None else on
-        ) as members:
-            active = MemberPeriods(periods, members, spend)
-            # The last period is held out, so that the backtest has seen nothing of it.
-            earlier = active.where(f"period < {last}")
-            if not earlier.size:
-                raise QueryError(f"No {member} has facts before {periods.label(last)}. Widen the slice.")
-            segments = cluster_population(earlier, settings)
-            if segments.k > MOST_CLUSTERS:
-                raise QueryError(f"{segments.k:,} segments are too many to follow. Loosen the threshold.")
-            label(active, segments.partition.labeller)
-            chain = _Chain(bound.engine, _moves(periods, members, active), segments.k + 1)
-            with chain.predicting(last) as predictions:
-                table = members.answer(str(_SQL["answer"].fill(predictions=predictions)))
-            notes = list(segments.notes)
-            if periods.has_unfinished:
-                notes.append(f"{periods.label(last + 1)} is unfinished, so its facts are left out.")
-            if active.empty:
-                notes.append(
-                    f"The slice has no facts in {', '.join(active.empty)}, so there all are inactive."
-                )
-            return Movement(
-                table,
-                tuple(notes),
-                segments=segments,
-                periods=tuple(map(periods.label, range(last + 2))),
-                spend=spend,
-                moves=chain.counts(last).sum(axis=1),
-                backtest=chain.backtest(last - 1),
-            )
+        on = (cube.measures or None) if on is None else on
+        with open_population(periods.between(None, periods.last), member, on) as members:
+            return _followed(members, periods, spend, settings)
 
 
-def _moves(periods: Periods, members: Population, active: Population) -> dict[str, np.ndarray]:
-    """Keep the table `history`, and count the moves in it."""
-    assert members.level
-    bound = periods.between(None, len(periods.numbers) - 1)
-    cells = bound.cells({"code": bound.levels.by_key(members.level), "period": periods.level}, {})
-    known = _SQL["members"].fill(cells=cells, first=periods.numbers.start, known=members.rows)
-    history = _SQL["history"].fill(members=known, periods=len(periods.numbers), active=active.rows)
-    bound.engine.keep("history", history)
-    return bound.engine.numpy(_SQL["moves"])
+def _followed(members: Population, periods: Periods, spend: str, settings: Settings) -> Movement:
+    active, last = MemberPeriods(periods, members, spend), periods.last
+    # The last period is held out, so that the backtest has seen nothing of it.
+    earlier = active.where(f"period < {last}")
+    if not earlier.size:
+        raise QueryError(f"No {members.member} has facts before {periods.label(last)}. Widen the slice.")
+    segments = cluster_population(earlier, settings)
+    if segments.k > MOST_CLUSTERS:
+        raise QueryError(f"{segments.k:,} segments are too many to follow. Loosen the threshold.")
+    label(active, segments.partition.labeller)
+    outlooks, moves, backtest = _predicted(active, segments.k + 1, last)
+    with members.engine.viewing("outlooks", outlooks):
+        table = members.answer(str(_SQL["answer"]))
+    notes = list(segments.notes)
+    if periods.has_unfinished:
+        notes.append(f"{periods.label(last + 1)} is unfinished, so its facts are left out.")
+    if active.empty:
+        notes.append(f"The slice has no facts in {', '.join(active.empty)}, so there all are inactive.")
+    return Movement(
+        table,
+        tuple(notes),
+        segments=segments,
+        periods=tuple(map(periods.label, range(last + 2))),
+        spend=spend,
+        moves=moves,
+        backtest=backtest,
+    )
 
 
-class _Chain:
-    """A Markov chain whose state is a member's segment together with its usual one."""
+def _predicted(
+    active: MemberPeriods, segments: int, last: int
+) -> tuple[dict[str, np.ndarray], Floats, Backtest | None]:
+    """Each member's outlook, the moves between segments, and the backtest."""
+    codes, history = active.history()
+    chain = Chain(history, segments)
+    for period in range(last - 1):
+        chain.learn(period)
+    backtest = _backtest(chain, history, last - 1)
+    chain.learn(last - 1)
+    now = history.standing(last)
+    outlook = chain.predict(now)
+    outlooks = {
+        "code": codes[now.members],
+        "cluster": now.segment,
+        "next_cluster": outlook.segment,
+        "probability": outlook.probability,
+        "spend": now.spend,
+        "next_spend": outlook.spend,
+    }
+    return outlooks, chain.moves.sum(axis=1), backtest
 
-    def __init__(self, engine: Engine, moves: dict[str, np.ndarray], states: int) -> None:
-        self._engine, self._moves, self._states = engine, moves, states
 
-    def counts(self, before: int, of: str = "members") -> np.ndarray:
-        """The moves out of earlier periods, by segment, usual segment and next segment."""
-        moves, totals = self._moves, np.zeros((self._states,) * 3)
-        kept = moves["period"] < before
-        places = tuple(moves[name][kept] for name in ("segment", "usual", "next_segment"))
-        np.add.at(totals, places, moves[of][kept])
-        return totals
-
-    @contextmanager
-    def predicting(self, period: int) -> Iterator[Step]:
-        """A query for what follows a period, learnt from the moves up to it."""
-        import pyarrow as pa
-
-        counts, spend = self.counts(period), self.counts(period, "spend").sum(axis=2)
-        seen = counts.sum(axis=2)
-        # One made-up member stays put, so that a segment that nobody has left yet has an outlook too.
-        by_segment = counts.sum(axis=1) + np.eye(self._states)
-        by_segment /= by_segment.sum(axis=1, keepdims=True)
-        chances = (counts + _PRIOR * by_segment[:, None]) / (seen + _PRIOR)[:, :, None]
-        segment_spend = spend.sum(axis=1) / seen.sum(axis=1).clip(1)
-        like_spend = (spend + _PRIOR * segment_spend[:, None]) / (seen + _PRIOR)
-        segment, usual = np.indices(seen.shape)
-        outlooks = {
-            "segment": segment,
-            "usual": usual,
-            "likely": chances.argmax(axis=2).astype(np.int32),
-            "probability": chances.max(axis=2),
-            # Where nothing is known of a segment, a member's own spend is all there is to go by.
-            "like_spend": np.where(seen.sum(axis=1, keepdims=True) > 0, like_spend, np.nan),
-        }
-        table = pa.table({name: pa.array(each.ravel(), from_pandas=True) for name, each in outlooks.items()})
-        with self._engine.viewing("outlooks", table):
-            weight = min(max(self._engine.value(_SQL["own_weight"], before=period) or 0.0, 0.0), 1.0)
-            yield _SQL["predictions"].fill(own_weight=literal(weight), period=period)
-
-    def backtest(self, period: int) -> Backtest | None:
-        arrivals = self.counts(period).sum(axis=(0, 1))
-        if not arrivals.any():
-            return None
-        with self.predicting(period) as predictions:
-            step = _SQL["backtest"].fill(predictions=predictions, commonest=int(arrivals.argmax()))
-            return Backtest(*self._engine.row(step))
+def _backtest(chain: Chain, history: History, period: int) -> Backtest | None:
+    """The chain has learnt the moves up to the period, and not those out of it."""
+    if not chain.moves.any():
+        return None
+    before = history.standing(period)
+    outlook = chain.predict(before)
+    segment, spend = history.segments[period + 1, before.members], history.spend[period + 1, before.members]
+    errors, same_errors = outlook.spend - spend, before.spend - spend
+    return Backtest(
+        members=len(segment),
+        accuracy=float(np.mean(outlook.segment == segment)),
+        same_accuracy=float(np.mean(before.segment == segment)),
+        commonest_accuracy=float(np.mean(chain.moves.sum(axis=(0, 1)).argmax() == segment)),
+        error=float(np.abs(errors).mean()),
+        same_error=float(np.abs(same_errors).mean()),
+        rms_error=math.sqrt(np.square(errors).mean()),
+        same_rms_error=math.sqrt(np.square(same_errors).mean()),
+    )

@@ -6,14 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.filters import DayFilter
 from cubemine.cubes.levels import Level
+from cubemine.mining.clustering.points.spaces import Labels
+from cubemine.mining.clustering.transitions.chain import UNKNOWN, History
 from cubemine.mining.features import Population, open_population
 from cubemine.mining.features.population import new_table
 from cubemine.mining.features.scaling.features import finite
 from cubemine.mining.series.formula import Formula
 from cubemine.mining.series.timeline import find_timeline
+from cubemine.sql import steps
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.periods import day_of
@@ -24,6 +29,7 @@ if TYPE_CHECKING:
 MOST_PERIODS = 13
 _ENOUGH_QUARTERS = 4
 _WHOLE = 0.95
+_SQL = steps("movement")
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,10 @@ class Periods:
     numbers: range
     """In the calendar."""
     has_unfinished: bool
+
+    @property
+    def last(self) -> int:
+        return len(self.numbers) - 1
 
     def label(self, at: int) -> str:
         return self.bound.star.calendar.label(self.level.name, self.numbers.start + at)
@@ -70,24 +80,42 @@ class MemberPeriods(Population):
         self.engine, self.variables, self.notes = members.engine, members.variables, members.notes
         self.member, self.carried_names = None, ()
         assert members.level
-        self.empty: list[str] = []
+        self._periods = len(periods.numbers)
+        whole = periods.between(None, periods.last)
+        cells = whole.cells({"code": whole.levels.by_key(members.level), "period": periods.level}, {})
+        self.engine.keep(
+            "seen", _SQL["seen"].fill(cells=cells, first=periods.numbers.start, known=members.rows)
+        )
+        filled = self.engine.column("SELECT DISTINCT period FROM seen WHERE period >= 0 ORDER BY period")
+        self.empty = [periods.label(at) for at in range(self._periods) if at not in filled]
         parts = []
-        for at in range(len(periods.numbers)):
-            bound = periods.between(at, at)
-            cells = bound.cells({"code": bound.levels.by_key(members.level)}, {})
-            if not self.engine.rows(f"SELECT 1 FROM ({cells}) SEMI JOIN {members.rows} USING (code) LIMIT 1"):
-                self.empty.append(periods.label(at))
-                continue
-            with open_population(bound, members.level.field, self.variables, carry=[spend]) as one:
-                parts.append(
-                    f"SELECT CAST(code AS BIGINT) * {MOST_PERIODS} + {at} AS code, code AS member, "
-                    f"{at} AS period, hash(identity, {at}) AS identity, {', '.join(self.values)}, "
-                    f"{finite(f'CAST({one.carried[spend]} AS DOUBLE)')} AS spend FROM {one.rows}"
+        for at in filled:
+            with open_population(
+                periods.between(at, at), members.level.field, self.variables, carry=[spend]
+            ) as one:
+                part = _SQL["in_period"].fill(
+                    rows=one.rows,
+                    period=at,
+                    periods=self._periods,
+                    values=", ".join(self.values),
+                    spend=finite(f"CAST({one.carried[spend]} AS DOUBLE)"),
                 )
+                parts.append(str(part))
         if not parts:
             raise QueryError(f"No {members.member} has facts from {periods.label(0)} on. Widen the slice.")
         self.rows = new_table("member_periods")
         self.size = self.engine.keep(self.rows, " UNION ALL ".join(parts))
+
+    def history(self) -> tuple[Labels, History]:
+        """The members' codes, and in that order their segments, which are the rows' latest labels."""
+        codes, firsts = self.engine.numpy(_SQL["first_periods"]).values()
+        is_known = np.arange(self._periods)[:, None] >= firsts
+        segments = np.where(is_known, np.int16(0), np.int16(UNKNOWN))
+        spend = np.zeros(segments.shape)
+        rows = self.engine.numpy(_SQL["labelled_periods"].fill(active=self.rows))
+        places = rows["period"], codes.searchsorted(rows["member"])
+        segments[places], spend[places] = rows["label"], rows["spend"]
+        return codes, History(segments, spend)
 
     def answer(self, query: str, order: Sequence[str] = ()) -> pa.Table:
         return self.engine.arrow(f"SELECT * FROM ({query}) ORDER BY {', '.join([*order, 'code'])}")
