@@ -18,6 +18,12 @@ FROM events
 GROUP BY item
 HAVING count >= {{floor}};
 
+-- name: useful_events
+-- Those of frequent items, among customers who came more than once.
+WITH frequent AS (FROM events WHERE item IN (SELECT node FROM found))
+FROM frequent
+WHERE customer IN (SELECT customer FROM frequent GROUP BY customer HAVING min(moment) < max(moment));
+
 -- name: ends_at_all
 -- Without a window, whatever follows any end also follows the first.
 SELECT CAST(item AS BIGINT) AS node, customer, list_min(moments) AS moment FROM later;

@@ -24,6 +24,7 @@ _DAY = 86_400
 _FOREVER = 2**62
 _SHORT_LIST_COUNT = 5
 _SHORT_LIST_MEETINGS = 30_000_000
+_MEETINGS_PER_EVENT = 20
 _SHORT_LIST_RATIO = 1.5
 _PERIODS = 120
 
@@ -90,17 +91,20 @@ class _Search:
         held = self.items.held(0, "customer", "day", "second")
         occurrences = self.items.occurrences("customer", "day")
         self._scratch.keep("events", _SQL["events"].fill(held=held, occurrences=occurrences, day=_DAY))
+        self._next_node = self.items.count
+        self._common = self._scratch.keep("found", _SQL["first_steps"].fill(floor=self.floor))
+        self._events = self._scratch.keep("events", _SQL["useful_events"])
+        self._scratch.keep("later", _SQL[f"later_{self._reach}"].fill(window=self._window))
         self._begin()
 
     def _begin(self) -> None:
-        self._next_node = self.items.count
-        self._scratch.keep("found", _SQL["first_steps"].fill(floor=self.floor))
-        self._scratch.keep("events", "SELECT * FROM events SEMI JOIN found ON found.node = events.item")
-        self._scratch.keep("later", _SQL[f"later_{self._reach}"].fill(window=self._window))
+        """Start from the items in the table `found`."""
         self._ends = self._scratch.keep("ends", _SQL[f"ends_{self._reach}"])
+        self._count_meetings()
 
-    def _meetings(self) -> int:
-        return int(self._engine.value(_SQL["meetings"].fill(bucket=self._bucket)))
+    def _count_meetings(self) -> None:
+        """How many comparisons of purchases the next step takes."""
+        self._meetings = int(self._engine.value(_SQL["meetings"].fill(bucket=self._bucket)))
 
     def find_all(self) -> None:
         for length in range(2, self.max_length + 1):
@@ -111,19 +115,26 @@ class _Search:
         )
 
     def find_short_list(self, customers: int) -> str:
-        while self._meetings() > _SHORT_LIST_MEETINGS:
-            rarest = self._engine.value("SELECT min(count) FROM found")
-            while self.floor <= rarest:
-                self.floor *= 2
+        tested, budget = self._common, max(_SHORT_LIST_MEETINGS, _MEETINGS_PER_EVENT * self._events)
+        while self._meetings > budget and tested > 2:
+            # The work grows with the square of the items at most, so this takes a few rounds.
+            tested = max(int(0.9 * tested * math.sqrt(budget / self._meetings)), 2)
+            self._scratch.keep("found", f"FROM found ORDER BY count DESC, node LIMIT {tested}")
+            for table in ("events", "later"):
+                self._scratch.keep(table, f"FROM {table} WHERE item IN (SELECT node FROM found)")
             self._begin()
-        tried = max(math.comb(self.items.count, 2), 1)
+        tried = max(math.comb(tested, 2), 1)
         critical = -NormalDist().inv_cdf(SIGNIFICANCE / 2 / tried)
         for length in range(2, self.max_length + 1):
             if not self._extend(length, critical):
                 break
-        if self.floor > max(customers, _SHORT_LIST_COUNT):
-            return "Too many items are bought by most customers to test their order. Try a narrower slice."
+        if not self._events:
+            return (
+                f"No customer came back for any item that {self.floor} of the {customers:,} customers bought."
+            )
         searched = f"sequences of at least {self.floor:,} of {customers:,} customers"
+        if tested < self._common:
+            searched += f", in the {tested:,} most common of {self._common:,} items"
         if not self._engine.value("SELECT count(*) FROM found WHERE len(sequence) > 1"):
             return f"No order stands out from its reverse among {searched}. Give a threshold to see them all."
         return (
@@ -133,8 +144,7 @@ class _Search:
     def _extend(self, length: int, critical: float | None = None) -> int:
         """Add a step to each of the longest sequences; given `critical`, only a step that stands out."""
         self._scratch.report(f"Counting sequences of {length}")
-        meetings = self._meetings()
-        _refuse_too_much(meetings, length)
+        _refuse_too_much(self._meetings, length)
         followers = _SQL["followers"].fill(
             ends=self._scratch.spread("ends"), bucket=self._bucket, window=self._window
         )
@@ -154,11 +164,13 @@ class _Search:
         goes_on = added > 0 and length < self.max_length
         if goes_on:
             ends = self._engine.value("SELECT sum(count) FROM grown")
-            _refuse_too_much(ends * meetings // self._ends, length + 1)
+            _refuse_too_much(ends * self._meetings // self._ends, length + 1)
         if goes_on or length == 2:
             grown = lookup("SELECT node, parent, item FROM grown")
             reached = _SQL[f"reached_{self._reach}"].fill(followers=followers, grown=grown)
             self._ends = self._scratch.keep("ends", reached)
+        if goes_on:
+            self._count_meetings()
         if length == 2:
             self._scratch.keep("gaps", _SQL["gaps"].fill(day=_DAY))
         return added

@@ -75,6 +75,14 @@ def test_the_short_list_has_the_planted_order_and_no_mere_habits(shop):
     assert [row[0] for row in mining.sequences(table(shop[0])).fetch().values] == [["printer", "ink"]]
 
 
+def test_past_its_budget_the_short_list_tests_the_most_common_items(shop, monkeypatch):
+    monkeypatch.setattr(sequential, "_SHORT_LIST_MEETINGS", 5000)
+    monkeypatch.setattr(sequential, "_MEETINGS_PER_EVENT", 0)
+    found = mining.sequences(table(shop[0]))
+    assert [row[:2] for row in found.fetch().values] == [(["printer", "ink"], 60)]
+    assert "most common of 42 items" in found.notes[0]
+
+
 def test_coming_late_in_the_calendar_is_no_sequence(shop):
     trees = [(f"C{customer}", 70, "tree") for customer in range(120)]
     assert [row[0] for row in mining.sequences(table(shop[0] + trees)).fetch().values] == [["printer", "ink"]]
