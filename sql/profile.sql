@@ -1,28 +1,38 @@
 -- What `init` asks of a sample.
 
--- name: common_values
-SELECT {{text}}, count(*) FROM {{table}} WHERE {{text}} IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 200;
-
--- name: text_summary
--- Ids that are numbers range as numbers.
+-- name: text_summaries
+-- A row for each of the columns that has any value. Ids that are numbers range as numbers.
+WITH counted AS (
+    SELECT name, written, count(*) AS repeats
+    FROM (UNPIVOT (SELECT {{columns}} FROM {{table}}) ON COLUMNS(*) INTO NAME name VALUE written)
+    GROUP BY ALL
+), read AS (
+    SELECT *, {{as_id}} AS text, TRY_CAST(text AS DOUBLE) AS number FROM counted
+)
 SELECT
-    count(text), count(DISTINCT text),
-    CASE WHEN count(number) = count(text) THEN arg_min(text, number) ELSE min(text) END,
-    CASE WHEN count(number) = count(text) THEN arg_max(text, number) ELSE max(text) END,
-    coalesce(avg(length(text)), 0)
-FROM (SELECT {{text}} AS text, TRY_CAST({{text}} AS DOUBLE) AS number FROM {{table}});
+    name, arg_min(written, (-repeats, written), 200), sum(repeats), count(DISTINCT text),
+    CASE WHEN count(number) = count(*) THEN arg_min(text, number) ELSE min(text) END,
+    CASE WHEN count(number) = count(*) THEN arg_max(text, number) ELSE max(text) END,
+    sum(repeats * length(text)) / sum(repeats)
+FROM read
+GROUP BY name;
 
--- name: value_summary
-SELECT min({{value}}), max({{value}}), coalesce(bool_and({{is_whole}}), false) FROM {{table}};
+-- name: number_summaries
+-- The last is a number a hundred times the size of nearly all the others, as 999999 for "unknown" is.
+SELECT
+    name, count(*), min(value), max(value), bool_and(value = round(value)),
+    CASE WHEN max(abs(value)) > 100 * quantile_disc(abs(nullif(value, 0)), 0.95) THEN max(abs(value)) END
+FROM (UNPIVOT (SELECT {{columns}} FROM {{table}}) ON COLUMNS(*) INTO NAME name VALUE value)
+GROUP BY name;
+
+-- name: date_summaries
+SELECT name, count(*), min(value), max(value), false, NULL
+FROM (UNPIVOT (SELECT {{columns}} FROM {{table}}) ON COLUMNS(*) INTO NAME name VALUE value)
+GROUP BY name;
 
 -- name: unread_values
 SELECT {{text}}, count(*) FROM {{table}} WHERE {{text}} IS NOT NULL AND {{value}} IS NULL
 GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 20;
-
--- name: far_values
--- Numbers a hundred times the size of nearly all the others, as 999999 for "unknown" is.
-SELECT max(abs({{value}})) FROM {{table}} WHERE {{value}} <> 0
-HAVING max(abs({{value}})) > 100 * quantile_disc(abs({{value}}), 0.95);
 
 -- name: distinct_rows
 -- A key may recur in a later file, or on an identical line.
@@ -32,20 +42,6 @@ SELECT count(*) FROM (SELECT DISTINCT file, {{columns}} FROM {{table}});
 SELECT count(*) FROM (
     SELECT {{ours}} FROM {{our_table}} WHERE {{ours}} IS NOT NULL INTERSECT SELECT {{theirs}} FROM {{their_table}}
 );
-
--- name: dependence
--- Of the rows that repeat a child, how many have its usual parent; and how many would by chance.
-WITH pairs AS (
-    SELECT {{child}} AS child, {{parent}} AS parent, count(*) AS rows
-    FROM {{table}} WHERE {{child}} IS NOT NULL AND ({{parent}} IS NOT NULL OR {{count_empty}}) GROUP BY ALL
-), children AS (
-    SELECT sum(rows) - 1 AS repeats, max(rows) - 1 AS agreeing FROM pairs GROUP BY child
-), parents AS (
-    SELECT sum(rows) AS rows FROM pairs GROUP BY parent
-)
-SELECT
-    coalesce(sum(repeats), 0), coalesce(sum(agreeing), 0), (SELECT coalesce(max(rows) / sum(rows), 1) FROM parents)
-FROM children;
 
 -- name: is_product
 -- Whether one column is the product of two others on most rows where that is no matter of ones and zeros.

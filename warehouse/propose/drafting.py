@@ -8,13 +8,13 @@ from cubemine.sql import Engine
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.periods import CYCLES, Calendar
 from cubemine.warehouse.propose import hierarchies, vocabulary
+from cubemine.warehouse.propose.fields import Field, Table
 from cubemine.warehouse.propose.hierarchies import Hierarchy, Thing, family_of
 from cubemine.warehouse.propose.links import Link, subject_of
 from cubemine.warehouse.propose.lists import list_hierarchy, name_parts
 from cubemine.warehouse.propose.meanings import Meaning, meaning_of
 from cubemine.warehouse.propose.measures import Measures
 from cubemine.warehouse.propose.naming import level_names
-from cubemine.warehouse.propose.profile import Field, Table
 from cubemine.warehouse.propose.roles import Schema, has_amounts, special_name
 from cubemine.warehouse.propose.timing import Time, choose_time
 from cubemine.warehouse.propose.view import View, unused_name

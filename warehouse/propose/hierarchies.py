@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cubemine.warehouse.propose import vocabulary
-from cubemine.warehouse.propose.profile import Field
+from cubemine.warehouse.propose.fields import Field
 from cubemine.warehouse.propose.view import View
 
 _NEARLY = 0.8

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from cubemine.sql import Engine
 from cubemine.warehouse.propose import vocabulary
-from cubemine.warehouse.propose.profile import SQL, Field, Table
+from cubemine.warehouse.propose.fields import Field, Table
+from cubemine.warehouse.propose.profile import SQL
 from cubemine.warehouse.sources.parts import folded
 from cubemine.warehouse.sources.sifting.layout import is_value
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from cubemine.warehouse.propose import vocabulary
+from cubemine.warehouse.propose.fields import Field, Table
 from cubemine.warehouse.propose.hierarchies import (
     Hierarchy,
     Thing,
@@ -15,7 +16,6 @@ from cubemine.warehouse.propose.hierarchies import (
 )
 from cubemine.warehouse.propose.links import subject_of
 from cubemine.warehouse.propose.meanings import Meaning, meaning_of
-from cubemine.warehouse.propose.profile import Field, Table
 from cubemine.warehouse.propose.view import View
 
 _FEW_VALUES = 12

@@ -3,7 +3,7 @@
 from enum import Enum
 
 from cubemine.warehouse.propose import vocabulary
-from cubemine.warehouse.propose.profile import Field
+from cubemine.warehouse.propose.fields import Field
 
 
 class Meaning(Enum):
@@ -51,7 +51,7 @@ def meaning_of(each: Field) -> Meaning:
 def _is_label(each: Field) -> bool:
     if each.is_id or each.has(*vocabulary.POSTAL, *vocabulary.CONTACTS):
         return True
-    if each.is_whole and not _is_plural(each) and _only_qualifies_a_thing(each.words):
+    if each.is_whole and not each.is_plural and _only_qualifies_a_thing(each.words):
         return True
     amounts = (*vocabulary.REVENUES, *vocabulary.QUANTITIES, *vocabulary.PRICES, *vocabulary.COSTS, "profit")
     if each.has(*amounts, *vocabulary.CHARGES, *vocabulary.BALANCES, *vocabulary.READINGS, "count", "of"):
@@ -71,23 +71,18 @@ def _is_label(each: Field) -> bool:
         *vocabulary.PLACES,
         *vocabulary.KINDS_OF_PRODUCT,
     }
-    is_plural = _is_plural(each)
-    if (each.words[-1:] and each.words[-1] in named and not is_plural) or each.has(
+    if (each.words[-1:] and each.words[-1] in named and not each.is_plural) or each.has(
         "index", "unnamed", "line"
     ):
         return True
     rows = each.table.rows
     is_serial = each.distinct == rows > 5 and each.most - each.least == rows - 1
     is_long_code = each.least >= 10**7 and len(str(int(each.least))) == len(str(int(each.most)))
-    is_flag = (each.least, each.most) == (0, 1) and not is_plural
+    is_flag = (each.least, each.most) == (0, 1) and not each.is_plural
     others = [other for other in each.table.fields if other.kind == "number" and other.least is not None]
-    is_code = _is_narrow(each) and not all(map(_is_narrow, others)) and not is_plural
+    is_code = _is_narrow(each) and not all(map(_is_narrow, others)) and not each.is_plural
     is_planned = each.has("budget", "target", "plan", "forecast")
     return bool(is_serial or is_long_code or is_flag or (is_code and not is_planned))
-
-
-def _is_plural(each: Field) -> bool:
-    return each.name.lower().endswith("s") and not each.name.lower().endswith(("ss", "us", "pos"))
 
 
 def _only_qualifies_a_thing(words: tuple[str, ...]) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cubemine.warehouse.propose import vocabulary
+from cubemine.warehouse.propose.fields import Field
 from cubemine.warehouse.propose.meanings import Meaning, meaning_of
-from cubemine.warehouse.propose.profile import SQL, Field
+from cubemine.warehouse.propose.profile import SQL
 from cubemine.warehouse.propose.view import View, unused_name
 
 _MOST_UNKNOWN_FACTORS = 7

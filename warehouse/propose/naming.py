@@ -26,7 +26,6 @@ def level_names(thing: Thing, owner: str, *, in_levels: bool = True) -> list[str
 
 def _without_suffix(written: tuple[str, ...]) -> str:
     """`Category Name` and `id_category` both name the level `category`."""
-    empty = vocabulary.IDS | vocabulary.NAMES
-    if written and set(vocabulary.words(written[-1])) <= empty:
+    if written and set(vocabulary.words(written[-1])) <= vocabulary.SUFFIXES:
         return "_".join(written[:-1])
     return "_".join(written[1:] if written[:1] == ("id",) else written)

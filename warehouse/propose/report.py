@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from cubemine.warehouse.propose.drafting import Draft, FactDraft
-from cubemine.warehouse.propose.profile import Field, Table
+from cubemine.warehouse.propose.fields import Field, Table
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from cubemine.warehouse.propose import vocabulary
+from cubemine.warehouse.propose.fields import Field, Table
 from cubemine.warehouse.propose.hierarchies import family_of
 from cubemine.warehouse.propose.links import Link, is_own_key, subject_of
 from cubemine.warehouse.propose.meanings import Meaning, meaning_of
-from cubemine.warehouse.propose.profile import Field, Table
 from cubemine.warehouse.propose.timing import has_time
 
 _DEEPEST_JOIN = 3

@@ -2,8 +2,10 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path, PurePath
 
 import pyarrow as pa
@@ -53,7 +55,7 @@ class Piece:
             return self.source.table
         return f"{self.source.paths[0]} [{self.part.name}]" if self.part.name else self.source.paths[0]
 
-    @property
+    @cached_property
     def title(self) -> str:
         """What its name says that it holds, apart from the period."""
         names = [self.part.name] if len(self.neighbours) > 1 else []
@@ -62,7 +64,11 @@ class Piece:
         stems = [_PERIOD.sub(" ", re.sub(r"(\.[a-z]\w{1,6})+$", "", name, flags=re.I)) for name in names]
         return self.source.table or next((name for stem in stems if (name := vocabulary.snake(stem))), "")
 
-    @property
+    @cached_property
+    def typed(self) -> frozenset[str]:
+        return frozenset(map(folded, self.part.typed))
+
+    @cached_property
     def header(self) -> frozenset[str]:
         return frozenset(self.rows.column_names[:-1])
 
@@ -164,16 +170,17 @@ def _file_pieces(path: Path, source: Source, size: int) -> list[Piece]:
 def piece_of(source: Source, part: Part, most_rows: int) -> Piece:
     """Columns without a name of their own are left out, since a model could not refer to them."""
     names = [folded(name) for name in part.columns]
-    kept = [at for at, name in enumerate(names) if name and names.count(name) == 1]
-    kept = [at for at in kept if not part.columns[at].startswith("__")]
+    uses = Counter(names)
+    kept = [at for at, name in enumerate(names) if name and uses[name] == 1 and part.columns[at][:2] != "__"]
     schema = pa.schema([*((names[at], pa.string()) for at in kept), ("__line", pa.int64())])
     batches = []
     broken: list[tuple[int, str]] = []
     for *columns, lines, problems in part.batches:
-        bad = problems.is_valid()
-        broken += zip(lines.filter(bad).to_pylist(), problems.filter(bad).to_pylist(), strict=True)
         batch = pa.RecordBatch.from_arrays([*(columns[at] for at in kept), lines], schema=schema)
-        batches.append(batch.filter(problems.is_null()))
+        if (bad := problems.is_valid()).true_count:
+            broken += zip(lines.filter(bad).to_pylist(), problems.filter(bad).to_pylist(), strict=True)
+            batch = batch.filter(problems.is_null())
+        batches.append(batch)
     rows = pa.Table.from_batches(batches, schema)
     partial = len(rows) > most_rows
     if partial:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cubemine.warehouse.propose import vocabulary
-from cubemine.warehouse.propose.profile import SQL, Field, written_grain
+from cubemine.warehouse.propose.fields import Field
+from cubemine.warehouse.propose.profile import SQL
 from cubemine.warehouse.propose.view import View
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -27,7 +28,7 @@ def choose_time(view: View, fields: Sequence[Field]) -> Time | None:
     if not dates:
         return _from_parts(view, fields)
     best = min(dates, key=_unlikeliness)
-    grain = written_grain(best)
+    grain = best.written_grain
     if grain == "day" and not best.doubt and not view.table.partial:
         grain = view.engine.value(SQL["spacing"].fill(value=best.value, table=view.sample))
     return Time((best,), grain)
@@ -37,7 +38,7 @@ def _unlikeliness(each: Field) -> tuple[bool, bool, bool, bool]:
     return (
         each.has(*vocabulary.OTHER_DATES),
         each.filled - sum(each.unread.values()) < 0.99 * each.table.rows,
-        written_grain(each) != "day",
+        each.written_grain != "day",
         not (each.has(*vocabulary.ORDERS, "sales") or set(each.words) <= vocabulary.DATES),
     )
 

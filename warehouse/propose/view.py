@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cache
 
 from sqlglot import exp
 
@@ -11,31 +11,10 @@ from cubemine.sql import Engine, quote
 from cubemine.sql.errors import ModelError
 from cubemine.warehouse.etl.rows import expressions
 from cubemine.warehouse.propose import vocabulary
+from cubemine.warehouse.propose.dependence import Codes, Dependence
+from cubemine.warehouse.propose.fields import Field, Table
 from cubemine.warehouse.propose.links import Link
-from cubemine.warehouse.propose.profile import SQL, Field, Table
 from cubemine.warehouse.sources.parts import folded
-
-_ENOUGH_REPEATS = 8
-
-
-@dataclass(frozen=True)
-class Dependence:
-    """How well one column's value tells another's, judged on the rows that repeat a value."""
-
-    repeats: int
-    agreeing: int
-    by_chance: float
-
-    @property
-    def strength(self) -> float:
-        return self.agreeing / self.repeats if self.repeats else 1.0
-
-    def is_evident(self, strength: float = 0.97) -> bool:
-        """Whether the data alone shows it, with no help from names."""
-        surprising = self.repeats * (1 - self.by_chance)
-        return surprising >= _ENOUGH_REPEATS / 2 and self.strength - self.by_chance >= strength * (
-            1 - self.by_chance
-        )
 
 
 def unused_name(wanted: Sequence[str], taken: set[str]) -> str:
@@ -56,6 +35,7 @@ class View:
         self.fields = list(table.fields)
         self.engine = engine
         self._dependences: dict[tuple[Field, Field, bool], Dependence] = {}
+        self._codes = cache(self._fetch_codes)
         taken, rows = {name}, table.sample
         for link in joins:
             title = vocabulary.snake(link.target.title)
@@ -87,13 +67,16 @@ class View:
     def dependence(self, child: Field, parent: Field, *, count_empty: bool = False) -> Dependence:
         key = (child, parent, count_empty)
         if key not in self._dependences:
-            step = SQL["dependence"].fill(
-                child=child.text, parent=parent.text, table=self.sample, count_empty=count_empty
+            self._dependences[key] = Dependence.between(
+                self._codes(child), self._codes(parent), count_empty=count_empty
             )
-            self._dependences[key] = Dependence(*self.engine.row(step))
         return self._dependences[key]
 
+    def _fetch_codes(self, each: Field) -> Codes:
+        return Codes.of(self.engine.arrow(f"SELECT {each.text} FROM {self.sample}")[0].combine_chunks())
 
+
+@cache
 def _needs_no_quotes(name: str) -> bool:
     if not (name.isascii() and name.isidentifier()):
         return False

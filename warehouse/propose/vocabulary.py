@@ -11,6 +11,7 @@ def _set(words: str) -> frozenset[str]:
 
 IDS = _set("id key code number sku upc ean gtin isbn barcode plu uuid guid ref reference")
 NAMES = _set("name title description label detail")
+SUFFIXES = IDS | NAMES
 PRODUCTS = _set("product item article sku goods material track book")
 CUSTOMERS = _set("customer client buyer user member household shopper subscriber guest account patient")
 STORES = _set("store shop branch outlet site location restaurant")

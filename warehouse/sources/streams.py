@@ -114,7 +114,7 @@ def _decoded(stream: Stream, encoding: str | None) -> Iterator[str]:
     except UnicodeError as error:
         raise LoadError(
             f"{stream.shown} is not {encoding} text throughout{_near(error)}. If it is text, "
-            "set the source's `encoding`, or export it again as UTF-8."
+            "export it again as UTF-8, or in a model, set the source's `encoding`."
         ) from None
 
 

@@ -7,6 +7,7 @@ its number follows an `@`. A form that starts with `=` counts from an epoch.
 
 import re
 from collections.abc import Collection, Iterable
+from functools import cache
 
 from cubemine.sql import literal
 
@@ -43,6 +44,7 @@ _PIECES = {
     "N": r"(?P<name>[^\W\d_]{3,10})",
     "Q": r"(?P<quarter>[1-4])",
 }
+# In a shape, %N is a month's name and %Q a quarter. `~` is a separator, and `^` the end of an ordinal number.
 _SHAPES = {
     "day": (
         "%Y~%m~%d", "%1~%2~%Y", "%1~%2~%y", "%d^~%N~%Y", "%d^~%N~%y", "%N~%d^~%Y", "%N~%d^~%y", "%Y~%N~%d",
@@ -84,6 +86,8 @@ def form_of(text: str, *, numbers_too: bool) -> tuple[str, str] | None:
         for pattern, found in (counted | _RUN_TOGETHER).items():
             if re.fullmatch(pattern, text, re.ASCII):
                 return found
+    if text.isdecimal():
+        return None
     lead = clock = ""
     if weekday := _WEEKDAY.match(text):
         lead, text = ("%A" if weekday[2] else "%a") + weekday[3], text[weekday.end() :]
@@ -105,12 +109,20 @@ def _clock_form(clock: re.Match[str]) -> str:
     return form + (clock["utc"] or "") + ("" if clock["offset"] is None else clock["offset"] + "%z")
 
 
-def _day_form(shape: str, text: str) -> tuple[str, str] | None:
-    """The format of a text that has this shape, and the `@` that ends its form."""
+@cache
+def _compiled(shape: str) -> tuple[list[str], re.Pattern[str]]:
+    """A shape's tokens, and a pattern with a group for each."""
     tokens = _TOKEN.findall(shape)
     pieces = [_PIECES[token[1]] if token[0] == "%" else _BETWEEN.get(token, token) for token in tokens]
-    pattern = "".join(f"(?P<t{at}>{piece})" for at, piece in enumerate(pieces))
-    if not (found := re.fullmatch(pattern, text, re.IGNORECASE)):
+    return tokens, re.compile(
+        "".join(f"(?P<t{at}>{piece})" for at, piece in enumerate(pieces)), re.IGNORECASE
+    )
+
+
+def _day_form(shape: str, text: str) -> tuple[str, str] | None:
+    """The format of a text that has this shape, and the `@` that ends its form."""
+    tokens, pattern = _compiled(shape)
+    if not (found := pattern.fullmatch(text)):
         return None
     written = {token: token for token in tokens if token[0] == "%"}
     month = 0

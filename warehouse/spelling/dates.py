@@ -189,5 +189,6 @@ class DateCensus:
         return LoadError(
             f"{self._column.files[file]}, line {line}: column {self._column.name!r} has {text!r}, and "
             f"its dates can be read {doubt}. "
-            f"Set the source's `date_format` to {' or '.join(map(repr, formats))}."
+            "Export them as 2024-03-31, or in a model, "
+            f"set the source's `date_format` to {' or '.join(map(repr, formats))}."
         )

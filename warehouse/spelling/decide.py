@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from cubemine.sql import Engine, steps
+from cubemine.sql import Engine, listed, steps
 from cubemine.warehouse.spelling.date_forms import are_iso, date_reading, form_of
 from cubemine.warehouse.spelling.dates import DateCensus
 from cubemine.warehouse.spelling.number_forms import number_reading
@@ -66,3 +66,15 @@ def reading(spelling: Spelling, text: str, sql_type: str, time_zone: str | None)
     if spelling.clean and are_iso(forms):
         return f"TRY_CAST({text} AS TIMESTAMP)"
     return date_reading(forms, text, time_zone, checked=not spelling.clean)
+
+
+def read_by_file(
+    spellings: dict[Spelling, list[int]], text: str, file: str, sql_type: str, zone: str | None
+) -> str:
+    """SQL that reads each file's cells by that file's own spelling."""
+    files_by_sql: dict[str, list[int]] = {}
+    for spelling, files in spellings.items():
+        files_by_sql.setdefault(reading(spelling, text, sql_type, zone), []).extend(files)
+    *rarer, commonest = sorted(files_by_sql, key=lambda sql: len(files_by_sql[sql]))
+    cases = [f"WHEN {file} IN {listed(files_by_sql[sql])} THEN {sql}" for sql in rarer]
+    return f"CASE {' '.join(cases)} ELSE {commonest} END" if cases else commonest

@@ -139,7 +139,8 @@ class NumberCensus:
         raise LoadError(
             f"{self._column.files[file]}, line {line}: column {self._column.name!r} has {text!r}, and "
             "nothing tells whether that mark sets off decimals or thousands. "
-            "Set the source's `decimal` to '.' or ','."
+            "Export plain numbers with commas between the columns, "
+            "or in a model, set the source's `decimal` to '.' or ','."
         )
 
     def _check_units(self, file: int, fit: _Fit) -> None:

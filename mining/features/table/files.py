@@ -5,7 +5,8 @@ from __future__ import annotations
 import itertools
 import os
 import sys
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -14,7 +15,8 @@ from cubemine.mining.stored_tables import existing_file
 from cubemine.sql import Engine, listed
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.model import Source
-from cubemine.warehouse.propose.profile import Field, profiled
+from cubemine.warehouse.propose.fields import Field
+from cubemine.warehouse.propose.profile import profiled
 from cubemine.warehouse.propose.sampling import Piece, piece_of
 from cubemine.warehouse.sources import cells
 from cubemine.warehouse.sources.parts import Part, folded
@@ -31,33 +33,44 @@ class TypedFile:
     notes: list[str]
 
 
-def read_typed(given: str | os.PathLike[str], wanted: Sequence[str], texts: Sequence[str]) -> TypedFile:
+def read_typed(
+    given: str | os.PathLike[str],
+    wanted: Sequence[str],
+    texts: Sequence[str] = (),
+    *,
+    typed: Collection[str] | None = None,
+) -> TypedFile:
     """As in a model, case and spacing in a header do not count: columns go by their `wanted` names.
 
     `texts` stay as they are spelled, even if this file's values all look like numbers or dates.
+    With `typed`, so do all other columns, at no cost but that of reading them.
     """
     path = existing_file(given)
     source = Source(paths=(path.name,))
     pieces: list[Piece] = []
-    has_header = True
+    has_header, skipped = True, 0
     for part in read_file(path, path.name, source):
         has_header = not is_data(part.columns)
         pieces.append(_whole(source, _named(part, wanted) if has_header else _with_first_row(part)))
+        skipped += part.skipped
     pieces = [piece for piece in pieces if len(piece.rows)]
     if not pieces:
         raise QueryError(f"{path.name} has no rows.")
+    names = pieces[0].part.columns
+    only = names if typed is None else [name for name in names if folded(name) in map(folded, typed)]
     with Engine.in_memory() as engine:
         fields = [
             replace(each, kind="text", unread={}, doubt="") if each.name in texts else each
-            for each in profiled(engine, "file_rows", pieces, source).fields
+            for each in profiled(engine, "file_rows", pieces, source, only=only).fields
         ]
-        columns = ", ".join(f"{_typed(each, each.name in texts)} AS {each.text}" for each in fields)
-        rows = engine.arrow(f"SELECT {columns} FROM file_rows").rename_columns([each.name for each in fields])
+        as_spelled = {*texts, *set(names).difference(only)}
+        columns = [f"{_typed(each, each.name in as_spelled)} AS {each.text}" for each in fields]
+        rows = engine.arrow(f"SELECT {', '.join(columns)} FROM file_rows")
     problems = {each.name: problem for each in fields if (problem := _problem(each, path.name))}
-    notes = (
-        [] if has_header else [f"{path.name} has no header, so its columns are column1 to {fields[-1].name}."]
-    )
-    return TypedFile(rows, has_header, problems, notes)
+    notes = [] if has_header else [f"{path.name} has no header, so its columns are column1 to {names[-1]}."]
+    if skipped:
+        notes.append(f"Lines of {path.name} skipped as blanks, titles, notes or totals: {skipped:,}.")
+    return TypedFile(rows.rename_columns([each.name for each in fields]), has_header, problems, notes)
 
 
 def _whole(source: Source, part: Part) -> Piece:
@@ -70,9 +83,9 @@ def _whole(source: Source, part: Part) -> Piece:
 
 
 def _named(part: Part, wanted: Sequence[str]) -> Part:
-    names = [folded(name) for name in part.columns]
+    uses = Counter(map(folded, part.columns))
     for name in part.columns:
-        if name and names.count(folded(name)) > 1:
+        if name and uses[folded(name)] > 1:
             raise QueryError(f"The header has {name!r} twice. Rename one of them.")
     spelled = {folded(name): name for name in wanted}
     return replace(part, columns=tuple(spelled.get(folded(name), name) for name in part.columns))
@@ -101,6 +114,6 @@ def _problem(field: Field, file: str) -> str:
     if odd := [text for text in field.unread if text not in field.missing_marks]:
         return (
             f"Column {field.name!r} of {file} holds {field.kind}s, but also {', '.join(map(repr, odd[:3]))}. "
-            "Correct or empty those cells, or leave the column out (--on)."
+            "Correct or empty those cells, or do without the column."
         )
     return ""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from cubemine.sql import Engine, listed, literal, quote, steps
+from cubemine.sql import Engine, literal, quote, steps
 from cubemine.sql.errors import LoadError, suggest
 from cubemine.warehouse.etl.rows.exact import Size
 from cubemine.warehouse.etl.stored.ledger import Ledger, StoredFile, in_files
@@ -13,7 +13,7 @@ from cubemine.warehouse.etl.stored.raw import stored_columns
 from cubemine.warehouse.etl.stored.staging import repeated_name
 from cubemine.warehouse.model import Source, fingerprint, model_error
 from cubemine.warehouse.sources.parts import folded
-from cubemine.warehouse.spelling import Column, Kind, Spelling, as_id, decide, reading
+from cubemine.warehouse.spelling import Column, Kind, Spelling, as_id, decide, read_by_file
 from cubemine.warehouse.spelling.numbers import PERCENT, refuse_plain_numbers
 from cubemine.warehouse.star import FILE, LINE
 
@@ -31,18 +31,6 @@ def mapped(text: str, mapping: dict[str, str]) -> str:
         return text
     cases = " ".join(f"WHEN {literal(old)} THEN {literal(new or None)}" for old, new in mapping.items())
     return f"CASE coalesce({as_id(text)}, '') {cases} ELSE {text} END"
-
-
-def read_by_file(
-    spellings: dict[Spelling, list[int]], text: str, file: str, sql_type: str, zone: str | None
-) -> str:
-    """SQL that reads each file's cells by that file's own spelling."""
-    files_by_sql: dict[str, list[int]] = {}
-    for spelling, files in spellings.items():
-        files_by_sql.setdefault(reading(spelling, text, sql_type, zone), []).extend(files)
-    *rarer, commonest = sorted(files_by_sql, key=lambda sql: len(files_by_sql[sql]))
-    cases = [f"WHEN {file} IN {listed(files_by_sql[sql])} THEN {sql}" for sql in rarer]
-    return f"CASE {' '.join(cases)} ELSE {commonest} END" if cases else commonest
 
 
 class InputColumns:

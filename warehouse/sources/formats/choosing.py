@@ -60,8 +60,8 @@ def main_table(candidates: Sequence[Candidate], shown: str) -> tuple[list[str], 
     ):
         names = ", ".join(repr(each.name) for each in visible[:20])
         raise LoadError(
-            f"{shown} holds different tables: {names}. Set the source's `sheet` to the one to load, "
-            "or to a glob such as '2024-*' for several."
+            f"{shown} holds different tables: {names}. Save the right one by itself, or in a model, "
+            "set the source's `sheet` to its name, or to a glob such as '2024-*' for several."
         )
     return [each.name for each in chosen], [each.name for each in others]
 
