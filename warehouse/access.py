@@ -26,6 +26,8 @@ IDLE_SECONDS = 2.0
 WAIT_SECONDS = 60.0
 RETRY_SECONDS = 0.02
 
+_HOLDS_SCHEMAS = "SELECT count(*) FROM duckdb_schemas() WHERE database_name = 'memory' AND NOT internal"
+
 FileState = tuple[int, int, int]
 
 
@@ -83,10 +85,9 @@ class Snapshot:
 
 
 class _Attachment:
-    def __init__(self, path: Path, earlier: _Attachment | None) -> None:
-        self.database = Engine.in_memory()
+    def __init__(self, database: Engine, path: Path, earlier: _Attachment | None) -> None:
+        self.database = database
         self.users = 0
-        self.last_used = time.monotonic()
         try:
             # Taken first, so that a file replaced meanwhile is seen as stale rather than as current.
             self.state = file_state(path)
@@ -110,6 +111,8 @@ class Warehouse:
         self._lock = threading.RLock()
         self._attached: _Attachment | None = None
         self._latest: _Attachment | None = None
+        self._spare: Engine | None = None
+        self._last_used = 0.0
         self._watching = False
 
     @classmethod
@@ -141,25 +144,44 @@ class Warehouse:
         finally:
             with self._lock:
                 attached.users -= 1
-                attached.last_used = time.monotonic()
+                self._last_used = time.monotonic()
                 if attached is not self._attached and not attached.users:
                     attached.database.close()
 
-    def release(self) -> None:
+    def detach(self) -> None:
         """Let go of the file, as soon as running operations end. The next one attaches it again."""
         with self._lock:
             attached, self._attached = self._attached, None
+            if not attached or attached.users:
+                return
+            # Starting DuckDB takes longer than most queries, so its database is used again, if it is blank.
+            try:
+                if not attached.database.value(_HOLDS_SCHEMAS):
+                    attached.database.run(f"DETACH {CATALOG}")
+                    self._spare = attached.database
+            finally:
+                if self._spare is not attached.database:
+                    attached.database.close()
+
+    def release(self) -> None:
+        """As `detach`, and give back DuckDB's memory and threads too."""
+        with self._lock:
+            attached, spare = self._attached, self._spare
+            self._attached = self._spare = None
             if attached and not attached.users:
                 attached.database.close()
+            if spare:
+                spare.close()
 
     def _current(self) -> _Attachment:
         state = file_state(self.path)
         if self._attached and self._attached.state == state:
             return self._attached
-        self.release()
+        self.detach()
         if state is None:
             raise WarehouseError(f"There is no warehouse at {self.path}. Run `cubemine load` first.")
-        self._attached = self._latest = _Attachment(self.path, self._latest)
+        database, self._spare = self._spare or Engine.in_memory(), None
+        self._attached = self._latest = _Attachment(database, self.path, self._latest)
         if not self._watching:
             self._watching = True
             threading.Thread(target=self._release_when_idle, name="cubemine-idle", daemon=True).start()
@@ -169,8 +191,8 @@ class Warehouse:
         while True:
             time.sleep(IDLE_SECONDS / 4)
             with self._lock:
-                attached = self._attached
-                if attached and (attached.users or time.monotonic() - attached.last_used < IDLE_SECONDS):
+                is_busy = self._attached and self._attached.users
+                if is_busy or time.monotonic() - self._last_used < IDLE_SECONDS:
                     continue
                 self.release()
                 self._watching = False
@@ -179,3 +201,6 @@ class Warehouse:
 
 # The process would abort if the idle thread were closing a database as Python shuts down.
 atexit.register(Warehouse.release_all)
+# A forked child would inherit a database without its threads.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=Warehouse.release_all)

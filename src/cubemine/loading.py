@@ -71,7 +71,7 @@ def _letting_go(warehouse: Warehouse) -> Iterator[Warehouse]:
     try:
         yield warehouse
     finally:
-        warehouse.release()
+        warehouse.detach()
 
 
 def _assign_new_members(warehouse: Warehouse) -> list[str]:

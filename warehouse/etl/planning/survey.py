@@ -10,7 +10,7 @@ from cubemine.warehouse.etl.planning.absences import settle_absences
 from cubemine.warehouse.etl.planning.plan import InputPlan, Planner, empty_plans
 from cubemine.warehouse.etl.stored.ledger import Ledger
 from cubemine.warehouse.model import Model
-from cubemine.warehouse.publish import scratch_folder, side_file
+from cubemine.warehouse.publish.side_files import scratch_folder, side_file
 from cubemine.warehouse.sources.files import Digests, file_versions
 from cubemine.warehouse.sources.parts import Version
 

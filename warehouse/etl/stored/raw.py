@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 
 from cubemine.sql import Engine, listed, literal, quote, steps
 from cubemine.sql.engine import ROW_GROUP
-from cubemine.warehouse.publish import explaining_disk_errors
+from cubemine.warehouse.publish.side_files import explaining_disk_errors
 from cubemine.warehouse.star import FILE, LINE
 
 if TYPE_CHECKING:

@@ -6,35 +6,18 @@ which is then renamed over the original.
 
 from __future__ import annotations
 
-import logging
 import os
-import shutil
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from cubemine.sql import Engine
 from cubemine.sql.errors import EngineError, FileBusyError, WarehouseError
-from cubemine.warehouse.access import (
-    CATALOG,
-    RETRY_SECONDS,
-    Warehouse,
-    attach_to_read,
-    file_state,
-    patience,
-)
-
-_COPY, _OLD_LOG = "copy.duckdb", "old.wal"
-_FOLDERS = ("scratch", "spool")
-_log = logging.getLogger("cubemine")
-
-
-def side_file(path: Path, suffix: str) -> Path:
-    return path.with_name(f"{path.name}.{suffix}")
+from cubemine.warehouse.access import CATALOG, Warehouse, attach_to_read, file_state
+from cubemine.warehouse.publish.copying import copy_with_log, put_in_place
+from cubemine.warehouse.publish.side_files import COPY, explaining_disk_errors, scratch_folder, side_file
+from cubemine.warehouse.publish.side_files import writer_lock as writer_lock
 
 
 @dataclass
@@ -51,29 +34,6 @@ class Publication:
 
 
 @contextmanager
-def writer_lock(path: Path) -> Iterator[None]:
-    """Queue behind other writers. Hold this from deciding what to change until it is published."""
-    lock = FileLock(side_file(path, "lock"), is_singleton=True)
-    with ExitStack() as held:
-        with explaining_disk_errors(path):
-            try:
-                held.enter_context(lock.acquire(blocking=False))
-            except Timeout:
-                _log.info("Waiting for another load of %s to finish.", path.name)
-                held.enter_context(lock.acquire())
-            if lock.lock_counter == 1:
-                _clear_up(path)
-        yield
-
-
-def _clear_up(path: Path) -> None:
-    """A killed writer leaves copies of source rows behind."""
-    _restore_log(path)
-    for suffix in _FOLDERS:
-        shutil.rmtree(side_file(path, suffix), ignore_errors=True)
-
-
-@contextmanager
 def publish(warehouse: Warehouse, *, small: bool, erasing: bool = False) -> Iterator[Publication]:
     """Run the block in one transaction on the warehouse, creating the file if there is none.
 
@@ -86,7 +46,7 @@ def publish(warehouse: Warehouse, *, small: bool, erasing: bool = False) -> Iter
         Engine.in_memory(scratch / "spill") as engine,
     ):
         engine.run("SET preserve_insertion_order = false; SET enable_external_file_cache = false")
-        warehouse.release()
+        warehouse.detach()
         if small and not erasing and path.exists() and _attached_to_write(engine, path):
             with _transaction(engine, scratch, in_place=True) as publication:
                 yield publication
@@ -94,9 +54,9 @@ def publish(warehouse: Warehouse, *, small: bool, erasing: bool = False) -> Iter
             with suppress(EngineError):
                 engine.run(f"CHECKPOINT {CATALOG}")
         else:
-            with _replacing(path, scratch / _COPY, engine, erasing=erasing) as publication:
+            with _replacing(path, scratch / COPY, engine, erasing=erasing) as publication:
                 yield publication
-            warehouse.release()
+            warehouse.detach()
 
 
 def _attached_to_write(engine: Engine, path: Path) -> bool:
@@ -105,18 +65,6 @@ def _attached_to_write(engine: Engine, path: Path) -> bool:
     except FileBusyError:
         return False
     return True
-
-
-@contextmanager
-def scratch_folder(path: Path, suffix: str) -> Iterator[Path]:
-    """A private folder on the warehouse's own disk, for the holder of the writer lock."""
-    folder = side_file(path, suffix)
-    with explaining_disk_errors(path):
-        folder.mkdir(mode=0o700)
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
@@ -133,14 +81,15 @@ def _transaction(engine: Engine, scratch: Path, *, in_place: bool) -> Iterator[P
 @contextmanager
 def _replacing(path: Path, copy: Path, engine: Engine, *, erasing: bool) -> Iterator[Publication]:
     log = side_file(path, "wal")
-    with Engine.in_memory() as guard:
-        existed = path.exists()
-        if existed:
+    with ExitStack() as held:
+        # The guard keeps the original open to read, so that no other program starts to write to it.
+        guard = held.enter_context(Engine.in_memory()) if path.exists() else None
+        if guard:
             attach_to_read(guard, path)
         before = file_state(path), file_state(log)
-        if existed:
+        if guard:
             with explaining_disk_errors(path):
-                _copy_with_log(path, copy)
+                copy_with_log(path, copy)
             _lock_again(guard, path)
         # A copy that is not finished is thrown away, so it needs no log, unless one came with it.
         engine.attach(copy, CATALOG, read_only=False, logged=side_file(copy, "wal").exists())
@@ -153,16 +102,16 @@ def _replacing(path: Path, copy: Path, engine: Engine, *, erasing: bool) -> Iter
             raise WarehouseError(f"Cannot finish writing {path}. Free some space on its disk and load again.")
         if erasing:
             _write_afresh(engine, copy)
-        if existed:
+        if guard:
             _lock_again(guard, path)
         if (file_state(path), file_state(log)) != before:
             raise WarehouseError(
                 f"Another program wrote to {path} meanwhile. Its change is kept; load again."
             )
         if os.name == "nt":
-            guard.close()
+            held.close()
         with explaining_disk_errors(path):
-            _put_in_place(copy, path)
+            put_in_place(copy, path)
 
 
 def _write_afresh(engine: Engine, copy: Path) -> None:
@@ -180,77 +129,3 @@ def _lock_again(guard: Engine, path: Path) -> None:
     """Closing any handle on a file drops all of this process's locks on it, DuckDB's too."""
     guard.run(f"DETACH {CATALOG}")
     attach_to_read(guard, path)
-
-
-def _copy_with_log(path: Path, copy: Path) -> None:
-    shutil.copyfile(path, copy)
-    # A writer that was killed leaves its last commit in the log alone.
-    with suppress(FileNotFoundError):
-        shutil.copyfile(side_file(path, "wal"), side_file(copy, "wal"))
-
-
-def _put_in_place(copy: Path, path: Path) -> None:
-    _flush(copy, os.O_RDWR)
-    if path.exists():
-        _copy_permissions(path, copy)
-    # The old file's log would stop the new file from opening.
-    with suppress(FileNotFoundError):
-        side_file(path, "wal").rename(copy.with_name(_OLD_LOG))
-    try:
-        _rename_when_free(copy, path)
-    finally:
-        _restore_log(path)
-    if os.name != "nt":
-        _flush(path.parent, os.O_RDONLY)
-
-
-def _rename_when_free(copy: Path, path: Path) -> None:
-    deadline = time.monotonic() + patience()
-    while True:
-        try:
-            copy.replace(path)
-            return
-        except PermissionError:
-            # Windows refuses the rename while any program has the file open.
-            if os.name != "nt":
-                raise
-            if time.monotonic() >= deadline:
-                raise WarehouseError(
-                    f"Another program has {path} open. Close it there and load again."
-                ) from None
-            time.sleep(RETRY_SECONDS)
-
-
-def _restore_log(path: Path) -> None:
-    """Give the file its log back if that was moved away for a rename that never came."""
-    scratch = side_file(path, "scratch")
-    if (scratch / _OLD_LOG).exists() and (scratch / _COPY).exists():
-        (scratch / _OLD_LOG).rename(side_file(path, "wal"))
-
-
-def _copy_permissions(original: Path, copy: Path) -> None:
-    if hasattr(os, "chown"):
-        status = original.stat()
-        for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
-            with suppress(PermissionError):
-                os.chown(copy, owner, group)
-    shutil.copymode(original, copy)
-
-
-def _flush(path: Path, flags: int) -> None:
-    handle = os.open(path, flags)
-    try:
-        os.fsync(handle)
-    finally:
-        os.close(handle)
-
-
-@contextmanager
-def explaining_disk_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise WarehouseError(
-            f"Cannot write {path}: {error.strerror}. A load needs to write in its folder, "
-            "with room for a second copy of the file. The warehouse is as it was."
-        ) from error
