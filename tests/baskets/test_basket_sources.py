@@ -213,10 +213,39 @@ def test_every_kind_of_plain_source_gives_the_same_itemsets(project):
     ]
 
 
+def test_a_table_is_read_as_a_load_reads_it(project):
+    rows = ["1;Café;13.01.2024;1,5", "1;Tea;13.01.2024;2", "1;Tea;13.01.2024;-2", "2;Tea;02.02.2024;1"]
+    text = "\r\n".join(["Till report", "", "Basket;ITEM;Time;Quantity", *rows])
+    project.write("lines.csv", text.encode("cp1252"))
+
+    found = mining.itemsets("lines.csv", attributes="month", min_count=1, min_length=2)
+
+    assert found_itemsets(found) == [(("Café", "month=2024-01"), 1), (("Tea", "month=2024-02"), 1)]
+
+
+def test_a_table_is_never_taken_for_one_basket_a_line(project):
+    project.write("lines.csv", "Order,Product\n1,Tea\n1,Jam\n2,Tea\n")
+    project.write("baskets.csv", "Tea;Jam, plum\nTea;Jam, plum;Bun\n")
+
+    assert "--basket-column" in project.cli("itemsets", "--file", "lines.csv").err
+    assert found_itemsets(mining.itemsets("baskets.csv", min_count=2))[-1] == (("Jam, plum", "Tea"), 2)
+
+
+def test_a_column_that_cannot_be_read_matters_only_where_it_is_needed(project):
+    project.write("lines.csv", "basket,item,customer,time\n1,Tea,Al,01/02/2024\n2,Jam,Al,03/02/2024\n")
+    frame = pd.read_csv("lines.csv")
+
+    for source, message in ("lines.csv", "01/02/2024"), (frame, "'01/02/2024', which is not a date"):
+        assert len(mining.itemsets(source, min_count=1)) == 2
+        with pytest.raises(QueryError, match=message):
+            mining.sequences(source)
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [
         (pd.DataFrame({"order": [1], "item": ["a"]}), r"Transactions\(table, basket="),
+        (pd.DataFrame({"basket": [1], "item": ["a"], "quantity": ["two"]}), "'two', which is not a number"),
         (["ab", "cd"], "a list of items for each basket"),
         (7, "Cannot take baskets from"),
         ("missing.txt", "no file"),

@@ -68,7 +68,7 @@ def rules(
         max_results,
         ranked_by=None if by else sort or "leverage",
     )
-    with open_lines(data, progress) as lines:
+    with open_lines(data, progress, revenue) as lines:
         lines.use_revenue(revenue)
         if sort == "revenue" and not lines.has("revenue"):
             raise QueryError("No measure is called revenue. Name the one to use with --revenue.")

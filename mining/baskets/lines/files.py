@@ -1,0 +1,82 @@
+"""Files to mine: tables, which are read as a load reads them, and files of one basket a line."""
+
+from __future__ import annotations
+
+import csv
+import gzip
+import io
+from collections import Counter
+from collections.abc import Iterator
+from itertools import accumulate, chain, islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cubemine.mining.baskets.lines.table import Transactions
+from cubemine.mining.features.table.files import TypedFile, read_typed
+from cubemine.sql.errors import QueryError
+from cubemine.warehouse.sources import cells
+from cubemine.warehouse.sources.parts import folded
+from cubemine.warehouse.sources.streams import Stream, text_blocks
+
+_SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
+_ONLY_TABLES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".jsonl", ".ndjson", ".zip", ".bz2", ".xz")
+_LINES_LOOKED_AT = 1000
+_FEW_LINES = 10
+
+
+def read_lines(path: Path, given: Transactions, revenue: str | None) -> TypedFile:
+    """A row for each item in a basket."""
+    if not (given.basket or given.customer or path.suffix.lower() in _ONLY_TABLES):
+        text = _text(path)
+        separator = max(_SEPARATORS, key=text.count)
+        if separator not in text:
+            separator = "," if ".csv" in path.suffixes else " "
+        rows = _rows(text, separator, path)
+        first = list(islice(rows, _LINES_LOOKED_AT))
+        if not _is_table(first, given):
+            parted_by = _SEPARATORS.get(separator, "spaces")
+            note = f"{path.name} was read as one basket a line, with {parted_by} between items."
+            return TypedFile(_basket_lines([*first, *rows]), False, {}, [note])
+    typed = [given.time or "time", given.quantity or "quantity", revenue or "revenue"]
+    return read_typed(path, (), typed=typed)
+
+
+def _text(path: Path) -> str:
+    is_packed = path.suffix.lower() == ".gz"
+    opener = gzip.open if is_packed else open
+    stream = Stream(str(path), lambda: opener(path, "rb"), path.stat().st_size, packed=is_packed)  # type: ignore[operator]
+    return b"".join(block for block, _ in text_blocks(stream, None)).decode()
+
+
+def _rows(text: str, separator: str, path: Path) -> Iterator[list[str]]:
+    lines = io.StringIO(text, newline="")
+    if separator == " ":
+        yield from map(str.split, lines)
+        return
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        yield from rows
+    except csv.Error as error:
+        raise QueryError(f"Cannot read line {rows.line_num} of {path}: {error}. Check its quotes.") from None
+
+
+def _is_table(rows: list[list[str]], given: Transactions) -> bool:
+    """Whether there is a header. Read as baskets, a table would give plausible nonsense."""
+    for names in (set(map(folded, row)) for row in rows[:_FEW_LINES]):
+        if folded(given.item) in names and names & {"basket", "customer"}:
+            return True
+    header, *body = [row for row in rows if any(row)] or [[]]
+    if len(header) < 2 or not all(header) or {len(row) for row in body} != {len(header)}:
+        return False
+    uses = Counter(chain.from_iterable(body))
+    if any(uses[name] or name.isdigit() for name in header):
+        return False
+    return len(body) >= _FEW_LINES or any(all(map(str.isdigit, column)) for column in zip(*body, strict=True))
+
+
+def _basket_lines(baskets: list[list[str]]) -> pa.Table:
+    items = cells.strings(chain.from_iterable(baskets))
+    lists = pa.LargeListArray.from_arrays(cells.integers(accumulate(map(len, baskets), initial=0)), items)
+    return pa.table({"basket": pc.list_parent_indices(lists), "item": items})
