@@ -45,6 +45,13 @@ INSERT INTO meta.spellings
 SELECT unnest(each.files), $reading, each.spelling
 FROM unnest(from_json($spellings, '[{"spelling": "VARCHAR", "files": ["INTEGER"]}]')) AS listed(each);
 
+-- name: has_copies
+SELECT count(*) FROM duckdb_tables()
+WHERE (database_name, schema_name, table_name) = (current_database(), 'meta', 'copies');
+
+-- name: write_copies
+CREATE OR REPLACE TABLE meta.copies AS SELECT unnest($paths) AS path, unnest($contents) AS content;
+
 -- name: release_held
 DELETE FROM meta.held
 WHERE EXISTS (

@@ -50,7 +50,7 @@ def load_model(
                     name: FactReceipt.unchanged(fact) for name, fact in ledger.star.facts.items()
                 }
                 receipt.stale = stale_facts(model, ledger.star)
-                if not dry_run and any(plan.moves for plan in plans):
+                if not dry_run and any(plan.moves or not ledger.knows_copies(plan.copies) for plan in plans):
                     with publish(warehouse, small=not model.always_copy) as publication:
                         follow_names(publication.engine, ledger, plans)
     receipt.seconds = round(time.perf_counter() - started, 3)
@@ -77,13 +77,14 @@ def _files(plans: list[InputPlan]) -> Files:
 
 
 def follow_names(engine: Engine, ledger: Ledger, plans: list[InputPlan]) -> None:
-    """Record renamed inputs and moved files."""
+    """Record renamed inputs, moved files and copies."""
     for plan in plans:
         if plan.stored_as != plan.input.name:
             ledger.rename_input(engine, plan.stored_as, plan.input.name)
         ledger.set_address(engine, plan.input.name, plan.input.source.address)
         for files, path in plan.moves:
             ledger.update(engine, files, path=path)
+        ledger.add_copies(engine, plan.copies)
 
 
 def is_small(model: Model, warehouse: Warehouse, new_bytes: int, *, may_rebuild: bool) -> bool:

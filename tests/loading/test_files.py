@@ -231,6 +231,36 @@ def test_the_original_can_be_corrected_whenever_its_copy_came(shop, loads):
     assert shop.total("amount") == 303
 
 
+@pytest.mark.parametrize(
+    ("name", "seen_as_copy"),
+    [("orders (1)", False), ("Copy of orders", False), ("orders_v2", False), ("x", True)],
+)
+def test_a_corrected_copy_never_counts_beside_its_original(shop, name, seen_as_copy):
+    if seen_as_copy:
+        shop.write(f"data/{name}.csv", JANUARY)
+        assert shop.load().status == "unchanged"
+    copy = shop.write(f"data/{name}.csv", HEADER + "2024-01-01,a,100\n2024-01-02,a,200\n")
+    refused(shop, "corrected copy of data/orders.csv")
+    copy.replace(shop.folder / "data/orders.csv")
+    shop.load()
+    assert shop.total("amount") == 300
+
+
+def test_downloads_of_one_name_load_if_they_hold_other_sales(project):
+    project.model(MODEL)
+    downloads = [
+        "2024-01-01,a,1,x,tea\n2024-01-02,a,2,x,jam\n",
+        "2024-01-01,b,4,x,tea\n2024-01-02,b,8,x,jam\n",
+        "2024-01-01,a,16,y,tea\n2024-01-02,a,32,y,jam\n",
+        "2024-01-02,b,64,x,jam\n2024-01-03,b,128,x,tea\n",
+        "2024-01-02,b,256,x,ham\n2024-01-03,b,512,x,egg\n",
+    ]
+    for number, rows in enumerate(downloads):
+        project.write(f"data/export ({number}).csv", "day,store,amount,till,product\n" + rows)
+    project.load()
+    assert project.total("amount") == 1023
+
+
 def test_reading_a_file_in_another_way_revives_no_copy(shop):
     shop.write("data/orders (1).csv", JANUARY)
     shop.write("data/orders.csv", JANUARY.replace(",2\n", ",7\n"))

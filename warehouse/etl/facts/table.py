@@ -260,7 +260,7 @@ class FactTable:
             refuse_repeats(self._engine, self._ledger, self._table, stored, column)
         unchecked = self._live if self.change.rebuilt and not self._ledger.undoing else self._new
         if unchecked and len(self._live) > 1 and not (self._layout.key or self._fact.allow_overlap):
-            Overlaps(self._fact, self._scope).refuse_any(unchecked)
+            Overlaps(self._fact, self._layout, self._scope).refuse_any(unchecked)
         if self._new:
             self._reconcile()
 

@@ -1,10 +1,10 @@
 """Compare what the sources hold now with what was loaded, by content, and say what to do."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from cubemine.warehouse.etl.stored.copies import is_named_as_copy
 from cubemine.warehouse.etl.stored.ledger import Ledger, StoredFile
 from cubemine.warehouse.model import Input, Model
 from cubemine.warehouse.sources.parts import Version, content_of, folded
@@ -35,7 +35,8 @@ class InputPlan:
     dropped: list[StoredFile] = field(default_factory=list)
     """Those of them whose rows are to go."""
     unchanged: int = 0
-    copies: list[str] = field(default_factory=list)
+    copies: dict[str, str] = field(default_factory=dict)
+    """Paths whose content is loaded from another, with that content."""
     held: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -56,10 +57,6 @@ def empty_plans(model: Model, ledger: Ledger) -> list[InputPlan]:
     return plans
 
 
-def _is_named_as_copy(path: str) -> bool:
-    return bool(re.search(r"\(\d+\)|(?<![a-z])(copy|backup|bak|old)(?![a-z])", path.lower()))
-
-
 class Planner:
     def __init__(self, plan: InputPlan, versions: Iterable[Version], ledger: Ledger) -> None:
         self._plan = plan
@@ -73,7 +70,7 @@ class Planner:
                 self._live[file.path].append(file)
         # Of `orders.csv` and `orders (1).csv`, the first is the one that will be corrected.
         likeliest_last = sorted(
-            self._present, key=lambda path: (_is_named_as_copy(path), len(path), path), reverse=True
+            self._present, key=lambda path: (is_named_as_copy(path), len(path), path), reverse=True
         )
         self._original = {content_of(self._present[path].digest): path for path in likeliest_last}
         loaded = [(file.path, content_of(file.digest)) for file in ledger.live(plan.stored_as)]
@@ -98,7 +95,7 @@ class Planner:
             content, now = content_of(files[-1].digest), self._present.get(path)
             target = self._original.get(content, path)
             if now and content_of(now.digest) == content:
-                vacated = _is_named_as_copy(path) and not _is_named_as_copy(target)
+                vacated = is_named_as_copy(path) and not is_named_as_copy(target)
             else:
                 vacated = now is None or content_of(now.digest) in self._known
             if vacated and target != path:
@@ -120,7 +117,7 @@ class Planner:
             return Arrival(version, same, is_reread=True)
         is_new = content not in self._known and (bool(earlier) or self._original[content] == version.path)
         if not (is_new or self._is_reverted(version) or self._is_next_snapshot(version)):
-            self._plan.copies.append(version.path)
+            self._plan.copies[version.path] = content
             return None
         self._last_path_and_content = version.path, content
         return Arrival(

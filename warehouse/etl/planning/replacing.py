@@ -59,7 +59,7 @@ def _replaced(
         if arrival.earlier_now_at and not before & new_days[path]:
             # The old export was archived under another name, and a new one took its place.
             ledger.update(engine, arrival.earlier, path=arrival.earlier_now_at)
-            plan.copies = [copy for copy in plan.copies if copy != arrival.earlier_now_at]
+            plan.copies.pop(arrival.earlier_now_at, None)
             continue
         if plan.input.on_change is None:
             emptied = not days_of and path not in filled and any(file.rows for file in arrival.earlier)

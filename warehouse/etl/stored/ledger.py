@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from cubemine.sql import Engine, quote, steps
 from cubemine.warehouse.access import FORMAT_VERSION, read_model_text
+from cubemine.warehouse.etl.stored.copies import plain_name, read_copies, write_copies
 from cubemine.warehouse.etl.stored.raw import RawRows, among, header_table
 from cubemine.warehouse.publish import Publication
 from cubemine.warehouse.saved_levels import without_saved_levels
+from cubemine.warehouse.sources.parts import content_of
 from cubemine.warehouse.star import FILE, Star
 
 _SQL = steps("ledger")
@@ -61,6 +64,8 @@ class Ledger:
     addresses: dict[str, str] = field(default_factory=dict)
     held: set[tuple[str, str]] = field(default_factory=set)
     """The (input, digest) of files that were undone."""
+    copies: dict[str, str] = field(default_factory=dict)
+    """Paths that have been seen to hold another's content, with that content."""
     last_load: int = 0
     undoing: bool = False
     raw: RawRows = field(init=False, repr=False)
@@ -73,6 +78,7 @@ class Ledger:
             files=[StoredFile(*row) for row in engine.rows(_SQL["files"])],
             addresses=dict(engine.rows("SELECT input, address FROM meta.inputs")),
             held=set(engine.rows("SELECT input, digest FROM meta.held")),
+            copies=read_copies(engine),
             last_load=engine.value("SELECT coalesce(max(load), 0) FROM meta.loads"),
         )
 
@@ -104,6 +110,15 @@ class Ledger:
         live = self.live(input_name)
         latest = {file.path: file.loaded_in for file in live}
         return [file for file in live if file.loaded_in == latest[file.path]]
+
+    def families(self, input_name: str) -> list[list[StoredFile]]:
+        """Groups of live files that began as copies of one another, or are named as if they had."""
+        first_path = {content_of(file.digest): file.path for file in reversed(self.known(input_name))}
+        groups = defaultdict(list)
+        for file in self.live(input_name):
+            original = first_path.get(self.copies.get(file.path, ""), file.path)
+            groups[plain_name(original), file.part].append(file)
+        return [files for files in groups.values() if len({file.path for file in files}) > 1]
 
     def rows(self, input_name: str, files: Iterable[StoredFile]) -> str:
         """A subquery for the source rows of some of an input's files."""
@@ -167,6 +182,14 @@ class Ledger:
             engine.run("DELETE FROM meta.inputs WHERE input = $name", name=input_name)
             engine.run("INSERT INTO meta.inputs VALUES ($name, $address)", name=input_name, address=address)
             self.addresses[input_name] = address
+
+    def knows_copies(self, copies: dict[str, str]) -> bool:
+        return copies.items() <= self.copies.items()
+
+    def add_copies(self, engine: Engine, copies: dict[str, str]) -> None:
+        if not self.knows_copies(copies):
+            self.copies |= copies
+            write_copies(engine, self.copies)
 
     def release_held(self, engine: Engine, load: int) -> None:
         engine.run(_SQL["release_held"], load=load)
