@@ -39,8 +39,7 @@ WITH judged AS (
     SELECT
         *,
         CASE WHEN fits THEN {{size}} END AS size,
-        CASE WHEN fits THEN regexp_extract(text, {{currency}}) END AS currency,
-        regexp_full_match(currency, '\p{Sc}|[A-Z]{3}') AS is_named
+        CASE WHEN fits THEN regexp_extract(text, {{currency}}) END AS currency
     FROM judged
 )
 SELECT
@@ -56,7 +55,7 @@ SELECT
         CASE WHEN bool_or(fits AND {{has_exponent}}) THEN 'exponent' END,
         CASE WHEN bool_or(fits AND contains(text, '%')) THEN 'percent' END
     ),
-    coalesce(string_agg(DISTINCT currency, ' and ' ORDER BY currency) FILTER (is_named), ''),
+    coalesce(list(DISTINCT currency ORDER BY currency) FILTER (currency <> ''), []),
     bool_or(fits AND NOT contains(text, '%') AND regexp_matches(text, '[1-9]'))
 FROM sized
 GROUP BY file;

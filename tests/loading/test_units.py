@@ -21,7 +21,7 @@ def write(project, day, *rates):
         ("10%", "5", True, r"2\.csv, line 3.*'5' among the percentages of 1\.csv"),
         ("10%", "0.5", False, r"2\.csv, line 3.*'0\.5' among the percentages of 1\.csv"),
         ("5", "10%", False, r"1\.csv, line 3.*'5' among the percentages of 2\.csv"),
-        ("$5", "€5", False, r"in \$ in 1\.csv and in € in 2\.csv"),
+        ("$5", "€5", False, r"in USD in 1\.csv and in EUR in 2\.csv"),
     ],
 )
 def test_files_in_different_units_are_refused(project, first, second, together, message):

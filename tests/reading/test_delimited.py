@@ -271,3 +271,44 @@ def test_reading_text_does_not_import_pandas(tmp_path):
     )
     shown = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert shown.stdout.split() == ["5", "False"]
+
+
+@pytest.mark.parametrize(
+    ("body", "doubted"),
+    [
+        ("Tea,1,5\nJam,2,6\nTotal,7,20\n", 4),
+        ("Tea,1,5\nJam,2,6\nTotal,7,20\n\nGenerated on 2024-02-01\n", 4),
+        ("Tea,1,5\nGrand Total,7,20\nJam,2,6\n", 3),
+        ("Sub-Total,7,20\nTea,1,5\nJam,2,6\n", 2),
+        ("Tea,1,5\nJam,2,6\nTotal,3,20\nOil,2,9\n", 4),
+    ],
+)
+def test_what_may_be_a_total_or_an_item_is_a_bad_row_until_the_setting_says(read, body, doubted):
+    text = "item,units,amount\n" + body
+    rows = read(text)[1]
+    assert list(problems(rows)) == [doubted]
+    assert "`totals`" in problems(rows)[doubted]
+    lines = [row[-2] for row in rows]
+    assert [row[-2] for row in read(text, totals="keep")[1] if not row[-1]] == lines
+    assert [row[-2] for row in read(text, totals="skip")[1]] == [line for line in lines if line != doubted]
+
+
+def test_a_label_that_adds_up_only_once_is_doubted(read):
+    assert list(
+        problems(read(HEADER + BODY + "2024-01-02,Total,Oil,35\n" + BODY + "2024-01-02,Total,Oil,8\n")[1])
+    ) == [9]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Total,30,9\nTea,10,4\nJam,20,5\n",
+        "Tea,10,4\nJam,20,5\nTotal,30,4.5\n\nGenerated on 2024-02-01\n",
+        "Tea,10,4\nJam,20,5\nTotal,,77\n",
+        "Tea,10,4.25\nJam,20,5.25\nTotal,30,9.51\n" * 2,
+    ],
+    ids=["on top", "with an average", "with a gap", "rounded"],
+)
+def test_totals_in_a_file_without_dates(read, body):
+    rows = read("item,units,amount\n" + body)[1]
+    assert ({row[0] for row in rows}, problems(rows)) == ({"Tea", "Jam"}, {})

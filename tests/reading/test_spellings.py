@@ -135,9 +135,19 @@ def test_only_files_with_the_same_delimiter_settle_a_mark(engine):
     assert read(engine, [["1.234"]], "number", remembered=earlier, delimiter=",") == [Decimal("1.234")]
 
 
-def test_two_currencies_are_not_added_up(engine):
-    with pytest.raises(LoadError, match=r"mixes \$ and €"):
-        read(engine, [["$5", "€6"]], "number")
+@pytest.mark.parametrize(
+    "texts", [["$5", "€6"], ["R$ 5", "$6"], ["5 zł", "6 €"], ["5 kr", "£6"], ["$5", "6 USD"]]
+)
+def test_two_currencies_are_not_added_up(engine, texts):
+    with pytest.raises(LoadError, match=r"mixes .+ and "):
+        read(engine, [texts], "number")
+
+
+def test_signs_of_one_currency_agree(engine):
+    assert read(engine, [["5 €", "EUR 6"], ["Fr. 1", "CHF 2"]], "number") == [5, 6, 1, 2]
+    files = [["$5"], ["USD 6"], ["US$7"], ["C$8"], ["9 CAD"], ["1"]]
+    units = [each.unit for each in spelled(engine, files, ("number",)).values()]
+    assert units == ["USD"] * 3 + ["CAD"] * 2 + [""]
 
 
 DAYS = [

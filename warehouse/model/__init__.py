@@ -42,6 +42,7 @@ class Source:
     delimiter: str | None = None
     date_format: str | None = None
     decimal: str | None = None
+    totals: str | None = None
     url: str | None = None
     table: str | None = None
     query: str | None = None

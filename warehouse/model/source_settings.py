@@ -8,7 +8,7 @@ from cubemine.warehouse.model import Source, model_error
 from cubemine.warehouse.model.settings import Fields, Setting
 
 _SHARED = ("date_format", "decimal", "ignore")
-_FOR_FILES = ("sheet", "encoding", "delimiter")
+_FOR_FILES = ("sheet", "encoding", "delimiter", "totals")
 _FOR_DATABASES = ("table", "query", "watermark", "lookback")
 _WRITTEN_PASSWORD = re.compile(r"://[^/@:]*:(?!\$\{\w+\}@)[^@]+@|[?&]password=(?!\$\{\w+\})", re.IGNORECASE)
 
@@ -28,6 +28,7 @@ def parse_source(setting: Setting | None) -> Source:
         sheet=given.text("sheet"),
         encoding=_encoding(given),
         delimiter=_delimiter(given),
+        totals=given.choice("totals", ["skip", "keep"]),
         date_format=given.text("date_format"),
         decimal=given.choice("decimal", [".", ","]),
         ignore=given.texts("ignore"),

@@ -92,7 +92,7 @@ def would_find(source: Source, folder: Path, file: Path) -> bool:
 
 
 def file_versions(source: Source, folder: Path, digests: Digests) -> Iterator[Version]:
-    reading = fingerprint(source.sheet, source.encoding, source.delimiter)
+    reading = fingerprint(source.sheet, source.encoding, source.delimiter, *filter(None, [source.totals]))
     for shown, path in find_files(source, folder).items():
         try:
             status = path.stat()

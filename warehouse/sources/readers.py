@@ -95,7 +95,7 @@ def _text_part(stream: Stream, source: Source, head: bytes) -> Part:
 def _workbook_parts(stream: Stream, source: Source, every: bool) -> Iterator[Part]:
     from cubemine.warehouse.sources.formats.workbook import read_workbook
 
-    return read_workbook(_content(stream), stream.shown, source.sheet, every=every)
+    return read_workbook(_content(stream), stream.shown, source, every=every)
 
 
 def _zip_parts(stream: Stream, source: Source, every: bool) -> Iterator[Part]:

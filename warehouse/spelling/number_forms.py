@@ -2,12 +2,8 @@
 
 from cubemine.sql import literal
 from cubemine.warehouse.spelling.spelling import Spelling
+from cubemine.warehouse.spelling.units import CURRENCY
 
-_CODES = (
-    "USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN|TRY|RUB|UAH|INR|PKR|BRL|MXN"
-    "|ARS|CLP|COP|PEN|ZAR|NGN|KES|EGP|AED|SAR|ILS|SGD|HKD|TWD|KRW|THB|MYR|IDR|PHP|VND"
-)
-CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|(?:[kK]r|Fr|Rs|Rp)\.?|zł|Kč|Ft|lei|RM|TL|円|元)"
 _SPACES = r" \x{a0}\x{202f}\x{2009}"
 _APOSTROPHES = r"'\x{2019}"
 _GAP = f"[{_SPACES}]*"

@@ -1,6 +1,6 @@
 """Decide how each file writes a column of numbers, and how many digits they need."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from cubemine.sql import Engine, listed, literal, steps
@@ -8,10 +8,10 @@ from cubemine.sql.errors import LoadError
 from cubemine.warehouse.spelling import number_forms as forms
 from cubemine.warehouse.spelling.habits import unanimous
 from cubemine.warehouse.spelling.spelling import Column, Spelling
+from cubemine.warehouse.spelling.units import CURRENCY, PERCENT, currencies, unit_of
 
 _SQL = steps("spelling")
 _MARKS = ".,"
-PERCENT = "%"
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,8 @@ class _Fit:
     scale: int = 0
     clean: bool = False
     extras: str = ""
-    currencies: str = ""
+    signs: Sequence[str] = ()
+    """Of currencies."""
     has_plain: bool = False
     """Whether a number other than zero has no percent sign."""
 
@@ -88,7 +89,7 @@ class NumberCensus:
                 bare=forms.matches("text", forms.bare(mark)),
                 size=forms.unsigned("text", mark, exponent=True, percent=True),
                 has_exponent=forms.has_exponent("text"),
-                currency=literal(forms.CURRENCY),
+                currency=literal(CURRENCY),
             )
             for file, values, has_marks, has_codes, *fit in self._engine.rows(step):
                 found.setdefault(file, {})[mark] = _Fit(*fit)
@@ -108,7 +109,7 @@ class NumberCensus:
             fit = file.fits[mark or "."]
             self._check_units(number, fit)
             delimiter = column.delimiter_of(number) if mark else None
-            unit = PERCENT if "percent" in fit.extras else fit.currencies
+            unit = PERCENT if "percent" in fit.extras else unit_of(min(fit.signs, default=""))
             found[number] = Spelling(
                 "number", fit.extras, fit.digits, fit.scale, fit.clean, mark, delimiter, unit
             )
@@ -144,10 +145,10 @@ class NumberCensus:
         )
 
     def _check_units(self, file: int, fit: _Fit) -> None:
-        if " and " in fit.currencies:
+        if len(mixed := currencies(fit.signs)) > 1:
             raise LoadError(
                 f"{self._column.files[file]}: column {self._column.name!r} mixes "
-                f"{fit.currencies}, which cannot be added up. "
+                f"{' and '.join(mixed)}, which cannot be added up. "
                 "Export it in one currency, or convert it under `columns`."
             )
         if fit.has_plain and "percent" in fit.extras:

@@ -14,7 +14,8 @@ from cubemine.warehouse.etl.stored.staging import repeated_name
 from cubemine.warehouse.model import Source, fingerprint, model_error
 from cubemine.warehouse.sources.parts import folded
 from cubemine.warehouse.spelling import Column, Kind, Spelling, as_id, decide, read_by_file
-from cubemine.warehouse.spelling.numbers import PERCENT, refuse_plain_numbers
+from cubemine.warehouse.spelling.numbers import refuse_plain_numbers
+from cubemine.warehouse.spelling.units import PERCENT
 from cubemine.warehouse.star import FILE, LINE
 
 

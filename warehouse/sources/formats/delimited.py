@@ -46,7 +46,7 @@ def read_delimited(stream: Stream, source: Source) -> Part:
                 habits=str(habits),
                 skipped=blank_lines + len(layout.titles),
             )
-            return without_non_rows(part, layout.titles)
+            return without_non_rows(part, layout.titles, source)
         blank_lines += _count_lines(text)
     return Part("", (), iter(()), skipped=blank_lines)
 

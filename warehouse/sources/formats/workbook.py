@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cubemine.sql.errors import LoadError
+from cubemine.warehouse.model import Source
 from cubemine.warehouse.sources import cells, limits
 from cubemine.warehouse.sources.arrow_text import as_text
 from cubemine.warehouse.sources.formats.choosing import Candidate, default_names, named
@@ -49,17 +50,17 @@ def check_workbook_size(archive: zipfile.ZipFile, packed: int, shown: str) -> No
                 )
 
 
-def read_workbook(content: bytes, shown: str, sheet: str | None, *, every: bool) -> Iterator[Part]:
+def read_workbook(content: bytes, shown: str, source: Source, *, every: bool) -> Iterator[Part]:
     try:
         book = fastexcel.read_excel(content)
-        names = named(book.sheet_names, sheet, shown) if sheet else book.sheet_names
+        names = named(book.sheet_names, source.sheet, shown) if source.sheet else book.sheet_names
         sheets = {name: _Sheet(book, name, shown) for name in names}
-        if not sheet:
+        if not source.sheet:
             candidates = [each.candidate for each in sheets.values()]
             visible = [each.name for each in candidates if each.header and not each.hidden]
             names = visible if every else default_names(candidates, shown)
         for name in names:
-            yield sheets.pop(name).part()
+            yield sheets.pop(name).part(source)
     except fastexcel.FastExcelError as error:
         raise LoadError(
             f"Cannot read {shown} as a workbook: {str(error).splitlines()[0]}. "
@@ -83,7 +84,7 @@ class _Sheet:
         header = () if self._header_row is None else self._head[self._header_row]
         self.candidate = Candidate(name, header, loaded.height, hidden=loaded.visible != "visible")
 
-    def part(self) -> Part:
+    def part(self, source: Source) -> Part:
         if self._header_row is None:
             return Part(self._name, (), iter(()))
         start = self._header_row + 1
@@ -99,7 +100,7 @@ class _Sheet:
             habits=str(Habits.of("", self._head[start:])),
             skipped=self._header_row,
         )
-        return without_non_rows(part, self._head[: self._header_row])
+        return without_non_rows(part, self._head[: self._header_row], source)
 
     def _load_as(self, dtype: fastexcel.DType) -> pa.RecordBatch:
         return self._book.load_sheet(self._name, header_row=None, skip_rows=0, dtypes=dtype).to_arrow()

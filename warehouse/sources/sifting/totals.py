@@ -1,271 +1,249 @@
 """Tell total and subtotal rows from real ones, such as a sale to a customer called Total Wine.
 
-A label alone is seldom enough. The row must also lack what real rows have, or add up.
+A label alone is never enough. The row must also lack what real rows have, or add up.
 """
 
-import bisect
-import itertools
-import re
 from collections.abc import Sequence
-from decimal import Decimal
-from functools import reduce
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property, reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cubemine.warehouse.sources import cells
+from cubemine.warehouse.sources.sifting.labels import (
+    Label,
+    is_filler,
+    label_in,
+    labelled_positions,
+    may_be_labels,
+)
 from cubemine.warehouse.sources.sifting.layout import Row, is_value
+from cubemine.warehouse.sources.sifting.sums import Stated, Sums, is_amount
 
-_STEMS = ("tota", "sum", "somm", "gesamt", "ergebnis")
-_STEM = re.compile("|".join(_STEMS), re.IGNORECASE)
-_TOTAL = r"totals?|totale[ns]?|totaal|totalt|totaux|sum|summe|summa|suma|somme|gesamt|insgesamt|ergebnis"
-_SURELY = (
-    r"(?:grand|sub|sous|overall|report|page)[- ]?(?:totals?|totale|totaal)|total g[eé]n[eé]ral|total geral"
-    r"|(?:gesamt|zwischen|end)(?:summe|ergebnis)|gesamtbetrag|eindtotaal|totale complessivo"
-)
-_SURE_LABEL = re.compile(rf"\W*(?:{_SURELY})\W*", re.IGNORECASE)
-_BARE_LABEL = re.compile(rf"\W*(?:{_TOTAL})\W*", re.IGNORECASE)
-_LONGER_LABEL = re.compile(
-    rf"\W*(?:{_SURELY}|{_TOTAL})\W+(?:for |of )?(?P<after>.+?)\W*"
-    rf"|(?P<before>.+?)\W+(?:{_SURELY}|{_TOTAL})\W*",
-    re.IGNORECASE,
-)
-_MAYBE_LABEL = rf"^\W*(?:{_SURELY}|{_TOTAL})(?:\W|$)|\W(?:{_SURELY}|{_TOTAL})\W*$"
-_AMOUNT = re.compile(r"(?:[A-Z]{3}|[^\w/:])*+\d(?:[\d.,' \u00a0\u202f]*)(?:[A-Z]{3}|[^\w/:])*")
-_DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d+")
-_FILLER = re.compile(rf"[-*.\u2013\u2014]+|\(?(?:all|alle|tous|todos|{_TOTAL})\)?", re.IGNORECASE)
 _PROFILED_ROWS = 30
-_ROUNDING = Decimal("0.01")
-"""The share by which a total may differ from the sum of rows that were rounded."""
+_FOOTER_ROWS = 20
 
 
-def _is_amount(cell: str) -> bool:
-    return _AMOUNT.fullmatch(cell) is not None and not _DOTTED_DATE.match(cell)
+class Verdict(Enum):
+    ROW = auto()
+    SKIP = auto()
+    DOUBT = auto()
 
 
-def _amount(cell: str | None, mark: str) -> Decimal:
-    """Roughly read, as the column's spelling is not yet known."""
-    digits = re.sub(rf"[^0-9{mark}]", "", cell or "").replace(",", ".")
-    if not cell or digits.count(".") > 1 or not digits.strip("."):
-        return Decimal(0)
-    return -Decimal(digits) if "-" in cell or "(" in cell else Decimal(digits)
+@dataclass(frozen=True)
+class _Labelled:
+    """A row whose cell `at` reads like the label of a total."""
+
+    position: int
+    row: Row
+    at: int
+    label: Label
+    gaps: list[int]
+    """Its empty cells where other rows have dates or names."""
+    amounts: Stated
+    is_broken: bool
+
+    @property
+    def name(self) -> tuple[int, str]:
+        return self.at, self.row[self.at]
+
+    @property
+    def shape(self) -> tuple[object, ...]:
+        return self.at, self.label.kind, *map(bool, self.row)
+
+    @property
+    def leads(self) -> bool:
+        return not any(self.row[: self.at])
+
+    @cached_property
+    def has_words(self) -> bool:
+        return any(cell and at != self.at and not is_amount(cell) for at, cell in enumerate(self.row))
 
 
 class Totals:
     """Judges one table's rows, in order, a batch at a time."""
 
     def __init__(self) -> None:
-        self.found = False
-        self._columns: Sequence[pa.Array] = ()
-        self._earlier: Sequence[pa.Array] = ()
-        """The batch before, where a subtotal's rows may begin."""
-        self._is_whole = True
-        self._skipped: list[int] = []
-        """Positions count from the batch's first row, so those in the batch before are negative."""
-        self._last_total: int | None = None
-        self._running: dict[tuple[int, str], list[Decimal]] = {}
-        self._optional: dict[tuple[int, int], set[int]] = {}
+        self.sums = Sums()
         self._shapes: set[tuple[object, ...]] = set()
-        self._kinds: list[str] = []
+        """Of the labelled totals so far."""
         self._names: set[tuple[int, str]] = set()
         """Labels that real rows have had, by column."""
+        self._optional: dict[tuple[int, int], set[int]] = {}
 
-    def begin(self, columns: Sequence[pa.Array]) -> None:
-        shift = len(self._columns[0]) if self._columns else 0
-        self._is_whole = not self._earlier
-        self._earlier, self._columns = self._columns, columns
-        self._skipped = [position - shift for position in self._skipped if position >= 0]
-        self._last_total = None if self._last_total is None else self._last_total - shift
-        self._running, self._optional = {}, {}
+    @property
+    def found(self) -> bool:
+        return self.sums.last_total is not None
 
-    def skip(self, position: int) -> None:
-        self._skipped.append(position)
+    @property
+    def _columns(self) -> Sequence[pa.Array]:
+        return self.sums.columns
+
+    @cached_property
+    def _kinds(self) -> list[str]:
+        """What each column usually holds: amounts, dates, words, or nothing."""
+        heads = [column[:_PROFILED_ROWS].to_pylist() for column in self.sums.earlier or self._columns]
+        rows = [row for row in zip(*heads, strict=True) if any(row)]
+        rows = [row for row in rows if not any(map(label_in, row))] or rows
+        return [_usual_kind([row[at] for row in rows]) for at in range(len(heads))]
+
+    def _holding(self, *kinds: str) -> list[int]:
+        return [at for at, kind in enumerate(self._kinds) if kind in kinds]
+
+    @cached_property
+    def _described(self) -> list[int]:
+        """The columns that say what a real row is about."""
+        return self._holding("date", "words")
+
+    def begin(self, columns: Sequence[pa.Array], *, is_last: bool) -> None:
+        self.sums.begin(columns, is_last=is_last)
+        self._optional = {}
 
     def suspects(self) -> set[int]:
-        found: set[int] = set()
-        for column in self._columns:
-            text = cells.text_of(column).lower()
-            if any(stem.encode() in text for stem in _STEMS):
-                found.update(
-                    cells.positions(pc.match_substring_regex(column, _MAYBE_LABEL, ignore_case=True))
-                )
+        found = {position for column in self._columns for position in labelled_positions(column)}
         # A total without a label has only amounts, so one full column of anything else rules it out.
         full = (column[0].as_py() for column in self._columns if not column.null_count)
-        if all(map(_is_amount, full)) and (described := self._described()):
-            found.update(cells.positions(reduce(pc.and_, [self._columns[at].is_null() for at in described])))
+        if all(map(is_amount, full)) and self._described:
+            found.update(cells.positions(self._rows_with(empty=self._described)))
         return found
+
+    def _rows_with(self, *, empty: Sequence[int], filled: Sequence[int] = ()) -> pa.Array:
+        marks = [self._columns[at].is_null() for at in empty] + [
+            self._columns[at].is_valid() for at in filled
+        ]
+        return reduce(pc.and_, marks)
 
     def is_units(self, row: Row) -> bool:
         """Whether a row only says what the numbers below it are measured in."""
-        kinds = {self._kind(at) for at, cell in enumerate(row) if cell}
+        kinds = {kind for kind, cell in zip(self._kinds, row, strict=True) if cell}
         is_bare = not any(map(str.isdigit, "".join(row))) and not all(row)
-        return is_bare and bool(self._described()) and "amount" in kinds and kinds <= {"amount", "date"}
+        return is_bare and bool(self._described) and "amount" in kinds and kinds <= {"amount", "date"}
 
-    def _kind(self, at: int) -> str:
-        """What a column usually holds: amounts, dates, words, or nothing."""
-        if not self._kinds:
-            heads = [column[:_PROFILED_ROWS].to_pylist() for column in self._earlier or self._columns]
-            rows = [row for row in zip(*heads, strict=True) if any(row)]
-            rows = [row for row in rows if not any(cell and _label(cell) for cell in row)] or rows
-            self._kinds = [_usual_kind([row[each] for row in rows]) for each in range(len(heads))]
-        return self._kinds[at]
-
-    def _described(self) -> list[int]:
-        """The columns that say what a real row is about."""
-        return [at for at in range(len(self._columns)) if self._kind(at) in ("date", "words")]
-
-    def is_total(self, position: int, row: Row, is_broken: bool) -> bool:
-        labels = [(at, label) for at, cell in enumerate(row) if cell and (label := _label(cell))]
-        gaps = [at for at in self._described() if not row[at]] if labels or not all(row) else []
-        if labels:
-            verdict = self._is_labelled_total(position, row, *labels[0], gaps, is_broken)
+    def judge(self, position: int, row: Row, is_broken: bool) -> Verdict:
+        at, label = next(((at, label) for at, cell in enumerate(row) if (label := label_in(cell))), (0, None))
+        gaps = [each for each in self._described if not row[each]]
+        # A number before the label is an id, which may be the sum of those above by chance.
+        amounts = {each: row[each] for each in self._holding("amount") if each >= at and is_amount(row[each])}
+        if label:
+            labelled = _Labelled(position, row, at, label, gaps, amounts, is_broken)
+            verdict = self._judge_labelled(labelled)
+            if verdict is Verdict.SKIP:
+                self._shapes.add(labelled.shape)
+            elif verdict is Verdict.ROW and not self.found:
+                self._names.add(labelled.name)
         else:
-            bare = bool(gaps) and gaps == self._described() and not is_broken
-            verdict = (
-                bare
-                and self._adds_up(position, row, is_suspect=True, least_rows=2)
-                and (not self._has_likes(row, gaps) or self._adds_up(position, row, is_suspect=False))
-            )
-        if verdict:
-            self.found, self._last_total = True, position
+            is_bare = bool(gaps) and gaps == self._described and not is_broken
+            verdict = Verdict.SKIP if is_bare and self._is_bare_total(position, amounts) else Verdict.ROW
+        if verdict is Verdict.SKIP:
+            self.sums.last_total = position
         return verdict
 
-    def _is_labelled_total(
-        self, position: int, row: Row, at: int, label: re.Match[str], gaps: list[int], is_broken: bool
-    ) -> bool:
-        has_words = any(cell and each != at and not _is_amount(cell) for each, cell in enumerate(row))
-        # Among codes such as 1001 or WIN-001, SUM-002 is one more.
-        is_code = label.re is _LONGER_LABEL and (" " not in row[at] or _is_amount(row[at]))
-        is_misplaced = self._kind(at) == "date" or (self._kind(at) == "amount" and not is_code)
-        if is_misplaced and (gaps or not has_words):
-            return True
-        if label.re is _SURE_LABEL:
-            return (
-                is_misplaced or is_broken or bool(gaps) or self._is_full_total(position, row, at, has_words)
-            )
-        if not gaps and (at, row[at]) in self._names:
-            return False
-        leads, rows_below = not any(row[:at]), len(self._columns[0]) - 1 - position
-        only_amounts = not has_words and any(map(_is_amount, row[at + 1 :]))
-        if label.re is _BARE_LABEL:
-            is_likely = True
-            is_evident = len(gaps) >= (1 if leads else 2) or (leads and not rows_below)
-        else:
-            is_likely = self._names_a_group(position, label["after"] or label["before"])
-            lacks_enough = bool(gaps) if is_likely else len(gaps) >= 2 and rows_below < 3
-            is_evident = leads and not is_broken and lacks_enough
-        # Once one subtotal has added up, others of its shape need not.
-        shape = (at, label.re, tuple(map(bool, row)))
-        is_suspect = is_likely and bool(gaps)
-        # A number before the label is an id, which may be the sum of those above by chance.
-        stated = [""] * at + list(row[at:])
-        if only_amounts and is_evident:
-            is_last_total = label.re is _BARE_LABEL and leads and not rows_below
-            if is_last_total or not self._are_usual(gaps, row, at):
-                return True
-            return self._adds_up(position, stated, is_suspect=True, slack=_ROUNDING)
-        if is_suspect and shape in self._shapes:
-            return True
-        is_echo = label.re is _BARE_LABEL and self._echoes_a_lone_row(position, row, at)
-        if is_echo or ((is_likely or gaps) and self._adds_up(position, stated, is_suspect=is_suspect)):
-            self._shapes.add(shape)
-            return True
-        if not self.found:
-            self._names.add((at, row[at]))
-        return False
+    def _is_bare_total(self, position: int, amounts: Stated) -> bool:
+        """Where real rows too may have every number and nothing else, one sum may be chance."""
+        numbers = self._holding("amount")
+        has_likes = (
+            list(amounts) == numbers
+            and not self._holding("date")
+            and self._rows_with(empty=self._described, filled=numbers).true_count > 1
+        )
+        if has_likes:
+            return self.sums.surely_add_up(position, amounts)
+        return self.sums.any_adds_up(position, amounts, alone=False)
 
-    def _are_usual(self, gaps: list[int], row: Row, at: int) -> bool:
-        """Whether rows without a label leave these cells empty too."""
-        amount = max(each for each, cell in enumerate(row) if cell)
-        if (at, amount) not in self._optional:
-            labelled = pc.match_substring_regex(self._columns[at], _MAYBE_LABEL, ignore_case=True)
-            real = pc.and_(pc.invert(labelled), self._columns[amount].is_valid())
-            self._optional[at, amount] = {
-                each for each in self._described() if self._columns[each].filter(real).null_count
+    def _judge_labelled(self, each: _Labelled) -> Verdict:
+        if self._is_misplaced(each) and (each.gaps or not each.has_words or each.label.kind == "sure"):
+            return Verdict.SKIP
+        if each.name in self._names and len(each.gaps) < 2:
+            is_closing = each.amounts and not each.has_words and self._is_last(each)
+            adds_up = is_closing and self.sums.any_adds_up(each.position, each.amounts, alone=False)
+            return Verdict.SKIP if adds_up else Verdict.ROW
+        verdict = self._judge_sure(each) if each.label.kind == "sure" else self._judge_unsure(each)
+        if verdict is Verdict.ROW and each.shape in self._shapes and self._is_likely(each):
+            # Either this total is off, or its like added up by chance.
+            return Verdict.SKIP if self._lacks_something(each) else Verdict.DOUBT
+        return verdict
+
+    def _judge_sure(self, each: _Labelled) -> Verdict:
+        """A row that lacks nothing may still be the sale of something called Grand Total."""
+        if each.is_broken or any(map(is_filler, each.row)) or self._lacks_something(each):
+            return Verdict.SKIP
+        if self.sums.any_adds_up(each.position, each.amounts, loosely=True):
+            return Verdict.SKIP
+        is_bare = each.leads and not each.has_words
+        return Verdict.DOUBT if is_bare or each.gaps or self.found else Verdict.ROW
+
+    def _judge_unsure(self, each: _Labelled) -> Verdict:
+        position, amounts, is_likely = each.position, each.amounts, self._is_likely(each)
+        if amounts and not each.has_words and self._is_placed_like_a_total(each):
+            if self._lacks_something(each) or self.sums.any_adds_up(position, amounts, loosely=True):
+                return Verdict.SKIP
+            return Verdict.DOUBT if each.label.kind == "plain" and self._is_last(each) else Verdict.ROW
+        if is_likely and each.gaps:
+            return Verdict.SKIP if self.sums.any_adds_up(position, amounts) else Verdict.ROW
+        if self._echoes_a_lone_row(each) or (
+            (is_likely or each.gaps) and self.sums.surely_add_up(position, amounts)
+        ):
+            return Verdict.SKIP
+        return (
+            Verdict.DOUBT
+            if is_likely and self.sums.any_adds_up(position, amounts, alone=False)
+            else Verdict.ROW
+        )
+
+    def _is_misplaced(self, each: _Labelled) -> bool:
+        """Whether the label stands where a date or a number belongs. Among codes, SUM-002 is one more."""
+        cell, kind = each.row[each.at], self._kinds[each.at]
+        is_code = each.label.kind == "group" and (" " not in cell or is_amount(cell))
+        return kind == "date" or (kind == "amount" and not is_code)
+
+    def _is_likely(self, each: _Labelled) -> bool:
+        """`West Total` is a likely label only below a row of West."""
+        columns, above = (self._columns, each.position - 1) if each.position else (self.sums.earlier, -1)
+        group = each.label.group.casefold()
+        return not group or any(str(column[above].as_py()).casefold().startswith(group) for column in columns)
+
+    def _is_placed_like_a_total(self, each: _Labelled) -> bool:
+        gaps = len(each.gaps)
+        if each.label.kind == "plain":
+            return gaps >= 2 or (each.leads and (gaps > 0 or self._is_last(each)))
+        lacks_enough = gaps > 0 if self._is_likely(each) else gaps >= 2 and self._rows_below(each) < 3
+        return each.leads and not each.is_broken and lacks_enough
+
+    def _rows_below(self, each: _Labelled) -> int:
+        return len(self._columns[0]) - 1 - each.position
+
+    def _is_last(self, each: _Labelled) -> bool:
+        """Whether no more than blank lines and notes follow."""
+        below = self._columns[max(each.amounts)][each.position + 1 :]
+        return len(below) <= _FOOTER_ROWS and below.null_count == len(below)
+
+    def _lacks_something(self, each: _Labelled) -> bool:
+        """Whether a cell is empty that every row without a label fills."""
+        empty = [at for at in self._holding("date", "words", "amount") if not each.row[at]]
+        last = max(at for at, cell in enumerate(each.row) if cell)
+        if empty and (each.at, last) not in self._optional:
+            real = pc.and_(pc.invert(may_be_labels(self._columns[each.at])), self._columns[last].is_valid())
+            self._optional[each.at, last] = {
+                at for at, column in enumerate(self._columns) if column.filter(real).null_count
             }
-        return self._optional[at, amount].issuperset(gaps)
+        return any(at not in self._optional[each.at, last] for at in empty)
 
-    def _has_likes(self, row: Row, gaps: list[int]) -> bool:
-        """Whether a row has every number, and others lack just what it does. One sum may then be chance."""
-        numbers = [at for at in range(len(row)) if self._kind(at) == "amount"]
-        if not all(row[at] for at in numbers) or any(self._kind(at) == "date" for at in gaps):
-            return False
-        alike = [self._columns[at].is_null() for at in gaps] + [
-            self._columns[at].is_valid() for at in numbers
-        ]
-        return bool(reduce(pc.and_, alike).true_count > 1)
-
-    def _is_full_total(self, position: int, row: Row, at: int, has_words: bool) -> bool:
-        """A row that lacks nothing may be the sale of something called Grand Total."""
-        is_bare = not (has_words or any(row[:at]))
-        if self.found or is_bare or any(map(_FILLER.fullmatch, row)):
-            return True
-        return self._adds_up(position, [""] * at + list(row[at:]), is_suspect=True, slack=_ROUNDING)
-
-    def _echoes_a_lone_row(self, position: int, row: Row, at: int) -> bool:
+    def _echoes_a_lone_row(self, each: _Labelled) -> bool:
         """The subtotal of a group of one row repeats that row, but for its label."""
-        if position < 1 or not (self._last_total == position - 2 or (position == 1 and not self._earlier)):
+        position = each.position
+        follows_one_row = self.sums.last_total == position - 2 or (position == 1 and not self.sums.earlier)
+        if each.label.kind != "plain" or position < 1 or not follows_one_row:
             return False
         above = [column[position - 1].as_py() for column in self._columns]
-        return [each for each, cell in enumerate(row) if cell and cell != above[each]] == [at]
-
-    def _names_a_group(self, position: int, name: str) -> bool:
-        """Whether the row above belongs to the group in a label such as `West Total`."""
-        columns, above = (self._columns, position - 1) if position else (self._earlier, -1)
-        return any(str(column[above].as_py()).casefold().startswith(name.casefold()) for column in columns)
-
-    def _adds_up(
-        self, position: int, row: Row, *, is_suspect: bool, least_rows: int = 1, slack: Decimal = Decimal(0)
-    ) -> bool:
-        """Whether amounts are the sums of those above, since the last total or since the top.
-
-        For a row that is suspect already, one such amount is enough, and so is a group of one row.
-        """
-        top = -len(self._earlier[0]) if self._earlier else 0
-        starts = {top, max(top, top if self._last_total is None else self._last_total + 1)}
-        amounts = [at for at, cell in enumerate(row) if _is_amount(cell) and self._kind(at) == "amount"]
-        for start, mark in itertools.product(starts, ".,"):
-            skipped = len(self._skipped) - bisect.bisect_left(self._skipped, start)
-            rows = position - start - skipped
-            if rows < (least_rows if is_suspect else 2):
-                continue
-            sums = {at for at in amounts if self._is_sum(at, mark, start, position, row[at], top, slack)}
-            repeats = {
-                at for at in amounts if position and self._columns[at][position - 1].as_py() == row[at]
-            }
-            if sums and ((is_suspect and rows > 1) or sums | repeats == set(amounts)):
-                return True
-        return False
-
-    def _is_sum(self, at: int, mark: str, start: int, end: int, cell: str, top: int, slack: Decimal) -> bool:
-        if (at, mark) not in self._running:
-            column = [
-                *(self._earlier[at].to_pylist() if self._earlier else ()),
-                *self._columns[at].to_pylist(),
-            ]
-            amounts = (_amount(each, mark) for each in column)
-            self._running[at, mark] = list(itertools.accumulate(amounts, initial=Decimal(0)))
-        running = self._running[at, mark]
-        total = running[end - top] - running[start - top]
-        for position in self._skipped[bisect.bisect_left(self._skipped, start) :]:
-            total -= running[position - top + 1] - running[position - top]
-        stated = _amount(cell, mark)
-        if start == top and not self._is_whole:
-            # The top of the table is out of reach, but no real row exceeds a whole batch of others.
-            return 0 < total <= stated
-        return stated != 0 and abs(total - stated) <= Decimal("0.005") + slack * abs(stated)
-
-
-def _label(cell: str) -> re.Match[str] | None:
-    if len(cell) > 100 or not _STEM.search(cell):
-        return None
-    return _SURE_LABEL.fullmatch(cell) or _BARE_LABEL.fullmatch(cell) or _LONGER_LABEL.fullmatch(cell)
+        return [at for at, cell in enumerate(each.row) if cell and cell != above[at]] == [each.at]
 
 
 def _usual_kind(column: Sequence[str | None]) -> str:
     filled = [cell for cell in column if cell]
     if 2 * len(filled) <= len(column):
         return "empty"
-    if 2 * sum(map(_is_amount, filled)) > len(filled):
+    if 2 * sum(map(is_amount, filled)) > len(filled):
         return "amount"
     return "date" if 2 * sum(map(is_value, filled)) > len(filled) else "words"
