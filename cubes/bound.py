@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Self
 
 from sqlglot import exp
 
@@ -13,15 +13,7 @@ from cubemine.cubes.compiler.scans import FACT, Scan
 from cubemine.cubes.filters import BoundFilter, Filter, bind_filters
 from cubemine.cubes.levels import Level, Levels
 from cubemine.cubes.lookup import Lookup
-from cubemine.sql.errors import QueryError
 from cubemine.warehouse.access import Snapshot
-
-
-def paging(limit: int | None, offset: int) -> str:
-    for number in (limit or 0, offset):
-        if not (hasattr(number, "__index__") and 0 <= number < 2**62):
-            raise QueryError(f"{number!r} is not a count of rows. Give a whole number from 0.")
-    return f"LIMIT {'ALL' if limit is None else int(limit)} OFFSET {int(offset)}"
 
 
 class BoundCube:
@@ -75,13 +67,6 @@ class BoundCube:
         """
         compilation = Compilation(self.slice)
         return compilation.steps.before(compilation.cells(levels, measures)).sql(trees.DIALECT, copy=False)
-
-    def first_rows(self, query: str, limit: int | None) -> tuple[list[tuple[Any, ...]], int]:
-        """Some of a sorted query's rows and the count of all, without fetching those that are left out."""
-        if limit is None:
-            rows = self.engine.rows(query)
-            return rows, len(rows)
-        return self.engine.page(query, paging(limit, 0))
 
     def members(self, level: Level) -> str:
         """Each member's `code`, then `name_N` and `id_N` for the Nth level of `level.path`."""

@@ -3,21 +3,26 @@
 import re
 from dataclasses import replace
 
-from cubemine.cubes.bound import BoundCube, paging
+from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.levels import Level, finest, with_paths
 from cubemine.cubes.results import FetchedResult, Result, Rows
+from cubemine.cubes.results.result import ArrowRows
+from cubemine.cubes.results.rows import row_count
 from cubemine.sql import literal, quote, steps
+from cubemine.sql.steps import Step
 from cubemine.warehouse import star
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.star import FILE, LINE
 
 _SQL = steps("members")
+_MOST_PYTHON_ROWS = 10_000
+"""For more, Arrow repays the time that it takes to import."""
 
 
 def list_members(
     bound: BoundCube, level: Level, search: str | None, limit: int | None, offset: int
 ) -> Result:
-    """Each member's path, and its `key` where a key can differ from a name."""
+    """Each member's path, and its `key` if any key differs from its name."""
     if level.is_time or any(each.level not in level.path for each in bound.filters):
         codes = bound.cells({"code": level}, {})
     else:
@@ -33,21 +38,17 @@ def list_members(
         "found_members",
         _SQL["found_members"].fill(members=members, codes=codes, found=found if search else "true"),
     )
+    columns = {each.field: f"name_{place}" for place, each in enumerate(level.path)}
+    if bound.engine.value(_SQL["has_own_keys"].fill(members=members, name=texts[0], key=texts[1])):
+        columns[f"{level.field}.key"] = texts[1]
+    by_path = ", ".join(f"name_{place}, id_{place}" for place in range(depth + 1))
     step = _SQL["listed_members"].fill(
-        names=", ".join(f"name_{place}" for place in range(depth + 1)),
-        key=f"id_{depth}",
+        columns=", ".join(columns.values()),
         members=members,
-        paging=paging(limit, offset),
-        order="code"
-        if level.is_time
-        else ", ".join(f"name_{place}, id_{place}" for place in range(depth + 1)),
+        paging=_paging(limit, offset),
+        order="code" if level.is_time else by_path,
     )
-    values = bound.engine.rows(step)
-    fields = tuple(each.field for each in level.path)
-    rows = Rows((*fields, f"{level.field}.key"), values, count)
-    if all(row[-1] == row[-2] for row in values):
-        rows = replace(rows, columns=fields, values=[row[:-1] for row in values])
-    return FetchedResult(rows)
+    return _held(bound, step, Rows(tuple(columns), [], count), min(count, limit or count))
 
 
 def list_facts(bound: BoundCube, limit: int | None, offset: int, *, source: bool) -> Result:
@@ -63,10 +64,11 @@ def list_facts(bound: BoundCube, limit: int | None, offset: int, *, source: bool
     codes = {f"{level.field}__code": level for level in levels}
     order = ", ".join(quote("fact", name) for name in [*(moments[:2] if fact.has_time else []), FILE, LINE])
     chosen = bound.facts({**{name: name for name in stored}, **codes})
-    bound.engine.keep(
-        "chosen_facts", _SQL["chosen_facts"].fill(facts=chosen, order=order, paging=paging(limit, offset))
+    listed = bound.engine.keep(
+        "chosen_facts", _SQL["chosen_facts"].fill(facts=chosen, order=order, paging=_paging(limit, offset))
     )
-    count = bound.engine.value(_SQL["fact_count"].fill(facts=bound.facts({FILE: FILE})))
+    counting = _SQL["fact_count"].fill(facts=bound.facts({FILE: FILE}))
+    count = listed if limit is None and not offset else bound.engine.value(counting)
     columns, joins = _source_columns(bound) if source else _star_columns(bound, dates, levels)
     origin, origin_joins = origin_columns(bound, "fact")
     columns, joins = columns + origin, joins + origin_joins
@@ -76,7 +78,17 @@ def list_facts(bound: BoundCube, limit: int | None, offset: int, *, source: bool
     # As a subquery, its columns all get names of their own.
     formats = tuple(map(_as_stored, bound.engine.types(f"SELECT * FROM ({step})").values()))
     names = _distinct([name for name, _ in columns])
-    return FetchedResult(Rows(names, bound.engine.rows(step), count, formats=formats))
+    return _held(bound, step, Rows(names, [], count, formats=formats), listed)
+
+
+def _paging(limit: int | None, offset: int) -> str:
+    return f"LIMIT {'ALL' if limit is None else row_count(limit)} OFFSET {row_count(offset)}"
+
+
+def _held(bound: BoundCube, step: Step, heading: Rows, size: int) -> Result:
+    if size > _MOST_PYTHON_ROWS:
+        return ArrowRows.of(bound.engine.arrow(step), heading)
+    return FetchedResult(replace(heading, values=bound.engine.rows(step)))
 
 
 def _as_stored(kind: str) -> str | None:

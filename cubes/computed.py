@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.compiler.statement import Statement
 from cubemine.cubes.levels import Level
-from cubemine.cubes.results import FetchedResult, Result, Rows, TableResult
-from cubemine.cubes.results.result import with_whole_numbers
+from cubemine.cubes.results import FetchedResult, Result, Rows
+from cubemine.cubes.results.result import ArrowRows
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.periods import Calendar
 from cubemine.warehouse.star import StoredFact
@@ -26,26 +27,22 @@ MOST_ROWS_DRAWN_FROM = 2_000_000
 @dataclass(frozen=True, repr=False, eq=False)
 class ComputedView(Result):
     answer: Result
-    formats: tuple[str | None, ...]
+    cells: Callable[[], Rows]
+    """What is drawn: a column for each of `levels`, and then the measures. A pivot's has no totals."""
+    levels: Sequence[Level]
     calendar: Calendar
     fact: StoredFact
-    levels: Sequence[Level]
-    cells: Callable[[], Rows] | None = None
-    """For a pivot, its cells as rows, without the totals."""
 
     def to_arrow(self) -> pa.Table:
         return self.answer.to_arrow()
 
     def fetch(self, limit: int | None = None) -> Rows:
-        rows = self.answer.fetch(limit)
-        return replace(
-            rows, formats=self.formats, label_count=rows.label_count if self.cells else len(self.levels)
-        )
+        return self.answer.fetch(limit)
 
     def chart(self) -> Spec:
         from cubemine.cubes.charts import view_chart
 
-        rows = self.cells() if self.cells else self.fetch(MOST_ROWS_DRAWN_FROM)
+        rows = self.cells()
         if rows.count > MOST_ROWS_DRAWN_FROM:
             raise QueryError(
                 f"{rows.count:,} rows are too many to draw. Use a coarser level, a filter or `top`."
@@ -53,28 +50,24 @@ class ComputedView(Result):
         return view_chart(self.calendar, self.levels, rows, self.fact)
 
 
-def table_of(bound: BoundCube, statement: Statement) -> pa.Table:
-    return with_whole_numbers(bound.engine.arrow(statement.sql).rename_columns(statement.columns))
+def heading_of(statement: Statement) -> Rows:
+    """All that is known of a statement's rows before it runs."""
+    levels = len(statement.levels)
+    return Rows(statement.columns, [], 0, statement.notes, statement.formats, label_count=levels)
 
 
-def rows_of(bound: BoundCube, statement: Statement, limit: int | None) -> Rows:
-    values, count = bound.first_rows(statement.sql, limit)
-    return Rows(
-        statement.columns,
-        values,
-        count,
-        statement.notes,
-        statement.formats,
-        label_count=len(statement.levels),
-    )
+def rows_of(bound: BoundCube, statement: Statement) -> Rows:
+    values = bound.engine.rows(statement.sql)
+    if not (statement.is_counted and values):
+        return replace(heading_of(statement), values=values, count=len(values))
+    return replace(heading_of(statement), values=[row[:-1] for row in values], count=values[0][-1])
 
 
-def computed_view(
-    bound: BoundCube, statement: Statement, *, typed: bool = False, limit: int | None = None
-) -> ComputedView:
+def computed_view(bound: BoundCube, statement: Statement, *, typed: bool = False) -> ComputedView:
     answer = (
-        TableResult(table_of(bound, statement), statement.notes)
+        ArrowRows.of(bound.engine.arrow(statement.sql), heading_of(statement))
         if typed
-        else FetchedResult(rows_of(bound, statement, limit))
+        else FetchedResult(rows_of(bound, statement))
     )
-    return ComputedView(answer, statement.formats, bound.star.calendar, bound.fact, statement.levels)
+    cells = partial(answer.fetch, MOST_ROWS_DRAWN_FROM)
+    return ComputedView(answer, cells, statement.levels, bound.star.calendar, bound.fact)

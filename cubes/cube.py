@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 from cubemine.cubes import drilling
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.compiler.statement import Statement, Top, View, compile_view
-from cubemine.cubes.computed import MOST_ROWS_DRAWN_FROM, computed_view, rows_of, table_of
+from cubemine.cubes.computed import MOST_ROWS_DRAWN_FROM, computed_view, rows_of
 from cubemine.cubes.filters import Filter
 from cubemine.cubes.formulas.checks import blaming_formulas
 from cubemine.cubes.formulas.parsing import named_formula, plain_measures
 from cubemine.cubes.levels import Level, Levels
 from cubemine.cubes.lookup import remembered
 from cubemine.cubes.results import Result, Rows
+from cubemine.cubes.results.rows import row_count
 from cubemine.cubes.roles.restricting import as_seen_by, newest_star
 from cubemine.sql import quote
 from cubemine.sql.errors import QueryError, RoleError
@@ -197,9 +198,9 @@ class Cube(Result):
             level = child
         return level
 
-    def _statement(self, bound: BoundCube) -> Statement:
-        key = tuple(value for name, value in vars(self).items() if name != "star")
-        return remembered(bound.star, key, lambda: compile_view(bound.slice, self.view_in(bound)))
+    def _statement(self, bound: BoundCube, limit: int | None = None) -> Statement:
+        key = (*(value for name, value in vars(self).items() if name != "star"), limit)
+        return remembered(bound.star, key, lambda: compile_view(bound.slice, self.view_in(bound), limit))
 
     def sql(self) -> str:
         with self.open() as bound:
@@ -219,12 +220,14 @@ class Cube(Result):
             return self._statement(bound).notes
 
     def to_arrow(self) -> pa.Table:
-        with self.open() as bound:
-            return table_of(bound, self._statement(bound))
+        return self.computed(typed=True).to_arrow()
 
     def fetch(self, limit: int | None = None) -> Rows:
+        # It takes a row to carry the count.
+        first = None if limit is None else max(row_count(limit), 1)
         with self.open() as bound:
-            return rows_of(bound, self._statement(bound), limit)
+            rows = rows_of(bound, self._statement(bound, first))
+        return replace(rows, values=[]) if limit == 0 else rows
 
     def computed(self, *, typed: bool = False) -> Result:
         with self.open() as bound:
@@ -233,7 +236,7 @@ class Cube(Result):
     def chart(self) -> Spec:
         """Figures, bars, lines over time, small multiples or a heat map, as the levels suggest."""
         with self.open() as bound:
-            return computed_view(bound, self._statement(bound), limit=MOST_ROWS_DRAWN_FROM).chart()
+            return computed_view(bound, self._statement(bound, MOST_ROWS_DRAWN_FROM)).chart()
 
 
 def _names(groups: Iterable[Names]) -> tuple[str, ...]:

@@ -16,9 +16,12 @@ SELECT DISTINCT {{day}} FROM {{fact}} ORDER BY 1;
 -- name: found_members
 SELECT code FROM ({{members}}) WHERE code IN (SELECT code FROM ({{codes}})) AND ({{found}});
 
+-- name: has_own_keys
+SELECT count(*) FROM ({{members}}) WHERE {{name}} <> {{key}} AND code IN (SELECT code FROM found_members);
+
 -- name: listed_members
 -- With its limit in the statement, a page of a large level needs no sort of all the names.
-SELECT {{names}}, {{key}} FROM ({{members}})
+SELECT {{columns}} FROM ({{members}})
 WHERE code IN (SELECT code FROM found_members)
 ORDER BY {{order}} {{paging}};
 

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 from typing import TypeVar
 
 from cubemine.cubes.charts.axes import distinct_labels, number
@@ -18,11 +17,7 @@ class Points:
     def __init__(self, rows: Rows, label_count: int) -> None:
         self.values, self.names = rows.values, rows.columns
         self.styles = rows.formats or (None,) * len(rows.columns)
-        self.numeric = [
-            place
-            for place in range(label_count, len(rows.columns))
-            if any(isinstance(row[place], int | float | Decimal) for row in rows.values)
-        ]
+        self.numeric = [place for place, is_so in enumerate(rows.numeric()) if is_so and place >= label_count]
         self.measures = self.numeric[:MOST_MEASURES]
         """The places of the columns that are drawn."""
         self.omissions: list[str] = []

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 from sqlglot import exp
 
@@ -33,6 +34,23 @@ class Slice:
     use_aggregates: bool = True
 
 
+@dataclass(frozen=True)
+class Peers:
+    """The cells that a cell is compared with, by the levels whose members they share with it."""
+
+    parent: Sequence[Level]
+    """For `.share_of_parent` and `.rank_in_parent`."""
+    ranked: Sequence[Level] | None = ()
+    """For `.rank`. None leaves every rank empty."""
+
+    @classmethod
+    def of(cls, rows: Sequence[Level], across: Sequence[Level] = ()) -> Self:
+        """Both sides are given with their paths. In a pivot, a row is compared with others in its column."""
+        if not rows:
+            return cls(finest(across[:-1]))
+        return cls(finest([*rows[:-1], *across]), finest(across))
+
+
 @dataclass
 class Compilation:
     """One statement in the making."""
@@ -49,16 +67,16 @@ class Compilation:
         levels: Mapping[str, Level],
         measures: Mapping[str, str],
         *,
-        shown: Sequence[Level] | None = None,
+        peers: Peers | None = None,
         rest: Rest | None = None,
         is_total: bool = False,
     ) -> exp.Select:
         """One row for each combination of the levels' codes that has facts. The keys name the columns.
 
-        `shown` gives rows their parents. In a total, and in the `rest`, what has no meaning is empty.
+        In a total, and in the `rest`, a time calculation that has no meaning is empty.
         """
-        shown = with_paths(levels.values()) if shown is None else shown
-        return _Cells(self, levels, finest(shown[:-1]), rest, is_total).select(measures)
+        peers = peers or Peers.of(with_paths(levels.values()))
+        return _Cells(self, levels, peers, rest, is_total).select(measures)
 
 
 def code_name(level: Level) -> str:
@@ -74,25 +92,25 @@ class _Cells:
         self,
         into: Compilation,
         levels: Mapping[str, Level],
-        parent: list[Level],
+        peers: Peers,
         rest: Rest | None,
         is_total: bool,
     ) -> None:
         self._into = into
         self._slice = into.slice
         self._wanted = levels
-        self._parent = parent
+        self._peers = {CELL: coded(peers.ranked or ()), PARENT: coded(peers.parent), TOTAL: {}}
         self._rest = rest
         self._is_detail = not (is_total or rest)
-        ranked = list(coded(parent)) if self._is_detail else None
+        ranked = None if peers.ranked is None else self._peers
         self._formulas = Formulas(self._slice.star, self._slice.fact, into.aliases, ranked)
         self._levels = coded(list(levels.values()))
         self._windows: dict[tuple[str, str, str], Windows] = {}
 
     def select(self, measures: Mapping[str, str]) -> exp.Select:
         values = {name: self._formulas.tree(text) for name, text in measures.items()}
-        if self._formulas.needs_parent:
-            self._levels |= coded(self._parent)
+        for scope in sorted(self._formulas.scopes):
+            self._levels |= self._peers[scope]
         markers = self._markers()
         derived = {name: value for term, name in self._terms.items() if (value := self._derived(term))}
         terms = self._joined([term for term, name in self._terms.items() if name not in derived], derived)
@@ -133,7 +151,7 @@ class _Cells:
         )
 
     def _grouping(self, scope: str) -> dict[str, Level]:
-        return {CELL: self._levels, PARENT: coded(self._parent), TOTAL: {}}[scope]
+        return self._levels if scope == CELL else self._peers[scope]
 
     def _joined(self, terms: list[Term], derived: Mapping[str, exp.Expr]) -> exp.Table:
         """A step with the codes and every term."""

@@ -1,13 +1,14 @@
 """A whole query as one statement: cells, conditions on them, the top few and the rest, names and order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from sqlglot import exp
 
 from cubemine.cubes import trees
 from cubemine.cubes.compiler.blocks import Rest
-from cubemine.cubes.compiler.cells import Compilation, Slice, coded
+from cubemine.cubes.compiler.cells import Compilation, Peers, Slice, coded
 from cubemine.cubes.compiler.member_names import id_name, name_name, path_order, with_names
 from cubemine.cubes.compiler.scans import Scan
 from cubemine.cubes.formulas.expansion import Formulas
@@ -39,38 +40,52 @@ class View:
     """Measures or levels, each with whether it descends."""
     top: Top | None = None
     is_total: bool = False
+    """Whether it leaves out levels that were asked for, so that a time calculation may lack its period."""
+    stands_alone: bool = False
+    """Whether it is a pivot's last row, which has no others to be compared with."""
 
 
 @dataclass(frozen=True)
 class Statement:
     tree: exp.Select
-    sql: str
     levels: Sequence[Level]
     columns: tuple[str, ...]
     formats: tuple[str | None, ...]
     notes: tuple[str, ...]
     scans: Sequence[Scan]
     hides_codes: bool
+    is_counted: bool = False
+    """Whether each row ends with the count of all."""
+
+    @cached_property
+    def sql(self) -> str:
+        return self.tree.sql(trees.DIALECT, copy=False)
 
     def readable(self) -> str:
         return trees.readable(self.tree, hide_codes=self.hides_codes)
 
 
-def compile_view(
-    slice: Slice, view: View, *, across: Sequence[Level] = (), with_keys: bool = False
-) -> Statement:
+def compile_view(slice: Slice, view: View, limit: int | None = None) -> Statement:
     """The rows of a view: each shown level's name, then each measure.
 
-    `with_keys` adds each level's id. `across` divides each row by further levels without changing which rows
-    there are. Their members come last, in `heading_columns`, since a level may be on both sides.
+    With a `limit`, the statement gives the first rows and counts the rest, which it need not sort.
     """
-    return _ViewCompiler(slice, view, across).statement(with_keys)
+    compiler = _ViewCompiler(slice, view, ())
+    tree = compiler.tree(with_keys=False)
+    if limit is not None:
+        count = trees.select({"count": exp.Count(this=exp.Star())}, tree.args["from_"].this.copy())
+        tree.append("expressions", exp.Alias(this=trees.subquery(count), alias=trees.name("row__count")))
+        tree.set("limit", exp.Limit(expression=trees.number(limit)))
+    return replace(compiler.statement(tree), is_counted=limit is not None)
 
 
-def view_tree(slice: Slice, view: View, across: Sequence[Level]) -> tuple[exp.Select, tuple[str, ...]]:
-    """A view with its keys, and its notes, to build on. Writing its text would take half as long again."""
+def compile_cross(slice: Slice, view: View, across: Sequence[Level]) -> Statement:
+    """A view's rows with each level's id, divided by further levels without changing which rows there are.
+
+    The members of those come last, in `heading_columns`, since a level may be on both sides.
+    """
     compiler = _ViewCompiler(slice, view, across)
-    return compiler.tree(with_keys=True), compiler.notes
+    return compiler.statement(compiler.tree(with_keys=True))
 
 
 def heading_columns(level: Level) -> tuple[str, str]:
@@ -99,10 +114,6 @@ class _ViewCompiler:
             if not self._sorts_by_level(key)
         }
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return tuple(self._compilation.notes)
-
     def tree(self, with_keys: bool) -> exp.Select:
         view = self._view
         if clash := {level.field.lower() for level in self._shown} & {name.lower() for name in view.measures}:
@@ -117,14 +128,17 @@ class _ViewCompiler:
             columns |= {name: trees.ref(name_name(level)), key: trees.ref(id_name(level))}
         return self._compilation.steps.before(trees.select(columns, trees.table(rows), order=self._order()))
 
-    def statement(self, with_keys: bool) -> Statement:
-        view, tree, fields = self._view, self.tree(with_keys), [level.field for level in self._rows]
-        formulas = Formulas(self._slice.star, self._slice.fact, {}, None)
-        formats = (*[None] * len(fields), *map(formulas.format_of, view.measures.values()))
-        sql = tree.sql(trees.DIALECT, copy=False)
-        names, scans = (*fields, *view.measures), self._compilation.scans
+    def statement(self, tree: exp.Select) -> Statement:
+        star, measures = self._slice.star, self._view.measures
+        formulas = Formulas(star, self._slice.fact, {})
         return Statement(
-            tree, sql, self._rows, names, formats, self.notes, scans, self._slice.star.is_limited
+            tree,
+            levels=self._rows,
+            columns=(*(level.field for level in self._rows), *measures),
+            formats=(*[None] * len(self._rows), *map(formulas.format_of, measures.values())),
+            notes=tuple(self._compilation.notes),
+            scans=self._compilation.scans,
+            hides_codes=star.is_limited,
         )
 
     @property
@@ -141,13 +155,17 @@ class _ViewCompiler:
         return list(dict.fromkeys([*finest(levels), *finest(self._within)]))
 
     def _cells(
-        self, title: str, shown: Sequence[Level], measures: Mapping[str, str], rest: Rest | None = None
+        self, title: str, measures: Mapping[str, str], across: Sequence[Level] = (), rest: Rest | None = None
     ) -> str:
+        """A step with the codes and values of the rows, or of what they leave, divided by some levels."""
+        rows, across = with_paths(self._within) if rest else self._rows, with_paths(across)
+        shown = with_paths([*rows, *across])
         # Kept rows are matched by their own codes, even where a level that runs across is finer.
         is_cut = bool(self._view.top or self._view.conditions) and not rest
         levels = coded(self._grouping(shown) + self._grouping(self._rows) * is_cut)
+        peers = Peers(finest(shown), None) if rest or self._view.stands_alone else Peers.of(rows, across)
         cells = self._compilation.cells(
-            levels, measures, shown=shown, rest=rest, is_total=self._view.is_total
+            levels, measures, peers=peers, rest=rest, is_total=self._view.is_total
         )
         return self._compilation.steps.add(title, cells)
 
@@ -172,17 +190,17 @@ class _ViewCompiler:
         """A step with the names, ids and values of the rows to show."""
         view, measures = self._view, self._values | self._sorters
         if not (view.top or view.conditions):
-            return self._named("named", self._cells("cells", self._shown, measures), self._shown)
+            return self._named("named", self._cells("cells", measures, self._across), self._shown)
         kept = rows = self._kept({} if self._across else measures)
         if view.top:
             measures[_RANKED_BY] = self._ranked_by(view.top)
         if self._across:
-            rows = self._named("named", self._cells("cells", self._shown, measures), self._shown, kept=kept)
+            rows = self._named("named", self._cells("cells", measures, self._across), self._shown, kept=kept)
         if not self._has_other:
             return rows
         above = with_paths([*self._within, *self._across])
         rest = Rest(kept, coded(self._grouping(self._rows)))
-        other = self._named("other", self._cells("the rest", above, measures, rest), above)
+        other = self._named("other", self._cells("the rest", measures, self._across, rest), above)
         marked = [
             trees.select({"*": exp.Star(), _IS_OTHER: exp.Boolean(this=step == other)}, trees.table(step))
             for step in (rows, other)
@@ -200,7 +218,7 @@ class _ViewCompiler:
         for text in (text for text in view.conditions if not is_condition(text)):
             raise QueryError(f"{text!r} is not a condition on measures. Write one as `revenue > 1000`.")
         ranking = {_RANKED_BY: self._ranked_by(view.top)} if view.top else {}
-        cells = self._cells("cells", self._rows, {**measures, **tests, **ranking})
+        cells = self._cells("cells", {**measures, **tests, **ranking})
         passing: list[exp.Expr] = [trees.ref(name) for name in tests]
         if not view.top:
             return self._named("kept", cells, self._rows, passing)

@@ -1,4 +1,4 @@
-"""Keep a formula's arithmetic to numbers: refuse dates and text, and leave what is out of range empty."""
+"""What makes a formula wrong although it reads well: values of the wrong kind, and results out of range."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,32 +9,88 @@ from sqlglot import exp
 from cubemine.cubes import trees
 from cubemine.sql.errors import EngineError, QueryError
 
+NUMBER, DATE, TEXT, TRUTH = "a number", "a date", "text", "true or false"
+Kind = str | None
+"""None where it is not known, or could be several."""
+
 MAY_BE_OUT_OF_RANGE = (exp.Sqrt, exp.Ln, exp.Log, exp.Exp, exp.Pow)
 ARITHMETIC = (
     *(exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.Abs, exp.Round, exp.Floor, exp.Ceil, exp.Sign),
     *MAY_BE_OUT_OF_RANGE,
 )
-_FORMULA_FAULT = re.compile(
-    r"(?:Binder|Parser|Conversion|Out of Range|Invalid Input) Error: "
-    r"(.*?)(?:\. | - | \(in step| when casting|\.?$)",
+COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.In)
+_KINDS_OF_TYPES = {"DATE": DATE, "TIMESTAMP": DATE, "VARCHAR": TEXT, "TEXT": TEXT, "BOOLEAN": TRUTH}
+_NUMBER_TYPE = re.compile(r"INT|DECIMAL|DOUBLE|FLOAT")
+_NUMBER_OR_DATE = re.compile(r"[\d\s:.+T-]+")
+_ENGINE_FAULT = re.compile(
+    r"(Binder|Parser|Conversion|Out of Range|Invalid Input) Error: (.*?)(?:\. | - | \(| when casting|\.?$)",
     re.MULTILINE,
 )
 _IN_A_MINERS_STEP = re.compile(r"\(in step \w+\.\w+\)$")
-_NOT_NUMBERS = {"DATE": "a date", "TIMESTAMP": "a date", "VARCHAR": "text"}
 
 
-@contextmanager
-def blaming_formulas() -> Iterator[None]:
-    """Only a user's formula can make a compiled statement fail on its types or values."""
-    try:
-        yield
-    except EngineError as error:
-        if not (found := _FORMULA_FAULT.match(str(error))) or _IN_A_MINERS_STEP.search(str(error)):
-            raise
-        raise QueryError(
-            f"A formula cannot be worked out: {found[1]}. Check that it joins numbers with numbers, "
-            "and dates with dates."
-        ) from error
+class KindError(QueryError):
+    """Its message reads on from the formula's text."""
+
+
+def kind_of_type(sql_type: str) -> Kind:
+    named = (kind for start, kind in _KINDS_OF_TYPES.items() if sql_type.startswith(start))
+    return next(named, NUMBER if _NUMBER_TYPE.search(sql_type) else None)
+
+
+def checked_kind(node: exp.Expr, columns: Mapping[str, Kind]) -> Kind:
+    """The kind of a formula's value, given those of the columns in it. Raises KindError if it has none."""
+    match node:
+        case exp.Column():
+            return columns.get(node.name)
+        case exp.Literal(is_string=True):
+            return None if _NUMBER_OR_DATE.fullmatch(node.name) else TEXT
+        case exp.Literal():
+            return NUMBER
+    kinds = [checked_kind(each, columns) for each in node.iter_expressions()]
+    return _combined(node, kinds)
+
+
+def _combined(node: exp.Expr, kinds: list[Kind]) -> Kind:
+    match node:
+        case exp.Paren() | exp.Nullif():
+            return kinds[0]
+        case exp.Cast():
+            return kind_of_type(node.to.this.name)
+        case exp.Add() | exp.Sub() if DATE in kinds:
+            return _date_moved(node, *kinds)
+        case exp.If():
+            return _one_kind(kinds[1:])
+        case exp.Case():
+            return _one_kind(kinds[bool(node.this) :])
+        case exp.Coalesce() | exp.Greatest() | exp.Least():
+            return _one_kind(kinds)
+    if isinstance(node, (exp.Add, exp.Sub, *ARITHMETIC)):
+        refuse_unless_numbers(kinds)
+        return None if None in kinds else NUMBER
+    if isinstance(node, COMPARISONS):
+        _one_kind(kinds)
+    return TRUTH if isinstance(node, exp.Predicate | exp.Connector | exp.Not | exp.Boolean) else None
+
+
+def refuse_unless_numbers(kinds: Iterable[Kind]) -> None:
+    for kind in (kind for kind in kinds if kind not in (NUMBER, None)):
+        raise KindError(f"needs a number, and was given {kind}. Use a numeric measure.")
+
+
+def _date_moved(node: exp.Expr, left: Kind, right: Kind) -> Kind:
+    """One date less another is a length of time, which arithmetic can use."""
+    if isinstance(node, exp.Sub) and right == DATE and left in (DATE, None):
+        return None
+    refuse_unless_numbers([right if left == DATE or isinstance(node, exp.Sub) else left])
+    return DATE
+
+
+def _one_kind(kinds: list[Kind]) -> Kind:
+    known = list(dict.fromkeys(filter(None, kinds)))
+    if known[1:] and set(known) != {NUMBER, TRUTH}:
+        raise KindError(f"mixes {known[0]} with {known[1]}. Give it values of one kind.")
+    return NUMBER if known[1:] else next(iter(known), None)
 
 
 def if_finite(value: exp.Expr) -> exp.Expr:
@@ -43,24 +99,18 @@ def if_finite(value: exp.Expr) -> exp.Expr:
     return trees.case(exp.LT(this=exp.Abs(this=value.copy()), expression=infinity), value)
 
 
-def refuse_unless_numbers(
-    values: Iterable[exp.Expr], types: Mapping[str, str], asked: str | exp.Expr
-) -> None:
-    """`types` has the SQL types of the columns in the values, where they are known."""
-    for kind in filter(None, (_kind(value, types) for value in values)):
-        written = asked if isinstance(asked, str) else asked.sql(trees.DIALECT, normalize_functions="lower")
-        raise QueryError(f"{written} needs a number, and was given {kind}. Use a numeric measure.")
-
-
-def _kind(value: exp.Expr, types: Mapping[str, str]) -> str | None:
-    """What a value is, if it is known not to be a number."""
-    if isinstance(value, exp.Paren | exp.Coalesce | exp.Greatest | exp.Least | exp.Nullif):
-        return _kind(value.this, types)
-    if isinstance(value, exp.Add | exp.Sub):
-        # One date less another is a length of time, which arithmetic can use.
-        left, right = _kind(value.this, types), _kind(value.expression, types)
-        return None if left == right else left or right
-    if isinstance(value, exp.Case):
-        return _kind(value.args["ifs"][0].args["true"], types)
-    stored = types.get(value.name, "") if isinstance(value, exp.Column) else ""
-    return next((word for start, word in _NOT_NUMBERS.items() if stored.startswith(start)), None)
+@contextmanager
+def blaming_formulas() -> Iterator[None]:
+    """Only a user's formula can make a compiled statement fail on its types or values."""
+    try:
+        yield
+    except EngineError as error:
+        if not (found := _ENGINE_FAULT.match(str(error))) or _IN_A_MINERS_STEP.search(str(error)):
+            raise
+        if "Overflow" in found[2]:
+            problem = "its exact value has too many digits. Make a part inexact: cast(revenue as double)."
+        elif found[1] in ("Binder", "Parser"):
+            problem = "an operator or a function is given values that it does not take. Check each one."
+        else:
+            problem = f"{found[2]}. Check its casts and constants."
+        raise QueryError(f"A formula cannot be worked out: {problem}") from error

@@ -1,14 +1,15 @@
 """Read a measure, by name or as a formula, into arithmetic over terms: aggregates that the facts can give."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
 from cubemine.cubes import trees
 from cubemine.cubes.compiler.windows import Steps
-from cubemine.cubes.formulas.checks import ARITHMETIC, MAY_BE_OUT_OF_RANGE, if_finite, refuse_unless_numbers
+from cubemine.cubes.formulas import checks
+from cubemine.cubes.formulas.checks import ARITHMETIC, MAY_BE_OUT_OF_RANGE, Kind, KindError, if_finite
 from cubemine.cubes.formulas.parsing import CHOICES, is_formula, measure_of, parse, parts_of
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.aggregates import parts
@@ -59,23 +60,32 @@ class Formulas:
     """The formulas of one grouping. Their trees refer to `terms` by name."""
 
     def __init__(
-        self, star: Star, fact: StoredFact, aliases: Mapping[str, str], parent: Sequence[str] | None
+        self,
+        star: Star,
+        fact: StoredFact,
+        aliases: Mapping[str, str],
+        peers: Mapping[str, Iterable[str]] | None = None,
     ) -> None:
-        """`parent` names the columns that a row shares with its siblings; None makes every rank empty."""
+        """`peers` has, by scope, the columns that rows ranked together share. None leaves ranks empty."""
         self.terms: dict[Term, str] = {}
-        self.needs_parent = False
+        self.scopes: set[str] = set()
+        """Those of the suffixes that compare a row with others."""
         self._star = star
         self._fact = fact
         self._aliases = aliases
-        self._parent = parent
+        self._peers = peers
         self._nodes = 0
-        self._types: dict[str, str] = {}
+        self._kinds: dict[str, Kind] = {}
 
     def tree(self, text: str) -> exp.Expr:
         try:
-            return self._typed(text, _Context(self._fact, judges_rows=text not in self._aliases.values()))
+            tree = self._typed(text, _Context(self._fact, judges_rows=text not in self._aliases.values()))
+            checks.checked_kind(tree, self._kinds)
         except RecursionError:
             raise QueryError(f"{text[:60]!r} is nested too deeply. Write it more simply.") from None
+        except KindError as error:
+            raise QueryError(f"{text!r} {error}") from None
+        return tree
 
     def name_of(self, term: Term) -> str:
         part = term.part
@@ -134,10 +144,10 @@ class Formulas:
         if isinstance(node, exp.Add | exp.Sub):
             return self._added(node, context)
         built = type(node)(**{key: self._expand_argument(value, context) for key, value in node.args.items()})
-        return self._calculated(built, node) if isinstance(built, ARITHMETIC) else built
+        return self._calculated(built) if isinstance(built, ARITHMETIC) else built
 
-    def _calculated(self, built: exp.Expr, written: exp.Expr) -> exp.Expr:
-        refuse_unless_numbers(built.iter_expressions(), self._types, written)
+    def _calculated(self, built: exp.Expr) -> exp.Expr:
+        """What has no answer, such as a division by zero, is empty."""
         if isinstance(built, exp.Div | exp.IntDiv | exp.Mod):
             built.set("expression", trees.unless_zero(built.expression))
         if not isinstance(built, MAY_BE_OUT_OF_RANGE):
@@ -200,7 +210,8 @@ class Formulas:
         if suffix is None:
             raise QueryError(f"There is no suffix .{words[-1]}. {suggest(words[-1], SUFFIXES)}")
         _refuse_misplaced(suffix, words[-1], context)
-        self.needs_parent |= suffix.scope == PARENT
+        if not suffix.step:
+            self.scopes.add(suffix.scope)
 
         def value(**changes: object) -> exp.Expr:
             return self._suffixed(base, words[:-1], replace(context, **changes))  # type: ignore[arg-type]
@@ -208,22 +219,21 @@ class Formulas:
         if suffix.ranks:
             return self._rank(value(is_ranked=True), suffix)
         if not suffix.step:
-            own = value()
-            refuse_unless_numbers([own], self._types, f".{words[-1]}")
-            return exp.Paren(this=exp.Div(this=own, expression=trees.unless_zero(value(scope=suffix.scope))))
+            return exp.Paren(
+                this=exp.Div(this=value(), expression=trees.unless_zero(value(scope=suffix.scope)))
+            )
         moved = value(steps=(*context.steps, suffix.step))
         if not suffix.compares:
             return moved
-        refuse_unless_numbers([moved], self._types, f".{words[-1]}")
         # Dividing by the size keeps a smaller loss a rise.
         gain = exp.Paren(this=exp.Sub(this=value(), expression=moved.copy()))
         return exp.Paren(this=exp.Div(this=gain, expression=trees.unless_zero(exp.Abs(this=moved))))
 
     def _rank(self, value: exp.Expr, suffix: Suffix) -> exp.Expr:
-        if self._parent is None:
+        if self._peers is None:
             return trees.cast(exp.Null(), exp.DType.BIGINT)
-        siblings = map(trees.ref, self._parent if suffix.scope == PARENT else ())
-        place = trees.over(exp.Rank(), siblings, [trees.ordered(value.copy(), descending=True)])
+        peers = map(trees.ref, self._peers[suffix.scope])
+        place = trees.over(exp.Rank(), peers, [trees.ordered(value.copy(), descending=True)])
         return trees.case(trees.not_null(value), place)
 
     def _base(self, base: Measure | exp.Expr | str, context: _Context) -> exp.Expr:
@@ -246,18 +256,29 @@ class Formulas:
         values: list[exp.Expr] = []
         for part in parts_of(node, self._star, context.fact):
             value: exp.Expr = trees.ref(self.name_of(Term(context.fact.name, part, steps, context.scope)))
-            stored = context.fact.columns.get(part.column or "", "")
-            if part.kind in (parts.MIN, parts.MAX):
-                self._types[value.name] = stored
-            elif part.kind in (parts.SUM, parts.WHOLE) and part.argument:
-                refuse_unless_numbers([part.argument], context.fact.columns, node)
-            scale = _DECIMAL_SCALE.fullmatch(stored)
+            self._kinds[value.name] = _kind_of(part, context.fact)
+            scale = _DECIMAL_SCALE.fullmatch(context.fact.columns.get(part.column or "", ""))
             if context.is_chosen_from and part.kind == parts.SUM and scale:
                 value = exp.cast(value, f"DECIMAL({min(22 + int(scale[1]), 38)}, {scale[1]})")
             values.append(if_finite(value) if node.find(*MAY_BE_OUT_OF_RANGE) else value)
         if values[1:]:
             return exp.Paren(this=exp.Div(this=values[0], expression=trees.unless_zero(values[1])))
         return values[0]
+
+
+def _kind_of(part: Part, fact: StoredFact) -> Kind:
+    if part.argument is None:
+        return checks.NUMBER
+    used = (column.name for column in part.argument.find_all(exp.Column))
+    kind = checks.checked_kind(
+        part.argument, {name: checks.kind_of_type(fact.columns[name]) for name in used}
+    )
+    if part.kind in (parts.MIN, parts.MAX):
+        return kind
+    # The sum of a condition counts the rows that meet it.
+    if part.kind == parts.WHOLE or (part.kind == parts.SUM and kind != checks.TRUTH):
+        checks.refuse_unless_numbers([kind])
+    return checks.NUMBER
 
 
 def _refuse_misplaced(suffix: Suffix, word: str, context: _Context) -> None:

@@ -9,6 +9,7 @@ import sqlglot
 from sqlglot import exp
 
 from cubemine.cubes import trees
+from cubemine.cubes.formulas.checks import ARITHMETIC, COMPARISONS
 from cubemine.cubes.levels import Levels
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.aggregates import parts
@@ -28,32 +29,20 @@ _TYPED_NODES = (
         exp.Column,
         exp.Identifier,
         exp.Dot,
-        exp.Literal,
-        exp.Null,
-        exp.Boolean,
         exp.Star,
         exp.Paren,
         exp.Tuple,
+        exp.Literal,
+        exp.Null,
+        exp.Boolean,
     ),
-    *(exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.Pow, exp.Cast, exp.DataType),
-    *(
-        exp.EQ,
-        exp.NEQ,
-        exp.GT,
-        exp.GTE,
-        exp.LT,
-        exp.LTE,
-        exp.Between,
-        exp.In,
-        exp.Is,
-        exp.And,
-        exp.Or,
-        exp.Not,
-    ),
-    *(exp.Abs, exp.Round, exp.Floor, exp.Ceil, exp.Sqrt, exp.Ln, exp.Log, exp.Exp, exp.Sign, exp.Nullif),
-    *(exp.Count, exp.Min, exp.Max, exp.Distinct, exp.Filter, exp.Where, exp.DataTypeParam),
-    *parts.OVER_NUMBERS,
+    *(exp.Add, exp.Sub, exp.Is, exp.And, exp.Or, exp.Not, exp.Nullif),
+    *(exp.Cast, exp.DataType, exp.DataTypeParam),
+    *(exp.Count, exp.Min, exp.Max, exp.Distinct, exp.Filter, exp.Where),
+    *ARITHMETIC,
+    *COMPARISONS,
     *CHOICES,
+    *parts.OVER_NUMBERS,
 )
 
 
@@ -176,6 +165,6 @@ def _over_columns(argument: exp.Expr, fact: StoredFact) -> exp.Expr:
                 f"Cube {fact.name!r} keeps no column {node.name!r}. {suggest(node.name, fact.columns)} "
                 "For another source column, add a measure to the model."
             )
-        return trees.ref(stored.get(node.name.lower(), node.name))
+        return trees.ref(stored[node.name.lower()])
 
     return checked(argument) if isinstance(argument, exp.Column) else argument.transform(checked)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from cubemine.cubes.drilling import child_of
 from cubemine.cubes.levels import Level, Levels
-from cubemine.cubes.pivots.pivot import Key
+from cubemine.cubes.pivots.cells import Key
 
 Path = tuple[str, ...]
 """A heading by its members' keys, and its periods' labels. It outlasts loads, as codes may not."""

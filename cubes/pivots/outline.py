@@ -16,15 +16,16 @@ from cubemine.cubes import spans, trees
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.compiler.cells import code_name
 from cubemine.cubes.compiler.member_names import id_name
-from cubemine.cubes.compiler.statement import Top, View, heading_columns, view_tree
+from cubemine.cubes.compiler.statement import Top, View, compile_cross, heading_columns
 from cubemine.cubes.filters import BoundFilter, DayFilter, MemberFilter
 from cubemine.cubes.formulas.expansion import Formulas
 from cubemine.cubes.levels import Level, finest, with_paths
 from cubemine.cubes.pivots.axis import Axis, Heading, Path
-from cubemine.cubes.pivots.pivot import Cells, cross_table, read_cells
+from cubemine.cubes.pivots.cells import Cells, read_cells
+from cubemine.cubes.pivots.cross_table import MOST_CELLS, cross_table
 from cubemine.cubes.results import Rows
 from cubemine.sql.errors import QueryError
-from cubemine.warehouse.model.suffixes import CELL, CLOSING
+from cubemine.warehouse.model.suffixes import CLOSING
 from cubemine.warehouse.periods import day_of
 
 Fetch = Callable[[str], Sequence[tuple[Any, ...]]]
@@ -50,7 +51,7 @@ class Outline:
         *,
         sort: Sort | None = None,
         top: int | None = None,
-        most_cells: int = 5_000_000,
+        most_cells: int = MOST_CELLS,
         fetch: Fetch | None = None,
     ) -> None:
         """Without `sort`, the largest rows come first and time keeps its order.
@@ -72,10 +73,11 @@ class Outline:
         if sort and sort.measure and sort.measure not in measures:
             raise QueryError(f"Cannot sort by {sort.measure!r}, which is not among the measures shown.")
 
-        formulas = Formulas(bound.star, bound.fact, {}, [])
-        ranks = [each for each in map(formulas.tree, measures) if each.find(exp.Window)]
+        formulas = Formulas(bound.star, bound.fact, {})
+        for measure in measures:
+            formulas.tree(measure)
         self.formats = [formulas.format_of(measure) for measure in measures]
-        self._sees_other_rows = bool(ranks) or any(term.scope != CELL for term in formulas.terms)
+        self._sees_other_rows = bool(formulas.scopes)
         self._has_balance = any(step.kind == CLOSING for term in formulas.terms for step in term.steps)
 
         self._fill([self.rows], [self.columns])
@@ -86,7 +88,7 @@ class Outline:
                 self._fill(rows, columns)
 
     def values(self, row: Heading, column: Heading) -> tuple[Any, ...]:
-        return self.cells.get((row.key, column.key)) or (None,) * len(self.measures)
+        return self.cells.get(row.key, {}).get(column.key) or (None,) * len(self.measures)
 
     def sql(self) -> str:
         return ";\n\n".join(
@@ -109,7 +111,8 @@ class Outline:
             pages = {each.key: max(axis.page, axis.longer.get(each.path, 0)) for each in parents}
             by_key, named = {each.key: each for each in parents}, with_paths(chain[:depth])
             listing = self._listing(parents, chain[:depth], max(pages.values()) + 1, is_rows=is_rows)
-            for (key, _), (*values, code) in self._read(listing, named, [], code_name(level)).items():
+            for key, cells in self._read({}, listing, named, [], code_name(level)).items():
+                *values, code = cells[()]
                 parent = by_key.get(key[: len(parents[0].key)])
                 if parent and len(parent.children) == pages[parent.key]:
                     parent.has_more = True
@@ -117,7 +120,8 @@ class Outline:
                     child = Heading(named, key, {**parent.codes, level: code})
                     child.can_open = depth < len(chain) and not child.is_other
                     parent.children.append(child)
-                    self.cells[(key, ()) if is_rows else ((), key)] = tuple(values)
+                    row, column = (key, ()) if is_rows else ((), key)
+                    self.cells.setdefault(row, {})[column] = tuple(values)
             self._refuse_too_many()
             children = (child for each in parents for child in each.children)
             if not (parents := [each for each in children if each.can_open and each.path in axis.opened]):
@@ -184,7 +188,7 @@ class Outline:
             narrowing = self._narrowing(_parents_of(self.rows, rows))
         shown = [*_among(rows), *_among(columns, across=True)]
         cells = _select_from(self._statement(down, across, narrowing), shown)
-        self.cells |= self._read(cells, rows[0].levels, columns[0].levels)
+        self._read(self.cells, cells, rows[0].levels, columns[0].levels)
 
     def _bounding(self, root: Heading, headings: list[Heading]) -> list[Heading]:
         """The headings' parents hold the same facts and make a shorter filter, unless some are unlisted."""
@@ -224,19 +228,22 @@ class Outline:
             measures["fact__rows"] = "count(*)"
         depths = (0, len(down)) if is_turned else (len(down), len(across))
         is_total = depths[0] < self._asked[0] or depths[1] < self._asked[1]
-        view = View(down, measures, top=None if is_turned else self._top_of(down), is_total=is_total)
+        top, stands_alone = None if is_turned else self._top_of(down), bool(self.row_levels) and not depths[0]
+        view = View(down, measures, top=top, is_total=is_total, stands_alone=stands_alone or not any(depths))
         narrowed = self._bound.refiltered([*self._bound.filters, *narrowing])
-        tree, notes = view_tree(narrowed.slice, view, across)
-        self.notes |= dict.fromkeys(notes)
-        tree.set("order", None)
-        return tree
+        statement = compile_cross(narrowed.slice, view, across)
+        self.notes |= dict.fromkeys(statement.notes)
+        statement.tree.set("order", None)
+        return statement.tree
 
-    def _read(self, query: exp.Select, down: Sequence[Level], across: Sequence[Level], *more: str) -> Cells:
+    def _read(
+        self, into: Cells, query: exp.Select, down: Sequence[Level], across: Sequence[Level], *more: str
+    ) -> Cells:
         """`more` names columns to give after the measures."""
         self.statements.append(query)
         rows = self._fetch(query.sql(trees.DIALECT, copy=False))
         columns = query.args["from_"].this.this.named_selects
-        return read_cells(columns, rows, down, across, [*self.measures, *more])
+        return read_cells(into, rows, columns, down, across, [*self.measures, *more])
 
 
 def _parents_of(root: Heading, headings: list[Heading]) -> list[Heading]:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from cubemine.cubes.bound import BoundCube
-from cubemine.cubes.compiler.member_names import id_name
-from cubemine.cubes.compiler.statement import Statement, View, compile_view, heading_columns
+from cubemine.cubes.compiler.cells import coded
+from cubemine.cubes.compiler.statement import Statement, View, compile_cross
 from cubemine.cubes.computed import ComputedView
 from cubemine.cubes.describing import explained
-from cubemine.cubes.levels import Level, with_paths
+from cubemine.cubes.levels import Level, finest, with_paths
+from cubemine.cubes.pivots.cells import Cells, Key, Member, names_of_cell, read_cells
+from cubemine.cubes.pivots.cross_table import cross_table, refuse_too_large
 from cubemine.cubes.results import FetchedResult, Result, Rows
 from cubemine.sql.errors import QueryError
 
@@ -23,15 +24,7 @@ if TYPE_CHECKING:
     from cubemine.cubes.cube import Cube
     from cubemine.warehouse.access import Warehouse
 
-TOTAL = "Total"
-MOST_COLUMNS = 16_000
-MOST_CELLS = 5_000_000
-
-Member = tuple[str, object]
-"""A name and an id. The id of "Other" is None."""
-Key = tuple[Member, ...]
-"""A row or a column. One that is shorter than its axis is a total."""
-Cells = dict[tuple[Key, Key], tuple[Any, ...]]
+_FEW_ROWS = 1_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,25 +65,25 @@ class _Layout:
     def __init__(self, pivot: Pivot, bound: BoundCube) -> None:
         self._pivot = pivot
         self._bound = bound
-        view = pivot.cube.view_in(bound)
-        across = [bound.levels.find(name) for name in pivot.columns]
-        self._view = replace(view, levels=[level for level in view.levels if level not in across])
-        self._column_order = [each for each in view.order if bound.levels.get(each[0]) in with_paths(across)]
-        self._view = replace(
-            self._view, order=[each for each in view.order if each not in self._column_order]
-        )
-        # Without its columns a row is a total, where a time calculation may lack its period.
-        self._main = self._compile(replace(self._view, is_total=bool(across)), ())
-        self._down = list(self._main.levels)
+        view, find = pivot.cube.view_in(bound), bound.levels.find
+        across = list(map(find, pivot.columns))
         self._across = with_paths(across)
+        self._column_order = [each for each in view.order if bound.levels.get(each[0]) in self._across]
+        self._view = replace(
+            view,
+            levels=[level for level in view.levels if level not in across],
+            order=[each for each in view.order if each not in self._column_order],
+        )
+        within = with_paths(map(find, view.top.within)) if view.top else []
+        self._down = with_paths([*within, *self._view.levels])
         if across and set(across) <= set(self._down):
             raise QueryError(
                 "The rows already show the levels of the columns. Choose others for the columns."
             )
         # Rows that are ranked against each other are not gathered under subtotals.
-        within = with_paths(map(bound.levels.find, view.top.within)) if view.top else None
-        self._row_depths = self._depths(self._down, len(self._down) if within is None else len(within) + 1)
+        self._row_depths = self._depths(self._down, len(within) + 1 if view.top else len(self._down))
         self._column_depths = self._depths(self._across, len(self._across))
+        # Each row's total comes first, whether or not it is shown, since the rows are ordered by it.
         self.statements = {
             (rows, columns): self._statement(rows, columns)
             for rows in self._row_depths
@@ -102,151 +95,79 @@ class _Layout:
         depths = [0] * self._pivot.totals + list(range(1, stop)) * self._pivot.subtotals
         return list(dict.fromkeys([len(axis), *depths]))
 
-    def _compile(self, view: View, across: Sequence[Level]) -> Statement:
-        return compile_view(self._bound.slice, view, across=across, with_keys=True)
-
     def _statement(self, rows: int, columns: int) -> Statement:
-        view = replace(self._view, is_total=columns < len(self._across))
-        if rows == len(self._down):
-            return self._compile(view, self._across[:columns])
-        # A total is of the whole slice, whichever of its rows are shown.
-        shown = {level.field for level in self._down[:rows]}
-        order = [(key, sign) for key, sign in view.order if key in shown or not self._bound.levels.get(key)]
-        total = View(self._down[:rows], view.measures, order=order, is_total=True)
-        return self._compile(total, self._across[:columns])
+        is_total = columns < len(self._across)
+        view = replace(self._view, is_total=is_total, stands_alone=is_total and not (rows or columns))
+        if rows < len(self._down):
+            # A total is of the whole slice, whichever of its rows are shown.
+            hidden = self._down[rows:]
+            order = [each for each in view.order if self._bound.levels.get(each[0]) not in hidden]
+            view = View(self._down[:rows], view.measures, order=order, is_total=True, stands_alone=not rows)
+        return compile_cross(self._bound.slice, view, self._across[:columns])
 
     def computed(self) -> ComputedView:
-        cells: Cells = {}
-        for (_, depth), statement in self.statements.items():
-            found = self._bound.engine.rows(statement.sql)
-            sides = statement.levels, self._across[:depth]
-            cells |= read_cells(statement.tree.named_selects, found, *sides, self._view.measures)
+        cells = self._cells()
         rows = list(_outlined(self._row_keys(cells), self._row_depths, self._row_places(cells)))
         columns = list(_outlined(self._column_keys(cells), self._column_depths, {}))
         notes = tuple(dict.fromkeys(note for each in self.statements.values() for note in each.notes))
-        measures, formats = list(self._view.measures), self._main.formats[len(self._down) :]
+        measures, formats = list(self._view.measures), self.statements[len(self._down), 0].formats
+        formats = formats[len(self._down) :]
         table = cross_table(self._down, self._across, rows, columns, cells, measures, formats, notes)
         levels = list(dict.fromkeys([*self._down, *self._across]))
 
         def without_totals() -> Rows:
             values = [
-                (*names_of_cell(self._down, row, self._across, column), *cells[row, column])
+                (*names_of_cell(self._down, row, self._across, column), *cells[row][column])
                 for row in rows
                 for column in columns
-                if (len(row), len(column)) == (len(self._down), len(self._across)) and (row, column) in cells
+                if (len(row), len(column)) == (len(self._down), len(self._across)) and column in cells[row]
             ]
             names = (*(level.field for level in levels), *measures)
             return Rows(names, values, len(values), notes, (*[None] * len(levels), *formats))
 
-        return ComputedView(
-            FetchedResult(table),
-            table.formats,
-            self._bound.star.calendar,
-            self._bound.fact,
-            levels,
-            without_totals,
-        )
+        bound = self._bound
+        return ComputedView(FetchedResult(table), without_totals, levels, bound.star.calendar, bound.fact)
+
+    def _cells(self) -> Cells:
+        cells: Cells = {}
+        for (_, depth), statement in self.statements.items():
+            found = self._bound.engine.rows(statement.sql)
+            if not cells and len(found) > _FEW_ROWS and self._across:
+                refuse_too_large(len(found), self._column_count())
+            sides = statement.levels, self._across[:depth]
+            read_cells(cells, found, statement.tree.named_selects, *sides, self._view.measures)
+        return cells
+
+    def _column_count(self) -> int:
+        """To refuse a pivot without first fetching its cells."""
+        columns = self._bound.cells(coded(finest(self._across)), {})
+        return len(self._view.measures) * int(self._bound.engine.value(f"SELECT count(*) FROM ({columns})"))
 
     def _row_keys(self, cells: Cells) -> list[Key]:
-        full = [(row, column) for row, column in cells if len(row) == len(self._down)]
-        totalled = [row for row, column in full if not column]
+        keys = [row for row in cells if len(row) == len(self._down)]
         # A row may have cells and yet no total, as a product whose stock ran out before the last period.
-        others = {row for row, _ in full}.difference(totalled)
+        others = [row for row in keys if () not in cells[row]]
         if not others:
-            return totalled
+            return keys
         if self._view.top or not all(self._bound.levels.get(key) for key, _ in self._view.order):
-            return [*totalled, *self._sorted_rows(others)]
-        return self._sorted_rows(others.union(totalled))
+            return [*keys[: -len(others)], *self._sorted_rows(others)]
+        return self._sorted_rows(keys)
 
     def _sorted_rows(self, rows: Iterable[Key]) -> list[Key]:
         """By the levels that are sorted on, and then by path."""
         asked = [(self._bound.levels.get(key), descends) for key, descends in self._view.order]
         order = [(each, descends) for level, descends in asked if level for each in level.path]
-        keys = list(rows)
-        for level, descends in reversed([*order, *((level, False) for level in self._down)]):
-            depth = self._down.index(level)
-            keys.sort(key=lambda key: _sort_key(level, key[depth]), reverse=descends)
-        return keys
+        return _sorted(rows, self._down, [*order, *((level, False) for level in self._down)])
 
     def _row_places(self, cells: Cells) -> dict[Key, int]:
         """When rows are sorted by a measure, so are the subtotals that hold them."""
-        subtotals = [row for row, column in cells if len(row) < len(self._down) and not column]
-        return {row: place for place, row in enumerate(subtotals)} if self._view.order else {}
+        subtotals = [row for row in cells if len(row) < len(self._down)] if self._view.order else []
+        return {row: place for place, row in enumerate(subtotals)}
 
     def _column_keys(self, cells: Cells) -> list[Key]:
-        keys = list({column for _, column in cells if len(column) == len(self._across)})
+        keys = (column for column in set().union(*cells.values()) if len(column) == len(self._across))
         descending = {self._bound.levels.find(name) for name, descends in self._column_order if descends}
-        for depth, level in reversed(list(enumerate(self._across))):
-            keys.sort(key=lambda key: _sort_key(level, key[depth]), reverse=level in descending)
-        return keys
-
-
-def read_cells(
-    columns: Sequence[str],
-    rows: Iterable[tuple[Any, ...]],
-    down: Sequence[Level],
-    across: Sequence[Level],
-    measures: Iterable[str],
-) -> Cells:
-    """The rows of a view that was compiled `with_keys`, in their order."""
-    place = {name: number for number, name in enumerate(columns)}
-    sides = [(level.field, id_name(level)) for level in down], map(heading_columns, across)
-    row_places, column_places = ([(place[name], place[key]) for name, key in side] for side in sides)
-    values = [place[name] for name in measures]
-
-    def key_of(row: tuple[Any, ...], places: list[tuple[int, int]]) -> Key:
-        return tuple((row[name], row[key]) for name, key in places)
-
-    return {
-        (key_of(row, row_places), key_of(row, column_places)): tuple(row[each] for each in values)
-        for row in rows
-    }
-
-
-def names_of_cell(down: Sequence[Level], row: Key, across: Sequence[Level], column: Key) -> list[str]:
-    """A name for each level. One that is on both sides takes the column's, as the row's may be "Other"."""
-    members = dict(zip((*down, *across), (*row, *column), strict=True))
-    return [name for name, _ in members.values()]
-
-
-def cross_table(
-    down: list[Level],
-    across: list[Level],
-    rows: list[Key],
-    columns: list[Key],
-    cells: Cells,
-    measures: list[str],
-    formats: Sequence[str | None],
-    notes: tuple[str, ...],
-) -> Rows:
-    """Lay the cells out under their headings. `formats` has one for each measure."""
-    width = len(columns) * len(measures)
-    if width > MOST_COLUMNS or width * len(rows) > MOST_CELLS:
-        raise QueryError(
-            f"The pivot would have {len(rows):,} rows of {width:,} columns. Use a coarser level, "
-            "a filter or `top`; or group by the levels without a pivot."
-        )
-    empty = (None,) * len(measures)
-    values = [
-        (*label, *(value for column in columns for value in cells.get((row, column), empty)))
-        for row, label in zip(rows, _labels(rows, len(down)), strict=True)
-    ]
-    headings = _headings(down, across, columns, measures)
-    styles = (*[None] * len(down), *tuple(formats) * len(columns))
-    totals = {place: len(row) for place, row in enumerate(rows) if len(row) < len(down)}
-    return Rows(_column_names(headings), values, len(values), notes, styles, headings, totals, len(down))
-
-
-def _headings(
-    down: list[Level], across: list[Level], columns: list[Key], measures: list[str]
-) -> tuple[tuple[str, ...], ...]:
-    labels = _labels(columns, len(across))
-    tops = [tuple("(empty)" if name == "" else name or "" for name in label) for label in labels]
-    if measures[1:] or not across:
-        tops = [(*top, measure) for top in tops for measure in measures]
-    height = len(across) + bool(measures[1:] or not across)
-    sides = [(*[""] * (height - 1), level.field) for level in down]
-    return tuple(zip(*sides, *tops, strict=True))
+        return _sorted(keys, self._across, [(level, level in descending) for level in self._across])
 
 
 def _outlined(keys: list[Key], depths: list[int], places: dict[Key, int], above: Key = ()) -> Iterator[Key]:
@@ -264,24 +185,15 @@ def _outlined(keys: list[Key], depths: list[int], places: dict[Key, int], above:
         yield above
 
 
+def _sorted(keys: Iterable[Key], axis: list[Level], order: list[tuple[Level, bool]]) -> list[Key]:
+    """`order` has levels of the axis, each with whether it descends."""
+    found = list(keys)
+    for level, descends in reversed(order):
+        depth = axis.index(level)
+        found.sort(key=lambda key: _sort_key(level, key[depth]), reverse=descends)
+    return found
+
+
 def _sort_key(level: Level, member: Member) -> tuple[Any, ...]:
     name, key = member
     return (key is not None, key) if level.is_time else (name, key is None, key)
-
-
-def _labels(keys: list[Key], length: int) -> list[tuple[str | None, ...]]:
-    """Each key's names. A total says so at the first level that it rolls up, and is empty below that."""
-    is_taken = any(name == TOTAL for key in keys for name, _ in key)
-    rest = (f"({TOTAL})" if is_taken else TOTAL, *[None] * length)
-    return [(*(name for name, _ in key), *rest)[:length] for key in keys]
-
-
-def _column_names(headings: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
-    """One name for each column. Two members can share a name, but two columns cannot."""
-    seen: Counter[str] = Counter()
-    names = []
-    for lines in zip(*headings, strict=True):
-        name = " / ".join(filter(None, lines))
-        seen[name.lower()] += 1
-        names.append(name if seen[name.lower()] == 1 else f"{name} ({seen[name.lower()]})")
-    return tuple(names)

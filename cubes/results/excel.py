@@ -13,10 +13,12 @@ from cubemine.cubes.results.rows import Rows
 from cubemine.cubes.results.text import shown
 from cubemine.sql.errors import QueryError
 
-_MOST_ROWS, _MOST_COLUMNS = 1_048_576, 16_384
+_MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
 _DEEPEST_OUTLINE = 7
-_MOST_DIGITS = 15
+_TOO_MANY_DIGITS = 10**15
 _ROWS_MEASURED, _WIDEST = 500, 50
+_OPTIONS = {"constant_memory": True, "remove_timezone": True}
+"""Each row goes to a temporary file once the next is begun, so rows must be written in order."""
 
 
 def workbook_bytes(rows: Rows) -> bytes:
@@ -27,20 +29,19 @@ def workbook_bytes(rows: Rows) -> bytes:
             "Write CSV or Parquet."
         )
     file = io.BytesIO()
-    with xlsxwriter.Workbook(file, {"in_memory": True, "remove_timezone": True}) as book:
+    with xlsxwriter.Workbook(file, _OPTIONS) as book:
         sheet = _Sheet(book, "Result")
         for line, texts in enumerate(headings):
             sheet.write_row(line, [text or None for text in texts], [None] * len(texts), bold=True)
         patterns = [style and style.pattern for style in rows.number_formats()]
         for place, row in enumerate(rows.values):
-            sheet.write_row(len(headings) + place, row, patterns, bold=place in rows.totals)
             if rows.totals:
                 depth = min(rows.totals.get(place, rows.label_count), _DEEPEST_OUTLINE)
                 sheet.cells.set_row(len(headings) + place, options={"level": depth})
+            sheet.write_row(len(headings) + place, row, patterns, bold=place in rows.totals)
         sheet.cells.freeze_panes(len(headings), rows.label_count)
-        for place, values in enumerate(
-            zip(*headings, *rows.values[:_ROWS_MEASURED], *rows.values[-1:], strict=True)
-        ):
+        measured = [*headings, *rows.values[:_ROWS_MEASURED], *rows.values[-1:]]
+        for place, values in enumerate(zip(*measured, strict=True)):
             sheet.cells.set_column(place, place, min(max(len(shown(value)) for value in values) + 4, _WIDEST))
         if rows.notes:
             notes = _Sheet(book, "Notes")
@@ -56,18 +57,25 @@ class _Sheet:
 
     def write_row(self, line: int, values: Any, patterns: list[Any], *, bold: bool) -> None:
         for place, (value, pattern) in enumerate(zip(values, patterns, strict=True)):
-            if value is None or (isinstance(value, float) and not math.isfinite(value)):
-                continue
-            if isinstance(value, bool):
-                self.cells.write_boolean(line, place, value, self._style("General", bold))
-            elif isinstance(value, float | Decimal) or (
-                isinstance(value, int) and abs(value) < 10**_MOST_DIGITS
-            ):
-                default = "#,##0" if isinstance(value, int) else "#,##0.00##"
-                self.cells.write_number(line, place, value, self._style(pattern or default, bold))
-            elif isinstance(value, date) and value.year >= 1900:
-                pattern = "yyyy-mm-dd hh:mm:ss" if isinstance(value, datetime) else "yyyy-mm-dd"
-                self.cells.write_datetime(line, place, value, self._style(pattern, bold))
-            else:
-                text = shown(value) if isinstance(value, list | dict) else str(value)
-                self.cells.write_string(line, place, text, self._style("@", bold))
+            match value:
+                case None:
+                    pass
+                case float() | Decimal():
+                    if math.isfinite(number := float(value)):
+                        self.cells.write_number(
+                            line, place, number, self._style(pattern or "#,##0.00##", bold)
+                        )
+                case bool():
+                    self.cells.write_boolean(line, place, value, self._style("General", bold))
+                case int() if abs(value) < _TOO_MANY_DIGITS:
+                    self.cells.write_number(line, place, value, self._style(pattern or "#,##0", bold))
+                case date() if value.year >= 1900:
+                    pattern = "yyyy-mm-dd hh:mm:ss" if isinstance(value, datetime) else "yyyy-mm-dd"
+                    self.cells.write_datetime(line, place, value, self._style(pattern, bold))
+                case _:
+                    text = shown(value) if isinstance(value, list | dict) else str(value)
+                    if len(text) > _LONGEST_TEXT:
+                        raise QueryError(
+                            f"A cell cannot hold {len(text):,} characters. Write CSV or Parquet."
+                        )
+                    self.cells.write_string(line, place, text, self._style("@", bold))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from cubemine.cubes.results.rows import Rows
-from cubemine.cubes.results.text import numeric_columns, remainder, shown_headings, shown_rows
+from cubemine.cubes.results.text import remainder, shown_headings, shown_rows
 
 _MOST_COLUMNS, _LONGEST_UNBROKEN = 40, 30
 _RULE = "1px solid rgba(128,128,128,.5)"
@@ -20,7 +20,7 @@ def html_paragraphs(texts: Sequence[str], style: str = "") -> str:
 def html_table(rows: Rows) -> str:
     """For notebooks. It takes its colours from the page, so it suits a dark one too."""
     width = min(len(rows.columns), _MOST_COLUMNS)
-    sides = ["right" if numeric else "left" for numeric in numeric_columns(rows)[:width]]
+    sides = ["right" if numeric else "left" for numeric in rows.numeric()[:width]]
     *upper, lowest = (line[:width] for line in shown_headings(rows))
     head = [_spanning([*upper[:depth], line]) for depth, line in enumerate(upper)]
     head.append(_line("th", lowest, sides, f"border-bottom:{_RULE}"))

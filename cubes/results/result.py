@@ -6,6 +6,7 @@ import os
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -107,17 +108,6 @@ class Result(ABC):
         return html_table(self.fetch(PREVIEW_ROWS))
 
 
-def with_whole_numbers(table: pa.Table) -> pa.Table:
-    """DuckDB sums integers in 128 bits, which Arrow holds as decimals. Make those that fit integers again."""
-    import pyarrow as pa
-
-    for position, field in enumerate(table.schema):
-        if pa.types.is_decimal(field.type) and not field.type.scale:
-            with suppress(pa.ArrowInvalid):
-                table = table.set_column(position, field.name, table[position].cast(pa.int64()))
-    return table
-
-
 @dataclass(frozen=True, repr=False, eq=False)
 class FetchedResult(Result):
     """An answer held as Python values."""
@@ -130,16 +120,31 @@ class FetchedResult(Result):
     def to_arrow(self) -> pa.Table:
         import pyarrow as pa
 
-        columns = [[row[place] for row in self.rows.values] for place in range(len(self.rows.columns))]
-        return pa.table([_arrow_array(values) for values in columns], names=list(self.rows.columns))
+        columns = [_arrow_array(self.rows.column(place)) for place in range(len(self.rows.columns))]
+        return pa.table(columns, names=list(self.rows.columns))
 
     def __len__(self) -> int:
         return len(self.rows.values)
 
 
-def _arrow_array(values: list[object]) -> pa.Array:
+def _python_values(column: pa.ChunkedArray) -> list[Any]:
     import pyarrow as pa
 
+    if not pa.types.is_decimal(column.type):
+        return list(column.to_pylist())
+    # Three times as fast as Arrow's own way.
+    return [text and Decimal(text) for text in column.cast(pa.string()).to_pylist()]
+
+
+def _arrow_array(values: list[Any]) -> pa.Array:
+    import pyarrow as pa
+
+    if set(map(type, values)) - {type(None)} == {Decimal}:
+        # A column's decimals all have one scale, and Arrow reads their text much faster than themselves.
+        exponent = next(each for each in values if each is not None).as_tuple().exponent
+        with suppress(pa.ArrowInvalid):
+            texts = pa.array([None if each is None else str(each) for each in values])
+            return texts.cast(pa.decimal128(38, max(-exponent, 0)))
     try:
         return pa.array(values)
     except OverflowError:
@@ -157,7 +162,7 @@ class TableResult(Result):
         return self.table
 
     def fetch(self, limit: int | None = None) -> Rows:
-        columns = [column.to_pylist() for column in self.table.slice(0, limit).columns]
+        columns = map(_python_values, self.table.slice(0, limit).columns)
         return Rows(
             tuple(self.table.column_names), list(zip(*columns, strict=True)), len(self.table), self.notes
         )
@@ -167,3 +172,33 @@ class TableResult(Result):
 
     def __repr__(self) -> str:
         return "\n".join([self.to_text(PREVIEW_ROWS), *self.notes])
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ArrowRows(Result):
+    """The engine's own rows, which never become Python values unless they are shown."""
+
+    table: pa.Table
+    heading: Rows
+    """Their names, formats and notes, without values."""
+
+    @classmethod
+    def of(cls, table: pa.Table, heading: Rows) -> ArrowRows:
+        """DuckDB sums integers in 128 bits, which Arrow holds as decimals. Those that fit become integers."""
+        import pyarrow as pa
+
+        for position, field in enumerate(table.schema):
+            if pa.types.is_decimal(field.type) and not field.type.scale:
+                with suppress(pa.ArrowInvalid):
+                    table = table.set_column(position, field.name, table[position].cast(pa.int64()))
+        heading = replace(heading, count=max(heading.count, len(table)))
+        return cls(table.rename_columns(heading.columns), heading)
+
+    def to_arrow(self) -> pa.Table:
+        return self.table
+
+    def fetch(self, limit: int | None = None) -> Rows:
+        return replace(self.heading, values=TableResult(self.table).fetch(limit).values)
+
+    def __len__(self) -> int:
+        return len(self.table)

@@ -2,52 +2,71 @@
 
 import math
 from decimal import Decimal
+from typing import Any
 
-from cubemine.cubes.results.rows import Rows
+from cubemine.cubes.results.rows import Convert, Rows, converted, holds_numbers
 from cubemine.warehouse.model.number_formats import NumberFormat
+
+_SMALL = 10
 
 
 def shown(value: object) -> str:
     match value:
+        case str():
+            return _printable(value)
         case None:
             return ""
         case float() if not math.isfinite(value):
             return ""
-        case "":
-            return "(empty)"
         case int():
             return f"{value:,}"
         case float() | Decimal():
-            return f"{value:,.4f}" if 0 < abs(float(value)) < 1 else f"{value:,.2f}"
+            return f"{value:,.{_decimals([value])}f}"
         case list():
             return ", ".join(map(shown, value))
         case dict():
             return ", ".join(f"{key}={shown(each)}" for key, each in value.items())
         case _:
-            text = str(value)
-            return (
-                text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
-            )
-
-
-def _styled(value: object, style: NumberFormat | None) -> str:
-    return style.show(value) if style and isinstance(value, int | float | Decimal) else shown(value)
+            return _printable(str(value))
 
 
 def formatted(value: object, format: str | None) -> str:
-    return _styled(value, NumberFormat.parse(format) if format else None)
+    """A value in a measure's display format."""
+    style = NumberFormat.parse(format) if format else None
+    return style.show(value) if style and isinstance(value, int | float | Decimal) else shown(value)
 
 
-def numeric_columns(rows: Rows) -> list[bool]:
-    return [
-        any(isinstance(row[i], int | float | Decimal) for row in rows.values)
-        for i in range(len(rows.columns))
-    ]
+def _printable(text: str) -> str:
+    if text.isprintable():
+        return text or "(empty)"
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
+def _decimals(values: list[Any]) -> int:
+    """Ratios need more than money does. A column's numbers all get the same, so that they line up."""
+    has_fraction = False
+    for size in (abs(float(each)) for each in values if isinstance(each, float | Decimal)):
+        if _SMALL <= size < math.inf:
+            return 2
+        has_fraction |= 0 < size < 1
+    return 4 if has_fraction else 2
+
+
+def _shown_column(values: list[Any], style: NumberFormat | None) -> list[str]:
+    if not holds_numbers(values):
+        return converted(values, {str: _printable}, shown)
+    digits = style.show if style else f"{{:,.{_decimals(values)}f}}".format
+    ways: dict[type, Convert] = {
+        int: style.show if style else "{:,}".format,
+        float: lambda value: digits(value) if math.isfinite(value) else "",
+        Decimal: digits,
+    }
+    return converted(values, ways, lambda each: ways[float](each) if isinstance(each, float) else shown(each))
 
 
 def shown_rows(rows: Rows) -> list[list[str]]:
-    formats = rows.number_formats()
-    return [[_styled(*pair) for pair in zip(row, formats, strict=True)] for row in rows.values]
+    columns = (_shown_column(rows.column(place), style) for place, style in enumerate(rows.number_formats()))
+    return list(map(list, zip(*columns, strict=True)))
 
 
 def shown_headings(rows: Rows) -> list[list[str]]:
@@ -60,13 +79,25 @@ def remainder(rows: Rows) -> list[str]:
 
 
 def text_table(rows: Rows) -> str:
-    headings = shown_headings(rows)
-    cells = [*headings, *shown_rows(rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(len(headings), ["-" * width for width in widths])
-    pads = [str.rjust if numeric else str.ljust for numeric in numeric_columns(rows)]
-    lines = [
-        "  ".join(pad(cell, width) for cell, width, pad in zip(row, widths, pads, strict=True))
-        for row in cells
-    ]
-    return "\n".join([*(line.rstrip() for line in lines), *remainder(rows)])
+    headings, columns = shown_headings(rows), []
+    for place, style in enumerate(rows.number_formats()):
+        values = rows.column(place)
+        texts = [line[place] for line in headings] + _shown_column(values, style)
+        padded, width = _padded(texts, to_the_right=holds_numbers(values))
+        padded.insert(len(headings), "-" * width)
+        columns.append(padded)
+    lines = map(str.rstrip, map("  ".join, zip(*columns, strict=True)))
+    return "\n".join([*lines, *remainder(rows)])
+
+
+def _padded(texts: list[str], *, to_the_right: bool) -> tuple[list[str], int]:
+    """The texts at one width on a terminal, where a Chinese character takes two places; and that width."""
+    pad = str.rjust if to_the_right else str.ljust
+    if all(map(str.isascii, texts)):
+        width = max(map(len, texts))
+        return [pad(text, width) for text in texts], width
+    from rich.cells import cell_len
+
+    sizes = list(map(cell_len, texts))
+    width = max(sizes)
+    return [pad(text, width - size + len(text)) for text, size in zip(texts, sizes, strict=True)], width

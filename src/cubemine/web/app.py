@@ -38,7 +38,7 @@ def create_app(settings: Settings) -> FastAPI:
         app.include_router(routes.router, prefix="/api", responses={"4XX": {"model": Refusal}})
     app.include_router(page.router)
     app.mount("/static", StaticFiles(directory=page.STATIC))
-    app.add_middleware(Guard, settings, page.import_map_digest())
+    app.add_middleware(Guard, settings=settings, script_digest=page.import_map_digest())
     return app
 
 

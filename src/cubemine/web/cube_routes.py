@@ -8,8 +8,8 @@ from typing_extensions import TypedDict
 
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.cube import Cube
+from cubemine.cubes.pivots.cross_table import MOST_COLUMNS
 from cubemine.cubes.pivots.outline import Outline
-from cubemine.cubes.pivots.pivot import MOST_COLUMNS
 from cubemine.cubes.results import Rows
 from cubemine.web import questions
 from cubemine.web.catalogue import Catalogue, describe_cube

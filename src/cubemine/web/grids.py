@@ -8,8 +8,8 @@ from typing_extensions import TypedDict
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.charts import view_chart
 from cubemine.cubes.pivots.axis import Heading
+from cubemine.cubes.pivots.cells import names_of_cell
 from cubemine.cubes.pivots.outline import Outline
-from cubemine.cubes.pivots.pivot import names_of_cell
 from cubemine.cubes.results import Rows, shown_rows
 
 

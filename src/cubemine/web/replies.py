@@ -1,6 +1,5 @@
 """What the API sends back: JSON, downloads and refusals."""
 
-from decimal import Decimal
 from typing import Any, Literal
 
 from starlette.responses import Response
@@ -40,13 +39,9 @@ def refusal(status: int, message: str) -> Response:
 
 
 def table(rows: Rows) -> Table:
-    numeric = [
-        any(isinstance(row[place], int | float | Decimal) for row in rows.values)
-        for place in range(len(rows.columns))
-    ]
     return Table(
         columns=list(rows.columns),
-        numeric=numeric,
+        numeric=rows.numeric(),
         rows=rows.values,
         shown=shown_rows(rows),
         count=rows.count,
