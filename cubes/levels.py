@@ -70,6 +70,7 @@ class Levels:
         self._fact = fact
         self._dimensions = star.dimensions
         chains = [(role, *chain) for role in fact.roles for chain in _chains(star, fact, role)]
+        # A model's own `weekday` or `hour` goes before the calendar's. Its own `year` makes that ambiguous.
         names = [(role, name) for role, _, chain in chains for name in chain]
         uses = Counter(name for role, name in names if role != TIME or name not in CYCLES)
         uses.update(name for role, name in names if fact.roles[role] == TIME != role and name in CYCLES)
@@ -79,8 +80,7 @@ class Levels:
         for role, title, chain in chains:
             levels: list[Level] = []
             for name in chain:
-                # A model's own `weekday` or `hour` goes before the calendar's.
-                is_short = not (name in CYCLES and name in own) if role == TIME else uses[name] == 1
+                is_short = name not in own if role == TIME else uses[name] == 1
                 field = name if is_short else f"{role}.{name}"
                 parent = levels[-1] if levels else None
                 levels.append(Level(role, fact.roles[role], name, field, parent, title is None))
@@ -89,6 +89,10 @@ class Levels:
         self.all = [level for hierarchy in self.hierarchies for level in hierarchy]
         self._named = {f"{level.role}.{level.name}": level for level in self.all}
         self._named |= {level.field: level for level in self.all}
+        spellings = Counter(name.casefold() for name in self._named)
+        self._folded = {
+            name.casefold(): each for name, each in self._named.items() if spellings[name.casefold()] == 1
+        }
 
     @classmethod
     def of(cls, star: Star, fact: StoredFact) -> Levels:
@@ -97,13 +101,14 @@ class Levels:
         return levels
 
     def get(self, name: str) -> Level | None:
-        """`market__city` is `market.city`, for use as a keyword."""
-        return self._named.get(name.replace("__", "."))
+        """`market__city` is `market.city`, as a keyword. Case matters only where it tells two apart."""
+        name = name.replace("__", ".")
+        return self._named.get(name) or self._folded.get(name.casefold())
 
     def find(self, name: str) -> Level:
         if level := self.get(name):
             return level
-        if found := [level.field for level in self.all if level.name == name]:
+        if found := [level.field for level in self.all if level.name.casefold() == name.casefold()]:
             raise QueryError(f"Level {name!r} is ambiguous. Write {' or '.join(found)}.")
         known = [level.field for level in self.all if level.role == name]
         hint = f"It is a dimension, with the levels {', '.join(known)}." if known else ""

@@ -67,12 +67,15 @@ class _Index:
             self._by_name[member.names[-1]].append(member)
 
     def find(self, text: str) -> list[Member]:
-        """A key goes before a name, and the whole text before its reading as a path."""
+        """The members that the text could mean, as a whole or as a path. A key goes before a name."""
+        found: list[Member] = []
         for ancestors, own in _readings(text):
-            for members in (self._by_id, self._by_name):
-                if found := [member for member in members.get(own, ()) if member.is_under(ancestors)]:
-                    return found
-        return []
+            by_id, by_name = (
+                [member for member in members.get(own, ()) if member.is_under(ancestors)]
+                for members in (self._by_id, self._by_name)
+            )
+            found += by_id or by_name
+        return list(dict.fromkeys(found))
 
 
 def _readings(text: str) -> list[tuple[str, str]]:
@@ -154,6 +157,10 @@ class Lookup:
         for each in above:
             depth = len(each.level.ancestors)
             matches = [member for member in matches if each.admits(member.codes[depth])]
+        parents = [each for each in above if each.level == level.parent and isinstance(each, MemberFilter)]
+        if any(len(each.codes) == 1 for each in parents):
+            # Under one parent a path would say nothing, so a name that reads as one is just a name.
+            matches = [each for each in matches if text in (each.ids[-1], each.names[-1])] or matches
         stored = self._star.dimensions[level.dimension]
         by_key_alone = stored.is_keyed_leaf(level.name)
         if text and len({member.ids[-1] if by_key_alone else member.codes for member in matches}) > 1:

@@ -341,3 +341,70 @@ def test_a_damaged_formula_is_refused_in_plain_words(sales, formula):
     with pytest.raises(QueryError) as refusal:
         sales.select(formula).fetch(5)
     assert "Error:" not in str(refusal.value) and "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("formula", "problem"),
+    [
+        ("revenue + max(buyer)", "needs a number, and was given text"),
+        ("(revenue > 1).yoy", "needs a number, and was given true or false"),
+        ("case when units > 1 then 'many' else 0 end", "mixes text with a number"),
+        ("sum(amount) filter (where buyer > 3)", "mixes text with a number"),
+    ],
+)
+def test_a_formula_of_mixed_kinds_is_refused_before_it_runs(sales, formula, problem):
+    with sales.open() as bound, pytest.raises(QueryError, match=problem):
+        bound.cells({"year": bound.levels.find("year")}, {"value": formula})
+
+
+def test_a_pivot_compares_rows_within_each_column(sales):
+    ranks = sales.select("revenue.rank").pivot("state", "year", subtotals=False)
+    assert rows(ranks) == [
+        ("East", "Maine", None, 3, 3),
+        ("East", "Ohio", 2, 1, 1),
+        ("West", "Utah", 1, 2, 2),
+        ("Total", None, None, None, None),
+    ]
+    shares = sales.select("units.share_of_parent").pivot("state", "year")
+    assert rows(shares)[1:3] == [
+        ("East", "Ohio", 1, 4 / 14, 5 / 15),
+        ("East", "Total", 1 / 3, 14 / 17, 15 / 20),
+    ]
+    assert rows(shares)[-1] == ("Total", None, 1, 1, 1)
+    leader = sales.select("units").having("revenue.rank = 1").pivot("state", "year", totals=False)
+    assert rows(leader)[0] == ("East", "Ohio", 1, 4)
+    assert rows(sales.select("revenue.rank").pivot(columns="year")) == [(2, 1, None)]
+
+
+def test_the_rest_is_a_share_of_the_parent_that_it_was_ranked_in(sales):
+    view = sales.select("units.share_of_parent").by("product").top(1, within="category")
+    assert rows(view)[:2] == [("Food", "Cheese", 12 / 18), ("Food", "Other", 6 / 18)]
+
+
+def test_the_first_rows_come_with_the_count_of_all(sales):
+    view = sales.select("revenue").by("product").sort("-revenue")
+    for limit in (0, 2, 9):
+        first = view.fetch(limit)
+        assert (first.values, first.count) == (rows(view)[:limit], 6)
+    assert (view.top(2).fetch(1).count, view.slice(year=1999).fetch(1).count) == (3, 0)
+
+
+def test_a_level_may_be_written_in_any_case(sales):
+    assert sales.select("units").by("Region").slice(YEAR=2023).fetch().columns == ("region", "units")
+
+
+def test_names_that_could_mean_two_things_are_refused(project):
+    project.write("a.csv", "day,year,item,n\n2024-01-01,A,B,1\n2024-01-01,A,A > B,2\n2024-01-01,C,A > B,4\n")
+    project.model("""
+        dimensions: {wine: {levels: [year, item]}}
+        facts:
+          sales: {source: a.csv, time: day, dimensions: [wine], measures: {n: sum(n)}}
+    """)
+    project.load()
+    with pytest.raises(QueryError, match="3 members of item are called 'A > B'"):
+        project.total("n", item="A > B")
+    assert project.total("n", item="C > A > B") == 4
+    assert [project.total("n", wine__year="A", item=item) for item in ("B", "A > B")] == [1, 2]
+    with pytest.raises(QueryError, match=r"'year' is ambiguous. Write (time|wine).year or (time|wine).year"):
+        project.query("n", by="year")
+    assert project.query("n", "n.ytd", by="time.year", time="2024") == [("2024", 7, 7)]

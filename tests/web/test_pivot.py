@@ -73,9 +73,7 @@ def test_every_cell_and_subtotal_matches_pandas(api, shop, rows, columns):
         assert values == figures(under(under(shop.sales, row), column)), (row, column)
 
 
-@pytest.mark.parametrize(
-    "measure", ["revenue.share", "orders.share_of_parent", "units.rank", "revenue.ytd.yoy", "closing"]
-)
+@pytest.mark.parametrize("measure", ["revenue.share", "revenue.ytd.yoy", "closing"])
 def test_opening_one_heading_changes_no_figure(api, shop, measure):
     """Only the open heading's facts are read, yet a share is still of the whole."""
     rows = {"levels": ["region"], "open": [["East"], ["East", "Massachusetts"]]}
@@ -88,6 +86,18 @@ def test_opening_one_heading_changes_no_figure(api, shop, measure):
     found = {(*row["names"], *column["names"]): value for row, column, (value,) in cells(grid) if value}
     assert len(found.keys() & whole.keys()) > 1
     assert all(found[key] == pytest.approx(float(whole[key])) for key in found.keys() & whole.keys())
+
+
+@pytest.mark.parametrize("measure", ["orders.share_of_parent", "units.rank", "units.rank_in_parent"])
+def test_rows_are_compared_as_in_a_query_of_their_column_alone(api, shop, measure):
+    grid = pivot(api, {"levels": ["region"], "open": [["East"]]}, ["year"], [measure])
+    for row, column, (value,) in cells(grid):
+        if row["depth"]:
+            members = dict(zip(column["levels"], column["path"], strict=True))
+            alone = {each[:-1]: each[-1] for each in shop.query(measure, by=row["levels"], **members)}
+            assert value == alone.get(tuple(row["names"]))
+        else:
+            assert value == (None if "rank" in measure else 1)
 
 
 def test_a_row_without_a_closing_balance_is_still_listed(api, shop):
