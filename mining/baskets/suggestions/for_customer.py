@@ -77,12 +77,16 @@ class NextBaskets:
 
         `hidden` is how many of each buyer's last visits go unseen, both in learning and in predicting.
         """
+        from cubemine.mining.features.batches import one_blas_thread
+
         self._scratch.report("Learning what predicts a basket")
         learners = f"sampled AND visits > {hidden} + 1 AND draw <= {self._last_draw(hidden)}"
         unseen = f"({hidden} + CAST({learners} AS INTEGER))"
         self._gather(learners, top=10, hidden=unseen)
         signals = ", ".join(f"{signal} AS signal_{n}" for n, signal in enumerate(_SIGNALS))
-        weights = _fit(self._engine.numpy(_SQL["examples"].fill(features=signals, hidden=unseen)))
+        examples = self._engine.numpy(_SQL["examples"].fill(features=signals, hidden=unseen))
+        with one_blas_thread():
+            weights = _fit(examples)
         self._scratch.report("Predicting baskets")
         count = self._gather(asked, top, hidden)
         log_odds = " + ".join(f"{literal(w)} * {signal}" for w, signal in zip(weights, _SIGNALS, strict=True))
@@ -124,19 +128,20 @@ def _fit(examples: dict[str, npt.NDArray[np.float64]]) -> list[float]:
     import numpy as np
 
     usual = np.array(list(_USUAL_WEIGHTS.values()))
-    signals = np.column_stack([examples[f"signal_{n}"] for n in range(len(usual))])
+    signals = np.array([examples.pop(f"signal_{n}") for n in range(len(usual))])
     bought, importance = examples["bought"].astype(float), examples["weight"]
 
     def loss(weights: npt.NDArray[np.float64]) -> float:
-        log_odds = signals @ weights
+        log_odds = weights @ signals
         misfit = importance @ (np.logaddexp(0, log_odds) - bought * log_odds)
         return float(misfit + _PULL_TO_USUAL / 2 * np.sum((weights - usual) ** 2))
 
     weights, lowest = usual, loss(usual)
     for _ in range(_NEWTON_STEPS):
-        chance = (1 + np.tanh(signals @ weights / 2)) / 2
-        slope = signals.T @ (importance * (chance - bought)) + _PULL_TO_USUAL * (weights - usual)
-        curvature = (signals.T * (importance * chance * (1 - chance))) @ signals
+        chance = (1 + np.tanh(weights @ signals / 2)) / 2
+        slope = signals @ (importance * (chance - bought)) + _PULL_TO_USUAL * (weights - usual)
+        weighed = signals * np.sqrt(importance * chance * (1 - chance))
+        curvature = weighed @ weighed.T
         step = np.linalg.solve(curvature + _PULL_TO_USUAL * np.eye(len(usual)), slope)
         if slope @ step < 1e-4:
             break
