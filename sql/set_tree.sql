@@ -20,7 +20,7 @@ SELECT node, parent, rank, count, need, CAST(count AS BIGINT) * 4294967296 + ran
 FROM newest
 WHERE parent IN (SELECT parent FROM newest GROUP BY parent HAVING count(*) > 1);
 
--- name: surely_frequent
+-- name: free_extensions
 -- Items that together cannot lose a set enough baskets to make it rare may be added in any combination
 -- (Bayardo, 1998). No two parents share any such set.
 WITH losses AS (
@@ -32,16 +32,18 @@ WITH losses AS (
     -- At most one item could lose more than this, and sorting the rest is most of the work.
     WHERE child.node >= {{first_node}} AND 2 * (parent.count - child.count) <= slack
 )
-SELECT coalesce(sum(pow(2, least(items, 64)) - 1), 0)
-FROM (SELECT count(*) AS items FROM losses WHERE loss <= slack GROUP BY parent);
+SELECT items, count(*) AS parents
+FROM (SELECT count(*) AS items FROM losses WHERE loss <= slack GROUP BY parent)
+GROUP BY items;
 
--- name: implied
--- Sets that will never be nodes: a parent, or one of its other children, with some of its perfect extensions.
-SELECT coalesce(sum((pow(2, least(perfect, 64)) - 1) * (1 + others) - perfect), 0)
+-- name: perfect_extensions
+-- How many parents have each number of perfect extensions, and how many other children those parents have.
+SELECT perfect, count(*) AS parents, sum(others) AS others
 FROM (
     SELECT count(*) FILTER (perfect) AS perfect, count(*) FILTER (NOT perfect) AS others
     FROM tree WHERE node >= {{first_node}} AND parent >= 0 GROUP BY parent
-);
+)
+GROUP BY perfect;
 
 -- name: ranks
 SELECT coalesce(max(rank) + 1, 0) FROM tree WHERE parent < 0 AND count >= {{floor}};

@@ -6,7 +6,7 @@ from support import public_data
 
 from cubemine import QueryError, mining
 from cubemine.mining.baskets import scratch
-from cubemine.mining.baskets.frequent import apriori, basket_lists, bitmaps, pairs, tree
+from cubemine.mining.baskets.frequent import apriori, basket_lists, bitmaps, pairs
 
 TEXTBOOK = [list(basket) for basket in ("ACD", "BCE", "ABCE", "BE")]
 WIDE = [[f"item {n:02}" for n in range(30)]] * 2
@@ -119,13 +119,30 @@ def test_a_repeated_order_of_rare_items_is_refused_before_pairs_are_counted():
 @pytest.mark.parametrize("seed", range(4))
 def test_no_lower_bound_refuses_an_answer_that_just_fits(seed):
     baskets = random_baskets(seed + 40)
-    expected = len(count_itemsets(baskets, 2))
-    assert len(mining.itemsets(baskets, min_count=2, max_results=expected)) == expected
+    for longest in (None, 2 + seed % 3):
+        expected = sum(len(items) <= (longest or 99) for items in count_itemsets(baskets, 2))
+        assert (
+            len(mining.itemsets(baskets, min_count=2, max_length=longest, max_results=expected)) == expected
+        )
+
+
+def test_an_explosion_within_a_max_length_is_refused_before_pairs_are_counted():
+    stages, fitting = [], 30 + 435 + 4060
+    with pytest.raises(QueryError, match="More than 4,524 itemsets"):
+        mining.itemsets(
+            WIDE,
+            min_count=2,
+            max_length=3,
+            max_results=fitting - 1,
+            progress=lambda stage, _: stages.append(stage),
+        )
+    assert "Counting pairs" not in stages
+    assert len(mining.itemsets(WIDE, min_count=2, max_length=3, max_results=fitting)) == fitting
 
 
 def test_too_many_candidates_are_refused_and_each_way_out_works(monkeypatch):
-    monkeypatch.setattr(tree, "MAX_RESULTS", 1)
-    monkeypatch.setattr(tree, "_TRIPLES_PER_RESULT", 1)
+    for name in ("MAX_RESULTS", "_MANY_TRIPLES", "_MOST_COST"):
+        monkeypatch.setattr(apriori, name, 1)
     rng = random.Random(0)
     baskets = [rng.sample(range(30), 9) for _ in range(300)]
     with pytest.raises(QueryError, match=r"sets of three .*--max-length 2.*--max-results"):

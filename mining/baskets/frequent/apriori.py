@@ -8,11 +8,12 @@ from typing import NamedTuple
 from cubemine.mining.baskets.frequent.basket_lists import FEW_COPIES, BasketLists, pairs_of
 from cubemine.mining.baskets.frequent.bitmaps import Layout
 from cubemine.mining.baskets.frequent.pairs import LISTING_COST, PairCounter
-from cubemine.mining.baskets.frequent.tree import Tree, too_many
+from cubemine.mining.baskets.frequent.tree import MAX_RESULTS, TooManyError, Tree, too_many
 from cubemine.mining.baskets.scratch import ARRAY_SLOTS
 from cubemine.sql import Step, steps
 
 _SQL = steps("apriori")
+# Costs are rough nanoseconds.
 _COST_AT_ONCE = 600_000_000
 _PLACING_COST = 100
 _MARKING_COST = 40
@@ -27,6 +28,9 @@ _WORTH_SPREADING = 2_000_000
 _MEETINGS_WORTH_A_PASS = 1_000_000
 # The longer sets are taken to cost as much again as the triples.
 _DEPTH_FACTOR = 2
+# A search is refused only where it passes both.
+_MANY_TRIPLES = 500_000_000
+_MOST_COST = 600 * 10**9
 
 
 class Family(NamedTuple):
@@ -73,7 +77,7 @@ class Search:
         tree = self._tree
         if self._may_hold_a_long_set and (tree.floor <= FEW_COPIES or tree.may_explode):
             self._may_hold_a_long_set = False
-            if self._baskets.share_a_set((tree.max_results + 1).bit_length(), tree.floor):
+            if self._baskets.share_a_set(tree.exploding_length, tree.floor):
                 raise too_many(tree.max_results)
 
     def _count_pairs(self, counter: PairCounter) -> None:
@@ -81,20 +85,19 @@ class Search:
         self._scratch.report("Counting pairs")
         common = counter.common(tree.floor)
         with self._scratch.grouping_in_arrays():
-            tree.grow(common)
+            tree.grow(common, 2)
             if counter.ranks > counter.common_ranks and (ranks := tree.ranks()) > counter.common_ranks:
                 shares = counter.rare_shares(tree.floor)
                 for share in range(shares):
                     self._refuse_a_long_set()
                     self._scratch.report(f"Counting pairs of rare items, part {share + 1} of {shares}")
-                    tree.grow(counter.rare(tree.floor, ranks, share, shares))
+                    tree.grow(counter.rare(tree.floor, ranks, share, shares), 2)
 
     def _extend_pairs(self, pairs: Step) -> None:
         """Bitmaps over all baskets are quick to make; over the rarer item's baskets, quick to intersect."""
         families = [Family(*row) for row in self._engine.rows(_SQL["families"].fill(pairs=pairs))]
         if not families:
             return
-        self._tree.allow(sum(pairs_of(family.children) for family in families))
         baskets, length = self._baskets, self._baskets.at_least(3)
         string_cost = round(_STRING_ROW_COST + length * _STRING_COST_PER_BIT)
         meetings = sum(family.meetings + family.children for family in families)
@@ -103,7 +106,9 @@ class Search:
         layout = Layout.best(by_root)
         placing = _PLACING_COST + LISTING_COST * baskets.pairs // baskets.lines
         making = sum(family.baskets * placing + family.occurrences * _MARKING_COST for family in families)
-        if length <= _LONGEST_STRING and on_strings < _WORDS_PLANNING_COST + making + layout.cost(by_root):
+        on_words = _WORDS_PLANNING_COST + making + layout.cost(by_root)
+        self._refuse_too_long_a_count(sum(pairs_of(family.children) for family in families), on_words)
+        if length <= _LONGEST_STRING and on_strings < on_words:
             step = _SQL["pair_strings"].fill(pairs=pairs, baskets=length, last_root=families[-1].root)
             self._extend_strings(string_cost, 2, self._scratch.keep("strings_2", step))
             return
@@ -112,6 +117,16 @@ class Search:
             rare = []
         self._map_families(pairs, rare, layout)
         self._map_families(pairs, families[::-1][len(rare) :], layout)
+
+    def _refuse_too_long_a_count(self, triples: int, cost: int) -> None:
+        """Very long baskets can give candidates for hours, even where few of them prove frequent."""
+        allowed = max(self._tree.max_results / MAX_RESULTS, 1)
+        if triples > _MANY_TRIPLES * allowed and cost > _MOST_COST * allowed:
+            raise TooManyError(
+                f"So many pairs are frequent that {triples:,} sets of three would have to be counted, "
+                "which would take very long. Raise --min-support or --min-count, choose a coarser level, "
+                "keep to pairs with --max-length 2, or raise --max-results, which raises this limit too."
+            )
 
     def _map_families(self, pairs: Step, families: list[Family], layout: Layout) -> None:
         """They come rarest first, which is where an explosion shows soonest."""
@@ -131,7 +146,7 @@ class Search:
             step = _SQL["extension_strings"].fill(strings=strings, share=share, floor=tree.floor)
             if found := self._scratch.keep(longer, step):
                 first = tree.next_node
-                tree.add(_SQL["string_nodes"].fill(strings=longer, first_node=first))
+                tree.add(_SQL["string_nodes"].fill(strings=longer, first_node=first), length + 1)
                 if tree.siblings(first, length + 1):
                     self._extend_strings(row_cost, length + 1, found, first)
 
@@ -141,7 +156,7 @@ class Search:
         bitmaps = self._scratch.spread(table)
         for share in self._shares(table, "parent, chunk", length, rows, layout.row_cost):
             first = tree.next_node
-            tree.grow(counts.fill(bitmaps=bitmaps, share=share, shared_bits=layout.shared_bits))
+            tree.grow(counts.fill(bitmaps=bitmaps, share=share, shared_bits=layout.shared_bits), length + 1)
             if siblings := tree.siblings(first, length + 1):
                 step = _SQL["extension_bitmaps"].fill(
                     bitmaps=bitmaps, siblings=siblings, shared_words=layout.shared_words

@@ -9,7 +9,7 @@ from typing import Literal
 
 from cubemine.mining.baskets.frequent.apriori import Search
 from cubemine.mining.baskets.frequent.on_spark import search_on_spark
-from cubemine.mining.baskets.frequent.tree import MAX_RESULTS, Tree, too_many
+from cubemine.mining.baskets.frequent.tree import MAX_RESULTS, Tree, subsets, too_many
 from cubemine.mining.baskets.items import Items, Names
 from cubemine.mining.baskets.lines.opening import Data, open_lines
 from cubemine.mining.baskets.results import Itemsets
@@ -112,8 +112,8 @@ class Wanted:
         """Find the sets down to `floor`, or about the `keep` most common, and return the floor that held."""
         # Whether a set is closed or maximal depends on longer ones.
         longest = self.max_length if self.kind == "frequent" else None
-        lists_all = self.kind == "frequent" and len(self.items.layers) == 1 and not (longest or keep)
-        tree = Tree(self.items, floor, self.max_results, longest, keep, lists_all)
+        lists_all = self.kind == "frequent" and len(self.items.layers) == 1 and not keep
+        tree = Tree(self.items, floor, self.max_results, longest or math.inf, keep, lists_all)
         if self.items.engine.on_cluster:
             search_on_spark(tree)
         else:
@@ -166,6 +166,4 @@ class Wanted:
 
 def _sets_up_to(length: int, required: int, optional: int, generators: int) -> int:
     """How many sets of at most this length some generators of one shape stand for."""
-    # With 64 items added, the number is already far above any limit.
-    added = range(min(optional, length - required, 64) + 1)
-    return generators * sum(math.comb(optional, n) for n in added)
+    return generators * (1 + subsets(optional, length - required)) if required <= length else 0

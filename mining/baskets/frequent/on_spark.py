@@ -58,6 +58,6 @@ def _grow(tree: Tree, counts: Step, length: int) -> Step | None:
         most=min(tree.max_results + 1, 2**31 - 1),
     )
     scratch.gather("counted", Step(counts.name, frequent.text))
-    tree.grow(Step(counts.name, "FROM counted"))
+    tree.grow(Step(counts.name, "FROM counted"), length)
     siblings = tree.siblings(first, length)
     return siblings if siblings and scratch.engine.rows(f"FROM ({siblings}) LIMIT 1") else None

@@ -1,5 +1,7 @@
 """What a search has found so far, and its limits. It knows nothing of how sets are counted."""
 
+import math
+from bisect import bisect_right
 from dataclasses import dataclass
 
 from cubemine.mining.baskets.items import Items
@@ -10,7 +12,6 @@ MAX_RESULTS = 5_000_000
 
 _SQL = steps("set_tree")
 _SUSPICIOUS_SHARE = 0.06
-_TRIPLES_PER_RESULT = 100
 
 
 class TooManyError(QueryError):
@@ -24,6 +25,11 @@ def too_many(max_results: int) -> TooManyError:
     )
 
 
+def subsets(items: int, longest: float) -> int:
+    """How many sets of 1 to `longest` some items make. Those of over 64 are far past any limit anyway."""
+    return sum(math.comb(items, length) for length in range(1, int(min(items, longest, 64)) + 1))
+
+
 @dataclass
 class Tree:
     """The table `tree`, which a search fills level by level."""
@@ -32,56 +38,58 @@ class Tree:
     floor: int
     """The least count. Each item may have a higher one of its own."""
     max_results: int = MAX_RESULTS
-    max_length: int | None = None
+    max_length: float = math.inf
     keep: int | None = None
     """Raise the floor as far as leaves this many itemsets."""
     lists_all: bool = False
-    """Whether every subset of a frequent set will be in the answer."""
+    """Whether every subset of a frequent set will be in the answer, up to `max_length`."""
 
     def __post_init__(self) -> None:
         self.next_node = self.items.count
         self.found = 0
-        self._implied = 0.0
+        self._implied = 0
 
     def plant(self, counts: Step) -> None:
         """Start from each `rank` and its `count`. A root's node is its rank."""
         self._count(self.items.scratch.keep("tree", _SQL["roots"].fill(counts=counts)))
 
-    def grow(self, counts: Step) -> None:
+    def grow(self, counts: Step, length: int) -> None:
         """Add those that are frequent, from rows of `parent`, `rank`, `count`, `parent_count` and `need`."""
         children = _SQL["children"].fill(counts=counts, next_node=self.next_node, floor=self.floor)
-        self.add(Step(counts.name, children.text))
+        self.add(Step(counts.name, children.text), length)
 
-    def add(self, nodes: Step) -> None:
-        """Add whole rows, numbered from `next_node`."""
+    def add(self, nodes: Step, length: int) -> None:
+        """Add whole rows, numbered from `next_node`, for sets of one length."""
         added = self.items.scratch.append("tree", nodes)
         first = self.next_node
         self.next_node += added
         self._count(added)
-        if self.may_explode and self._surely_frequent(first) > self.max_results:
+        if self.may_explode and self._surely_frequent(first, length) > self.max_results:
             raise too_many(self.max_results)
 
-    def allow(self, triples: int) -> None:
-        """Refuse to try so many sets of three, as very long baskets give even where few prove frequent."""
-        most = _TRIPLES_PER_RESULT * max(self.max_results, MAX_RESULTS)
-        if triples > most:
-            raise TooManyError(
-                f"So many pairs are frequent that {triples:,} sets of three would have to be counted; "
-                f"the limit is {most:,}. Raise --min-support or --min-count, choose a coarser level, "
-                "keep to pairs with --max-length 2, or raise --max-results, which raises this limit too."
-            )
+    @property
+    def exploding_length(self) -> int:
+        """So many items in one frequent set give more subsets than the answer may hold."""
+        # Without a longest, a few dozen do; and large binomials are slow.
+        lengths = range(self.max_results + 2 if self.max_length < 32 else 64)
+        return bisect_right(lengths, self.max_results, key=lambda items: subsets(items, self.max_length))
 
     @property
     def may_explode(self) -> bool:
         """Whether so much is found that it is worth looking for a reason to refuse early."""
         return self.lists_all and self.found > self.max_results * _SUSPICIOUS_SHARE
 
-    def _surely_frequent(self, first: int) -> float:
+    def _surely_frequent(self, first: int, length: int) -> int:
         """A lower bound on the size of the answer, given the new nodes from `first` on."""
         engine = self.items.engine
-        self._implied += engine.value(_SQL["implied"].fill(first_node=first))
-        below_new = float(engine.value(_SQL["surely_frequent"].fill(first_node=first, floor=self.floor)))
-        return max(self.found + self._implied, below_new)
+        room = self.max_length - length
+        for perfect, parents, others in engine.rows(_SQL["perfect_extensions"].fill(first_node=first)):
+            # A parent, or another of its children, with some perfect extensions will never be a node.
+            below_parent = subsets(perfect, room + 1) - perfect
+            self._implied += parents * below_parent + others * subsets(perfect, room)
+        free = engine.rows(_SQL["free_extensions"].fill(first_node=first, floor=self.floor))
+        below_new = sum(parents * subsets(items, room + 1) for items, parents in free)
+        return max(self.found + self._implied, int(below_new))
 
     def siblings(self, first: int, length: int) -> Step | None:
         """The nodes from `first` on that are worth extending, unless plainly none is."""
