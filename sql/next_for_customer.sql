@@ -34,16 +34,17 @@ LEFT JOIN panel USING (customer);
 -- The visits that remain when each customer's last `hidden` are taken away, with weights that fade at
 -- several speeds. They are whole millionths, so that the order of rows cannot change a sum.
 WITH kept AS (
-    SELECT buyer, sampled, day, items, back - hidden AS age, max(day) OVER (PARTITION BY buyer) - day AS days_back
+    SELECT buyer, sampled, day, items, back - hidden AS age,
+        CAST(max(day) OVER (PARTITION BY buyer) - day AS INTEGER) AS days_back
     FROM visits
     JOIN (SELECT buyer, sampled, {{hidden}} AS hidden FROM buyers WHERE sampled OR buyer IN (FROM asked)) USING (buyer)
     WHERE back >= hidden
 )
 SELECT *,
-    CAST(1e6 * pow(0.98, age) AS INTEGER) AS slow,
-    CAST(1e6 * pow(0.8, age) AS INTEGER) AS fast,
-    CAST(1e6 * exp(-days_back / 45) AS INTEGER) AS lately,
-    CAST(1e6 * pow(0.96, age) / len(items) AS INTEGER) AS portion
+    round(1e6 * pow(0.98, age)) AS slow,
+    round(1e6 * pow(0.8, age)) AS fast,
+    round(1e6 * exp(-days_back / 45)) AS lately,
+    round(1e6 * pow(0.96, age) / len(items)) AS portion
 FROM kept;
 
 -- name: rhythms
@@ -51,19 +52,21 @@ FROM kept;
 WITH gaps AS (
     SELECT *, nullif(day - lead(day) OVER (PARTITION BY buyer ORDER BY age), 0) AS gap FROM past
 )
-SELECT buyer, count(*) AS visits, max(day) AS last_day, avg(len(items)) AS size,
+SELECT buyer, any_value(sampled) AS sampled, count(*) AS visits, max(day) AS last_day, avg(len(items)) AS size,
     coalesce(median(gap) FILTER (age < 12), (SELECT median(gap) FROM gaps WHERE sampled)) AS gap,
     sum(slow) + 1e6 AS all_slow, sum(fast) + 1e6 AS all_fast, sum(lately) + 1e6 AS all_lately
 FROM gaps GROUP BY buyer;
 
 -- name: habits
-WITH habits AS (
-    SELECT buyer, item, any_value(sampled) AS sampled, count(*) AS times, min(age) AS age, min(days_back) AS days_back,
-        (max(days_back) - min(days_back) + 1) / nullif(count(*) - 1, 0) AS own_gap,
-        sum(slow) / any_value(all_slow) AS slow, sum(fast) / any_value(all_fast) AS fast,
-        sum(lately) / any_value(all_lately) AS lately, sum(portion) / any_value(all_slow) AS portion
-    FROM (SELECT * EXCLUDE (items), unnest(items) AS item FROM past) JOIN rhythms USING (buyer)
+WITH sums AS (
+    SELECT buyer, item, CAST(count(*) AS INTEGER) AS times, min(age) AS age, min(days_back) AS days_back,
+        max(days_back) AS first_days_back, sum(slow) AS slow, sum(fast) AS fast, sum(lately) AS lately, sum(portion) AS portion
+    FROM (SELECT * EXCLUDE (items), unnest(items) AS item FROM past)
     GROUP BY buyer, item
+), habits AS (
+    SELECT buyer, item, sampled, times, age, days_back, (first_days_back - days_back + 1) / nullif(times - 1, 0) AS own_gap,
+        slow / all_slow AS slow, fast / all_fast AS fast, lately / all_lately AS lately, portion / all_slow AS portion
+    FROM sums JOIN rhythms USING (buyer)
 )
 SELECT *, row_number() OVER (PARTITION BY buyer ORDER BY slow + lately + 3 * portion DESC, item) AS place FROM habits;
 
@@ -148,7 +151,7 @@ SELECT buyer, item, visits, last_day, gap, size, coalesce(times, 0) AS times, ag
 FROM offered
 JOIN rhythms USING (buyer)
 JOIN popularity USING (item)
-LEFT JOIN habits USING (buyer, item)
+LEFT JOIN (FROM habits SEMI JOIN asked USING (buyer)) USING (buyer, item)
 LEFT JOIN by_neighbours USING (buyer, item)
 LEFT JOIN by_sequence USING (buyer, item);
 
