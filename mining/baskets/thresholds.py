@@ -19,15 +19,17 @@ HIGHEST_LIFT = 10**10
 
 
 def exact(name: str, value: Number, most: int = 1) -> Fraction:
-    """The number as it was written, which must lie between 0 and `most`."""
+    """The number as it was written, which must lie between 0 and `most`. A share may be written as `5%`."""
+    text = str(value)
+    text = f"{text[:-1].strip()}e-2" if most == 1 and text.endswith("%") else text
     try:
         # Checked as a float first, as an exponent such as 1e-999999999 is slow to make exact.
-        rough = float(value if isinstance(value, Fraction) else str(value))
-        number = Fraction(str(value)) if 1e-30 < rough <= most else Fraction(rough)
+        rough = float(value if isinstance(value, Fraction) else text)
+        number = Fraction(text) if 1e-30 < rough <= most else Fraction(rough)
     except (ValueError, OverflowError):
         raise QueryError(f"{name} must be a number, not {value!r}.") from None
     if not 0 <= number <= most:
-        advice = "Write 5% as 0.05." if most == 1 else ""
+        advice = "Write five in a hundred as 0.05 or 5%." if most == 1 else ""
         raise QueryError(f"{name} must be between 0 and {most:,}, not {value}. {advice}".strip())
     return number if number.denominator <= _FINEST else Fraction(math.ceil(number * _FINEST), _FINEST)
 

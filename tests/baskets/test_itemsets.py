@@ -67,7 +67,7 @@ def test_every_way_of_counting_gives_the_same_sets(monkeypatch, whole_bitmaps):
 
 def test_thresholds_are_exact():
     baskets = [["A", "B"]] * 7 + [["C"]] * 93
-    assert counts(baskets, min_support=0.07)["AB"] == 7
+    assert counts(baskets, min_support=0.07)["AB"] == counts(baskets, min_support="7%")["AB"] == 7
     assert "AB" not in counts(baskets, min_support="0.07000000000000000001")
 
 
@@ -174,7 +174,7 @@ def test_finding_nothing_is_an_empty_result_with_a_note(baskets):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"min_support": 5}, "Write 5% as 0.05"),
+        ({"min_support": 5}, "as 0.05 or 5%"),
         ({"min_support": float("nan")}, "must be a number"),
         ({"min_count": 0.5}, "whole number"),
         ({"kind": "open"}, "frequent, closed or maximal"),

@@ -40,36 +40,51 @@ def _for_level(read: Callable[[str], object]) -> Callable[[str], tuple[str, obje
     return split
 
 
-def add_baskets(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--level", action="append", help="the level whose members are the items")
+def add_baskets(
+    parser: argparse.ArgumentParser,
+    counted: str = "baskets",
+    top: str = "all that meet the thresholds, or with none 20",
+) -> None:
+    """`counted` is what a support is a share of, and `top` is how many rows there are by default."""
+    parser.add_argument(
+        "--level",
+        action="append",
+        help="the level or column of the items; default: the finest of the products",
+    )
     for flag, read, unit, text in (
-        ("--min-support", number(1), "SHARE", "the least share, as in 0.01"),
-        ("--min-count", positive_int, "N", "the least count"),
+        ("--min-support", number(1), "SHARE", f"the least share of {counted}, as 0.01 or 1%%"),
+        ("--min-count", positive_int, "N", f"the least number of {counted}"),
     ):
         parser.add_argument(
             flag, type=_for_level(read), action="append", default=[], metavar=f"[LEVEL=]{unit}", help=text
         )
-    parser.add_argument("--top", type=positive_int, metavar="N", help="keep the best N")
+    parser.add_argument("--top", type=positive_int, metavar="N", help=f"keep the best N; default: {top}")
     add_slice(parser)
     plain = parser.add_argument_group("mining a file, with no warehouse")
     plain.add_argument(
         "--file",
         type=Path,
-        help="one basket on each line; or a CSV, Parquet or DuckDB table, with a row for each item",
+        help="one basket on each line; or a table with a row for each item, such as CSV, Excel or DuckDB",
     )
     plain.add_argument("--table", metavar="NAME", help="the table of a DuckDB file")
     for name in _COLUMNS:
         plain.add_argument(f"--{name}-column", metavar="COLUMN", help=f"default: {name}")
 
 
-def add_search(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--max-length", type=positive_int, metavar="N", help="at most N items in all")
+def add_confidence(parser: argparse.ArgumentParser) -> None:
+    help = "the least share of the antecedent's baskets that have the consequent, as 0.5 or 50%%"
+    parser.add_argument("--min-confidence", type=number(1), metavar="SHARE", help=help)
+
+
+def add_search(parser: argparse.ArgumentParser, longest: str = "no limit") -> None:
+    help = f"at most N items in all; default: {longest}"
+    parser.add_argument("--max-length", type=positive_int, metavar="N", help=help)
     parser.add_argument(
         "--max-results",
         type=positive_int,
         default=MAX_RESULTS,
         metavar="N",
-        help=f"refuse to find more than N (default: {MAX_RESULTS:,})",
+        help=f"refuse to find more than N; default: {MAX_RESULTS:,}",
     )
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from cubemine.cli.basket_options import add_baskets, mine, number
+from cubemine.cli.basket_options import add_baskets, add_confidence, mine
 from cubemine.mining.baskets import backtest_next, next_items
 
 
@@ -14,8 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     one.add_argument("--customer", metavar="ID", help="the next basket of this customer, by id or name")
     one.add_argument("--backtest", action="store_true", help="score predictions of customers' last baskets")
-    add_baskets(parser)
-    parser.add_argument("--min-confidence", type=number(1), metavar="SHARE")
+    add_baskets(parser, top="10")
+    add_confidence(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

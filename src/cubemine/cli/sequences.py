@@ -8,11 +8,11 @@ from cubemine.mining.baskets import sequences
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_baskets(parser)
+    add_baskets(parser, counted="customers")
     parser.add_argument(
         "--within", type=positive_int, metavar="DAYS", help="the longest gap between two steps"
     )
-    add_search(parser)
+    add_search(parser, longest="3")
 
 
 def run(arguments: argparse.Namespace) -> None:
