@@ -9,6 +9,7 @@ from benchmarks.harness import cache_folder
 
 # Each dimension's levels, coarse to fine, with how many members each has.
 SHAPES = {
+    "few": {"market": {"region": 4}},
     "small": {"product": {"category": 4}, "market": {"region": 5}, "channel": {"channel": 3}},
     "nested": {
         "product": {"category": 4, "product": 16},
@@ -27,7 +28,8 @@ SHAPES = {
         "channel": {"channel": 4},
     },
 }
-NOISES = ("5%", "15%", "counts", "orders")
+NOISES = ("5%", "15%", "counts", "orders", "baskets")
+_LINES_IN_BASKET = 8
 _MULTIPLIERS = (0.3, 0.5, 1.7, 2.5)
 
 
@@ -45,7 +47,7 @@ def _cells(shape):
 
 def _rows(random, expected, noise, dates):
     """The cell and the value of each row. Cells have a row for each date, or a row for each order."""
-    if noise == "orders":
+    if noise in ("orders", "baskets"):
         cells = np.repeat(np.arange(len(expected)), random.poisson(expected))
         return cells, random.lognormal(3, 0.6, len(cells)).round(2)
     cells = np.tile(np.arange(len(expected)), dates)
@@ -65,14 +67,24 @@ def _cause(random, shape, cells, depth):
 def _sales(random, cells, noise, expected, days):
     which, values = _rows(random, expected, noise, len(days))
     spread = np.array(days)[np.arange(len(which)) * len(days) // len(which)]
-    return cells.iloc[which].assign(
-        day=random.permutation(spread) if noise == "orders" else spread, sales=values
-    )
+    is_lumpy = noise in ("orders", "baskets")
+    rows = cells.iloc[which].assign(day=random.permutation(spread) if is_lumpy else spread, sales=values)
+    return _in_baskets(random, rows) if noise == "baskets" else rows
+
+
+def _in_baskets(random, lines):
+    """Redraw the lines as whole baskets, each of one day, city and channel, in about the same numbers."""
+    baskets = []
+    for _, pool in lines.groupby(["day", "city", "channel"]):
+        sizes = random.geometric(1 / _LINES_IN_BASKET, random.poisson(len(pool) / _LINES_IN_BASKET))
+        numbers = np.repeat(random.integers(10**12, size=len(sizes)), sizes)
+        baskets.append(pool.sample(len(numbers), replace=True, random_state=random).assign(basket=numbers))
+    return pd.concat(baskets)
 
 
 def two_years(random, shape, cells, noise, depth):
     """Rows for 2023 and 2024, in which the cause moves unlike the rest."""
-    typical = 8000 / len(cells) + 40 if noise == "orders" else 100
+    typical = 8000 / len(cells) + 40 if noise in ("orders", "baskets") else 100
     sizes = typical * random.lognormal(-0.25, 0.7, len(cells))
     cause, inside = _cause(random, shape, cells, depth)
     growth = random.uniform(0.9, 1.25) * np.where(inside, random.choice(_MULTIPLIERS), 1)
@@ -121,7 +133,7 @@ def planted_cubes(trial, shape_name, noise, depths, seed):
         "time": "day",
         "dimensions": list(dimensions),
         "measures": {"sales": "sum(sales)"},
-    }
+    } | ({"basket": "basket"} if noise == "baskets" else {})
     (folder / "cubemine.yaml").write_text(str({"dimensions": dimensions, "facts": {"sales": fact}}))
     cubemine.load(folder / "cubemine.yaml")
     cube = cubemine.cube(folder / "cubemine.yaml")

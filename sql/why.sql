@@ -1,4 +1,4 @@
--- Explain a change: the facts of both sides become cells, and every combination of levels is searched in them.
+-- Explain a change: the facts of both sides become cells, which are few enough to search in memory.
 
 -- name: row_count
 SELECT count(*) FROM ({{facts}});
@@ -12,9 +12,17 @@ RESET SESSION perfect_ht_threshold;
 
 -- name: side_cells
 -- Rows are grouped on each hierarchy's finest level; ancestors are joined to the far fewer cells.
-SELECT {{side}} AS side, {{codes}}, COLUMNS('^(rows|value_|squares_|highest|lowest)')
+SELECT {{side}} AS side, {{codes}} {{lot}} AS code_lot, COLUMNS('^(rows|value_|squares_|highest|lowest)')
 FROM (SELECT {{finest}} count(*) AS rows, {{aggregates}} FROM ({{facts}}) GROUP BY ALL HAVING count(*) > 0) AS cells
 {{ancestors}};
+
+-- name: day_lots
+SELECT *, day - DATE '0001-01-01' + 1 AS lot FROM ({{facts}});
+
+-- name: basket_lots
+SELECT *, CAST(hash({{basket}}) % 2000000011 AS INTEGER) AS lot
+FROM ({{facts}})
+WHERE {{known}} AND hash({{basket}}) % {{one_in}} = 0;
 
 -- name: drop_segment
 DELETE FROM temp.why_cells WHERE {{segment}};
@@ -23,41 +31,14 @@ DELETE FROM temp.why_cells WHERE {{segment}};
 INSERT INTO temp.why_cells {{cells}};
 
 -- name: paired_cells
+-- The order makes samples of the cells the same on any number of threads.
 SELECT
     COLUMNS('^code_'),
     coalesce(sum(COLUMNS('^(rows|value_\d+|squares_\d+)$')::DOUBLE) FILTER (side = 0), 0) AS 'before_\1',
     coalesce(sum(COLUMNS('^(rows|value_\d+|squares_\d+)$')::DOUBLE) FILTER (side = 1), 0) AS 'after_\1'
-FROM temp.why_cells
-GROUP BY ALL;
-
--- name: best_segments
--- `pull / weight` is how far cells moved, and `noise` is the variance of `pull`. A segment's score is the
--- square of its difference from all other cells, in standard errors. `heft` favours the large ones.
-WITH segments AS (
-    SELECT
-        grouping({{codes}}) AS levels, [{{codes}}] AS codes,
-        sum(pull) AS pull, sum(weight) AS weight, sum(noise) AS noise, sum(size) AS size
-    FROM why_scores
-    GROUP BY GROUPING SETS ({{combinations}})
-),
-scored AS (
-    SELECT
-        levels, codes, size,
-        pow(pull / weight - ({{pull}} - pull) / ({{weight}} - weight), 2)
-            / (noise / weight ** 2 + greatest({{noise}} - noise, 0) / ({{weight}} - weight) ** 2) AS score,
-        size / (size + {{large}}) AS heft
-    FROM segments
-    WHERE weight > 0 AND weight < {{weight}} * (1 - 1e-9)
-)
-SELECT unnest(best, max_depth := 2)
-FROM (
-    SELECT list_distinct(
-        arg_max({codes: codes, size: size, score: score}, score, 3)
-        || arg_max({codes: codes, size: size, score: score}, score * heft, 2)
-    ) AS best
-    FROM scored
-    GROUP BY levels
-);
+FROM temp.{{table}}
+GROUP BY ALL
+ORDER BY ALL;
 
 -- name: totals_of_cells
 -- `claim` is the first segment that a cell belongs to.
@@ -68,7 +49,7 @@ GROUP BY ALL;
 
 -- name: totals_of_facts
 -- The same for parts that do not add up, which only the facts can give.
-SELECT segment, {{side}}, {{aggregates}}
+SELECT segment, {{side}}, {{parts}}
 FROM (SELECT *, {{claim}} AS claim FROM ({{facts}})), range({{segments}} + 1) AS numbers(segment)
 WHERE claim {{compared}} segment
 GROUP BY ALL;

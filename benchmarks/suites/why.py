@@ -3,9 +3,11 @@
 from itertools import product
 
 from benchmarks.harness import cache_folder, compare, measure, target
-from benchmarks.planted import NOISES, SHAPES, one_odd_month, planted_cubes, two_years
+from benchmarks.planted import one_odd_month, planted_cubes, two_years
 
 _CUBES = 200
+_SHAPES = ("small", "nested", "wide", "large")
+_NOISES = ("5%", "15%", "counts", "orders")
 _SEED = 2
 """The defaults were chosen on seed 1."""
 _CAUSE = {"subcategory": "subcategory 7", "region": "region 2"}
@@ -24,10 +26,14 @@ facts:
 """
 
 
+def _tally(title, outcomes):
+    print(f"  {title:<32} {sum(outcomes)} of {len(outcomes)} right", flush=True)
+
+
 def accuracy():
     from cubemine import mining
 
-    kinds = [kind for kind in product(SHAPES, NOISES) if kind != ("large", "orders")]
+    kinds = [kind for kind in product(_SHAPES, _NOISES) if kind != ("large", "orders")]
     outcomes = {depth: [] for depth in range(4)}
     for number, (shape, noise) in enumerate(kinds):
         causes = [1 + each % 3 for each in range(_CUBES)][
@@ -37,7 +43,7 @@ def accuracy():
             first, _ = mining.why(cube, "sales", "2023", "2024").fetch(1).values[0]
             outcomes[len(cause)].append(first == cause)
     for depth, found in outcomes.items():
-        print(f"  {f'cause {depth} deep' if depth else 'no cause':<28} {sum(found)} of {len(found)} right")
+        _tally(f"cause {depth} deep" if depth else "no cause", found)
     planted = [each for depth in (1, 2, 3) for each in outcomes[depth]]
     target("planted segment first, %", 100 * sum(planted) / len(planted), at_least=90)
     target(
@@ -45,16 +51,33 @@ def accuracy():
     )
 
 
+def hard_cases(seed=_SEED):
+    """Too few cells to learn the noise from, and orders whose lines make cells err together."""
+    from cubemine import mining
+
+    for title, shape, noises, depths in (
+        ("four cells", "few", _NOISES, [0, 1] * 12),
+        ("orders of many lines", "nested", ["baskets"], [0, 1, 0, 2] * 10),
+    ):
+        outcomes = {True: [], False: []}
+        for noise in noises:
+            for cube, cause in planted_cubes(two_years, shape, noise, depths, seed):
+                first, _ = mining.why(cube, "sales", "2023", "2024").fetch(1).values[0]
+                outcomes[bool(cause)].append(first == cause)
+        for has_cause, found in outcomes.items():
+            _tally(f"{title}, {'a' if has_cause else 'no'} cause", found)
+
+
 def alarms():
     from cubemine import mining
 
     found, calm = [], []
-    for shape, noise in product(("small", "nested"), NOISES):
+    for shape, noise in product(("small", "nested"), _NOISES):
         depths = [0, 1, 0, 2] * (2 if (shape, noise) == ("nested", "orders") else 7)
         for cube, (cause, period) in planted_cubes(one_odd_month, shape, noise, depths, _SEED):
             rows = [row[:2] for row in mining.outliers(cube, "sales").fetch().values]
             (found if cause else calm).append(rows[:1] == ([(cause, period)] if cause else []))
-    print(f"  {'odd month first':<28} {sum(found)} of {len(found)} right")
+    _tally("odd month first", found)
     target("cubes with a false alarm, %", 100 - 100 * sum(calm) / len(calm), at_most=5)
 
 
@@ -113,5 +136,6 @@ def speed(rows):
 
 def run(size):
     accuracy()
+    hard_cases()
     alarms()
     speed(30_000_000 if size == "large" else 6_000_000)

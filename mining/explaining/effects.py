@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cubemine.mining.explaining.cells import Cells, Segment
+from cubemine.mining.explaining.cells import Cells
+from cubemine.mining.explaining.pairs import Segment
 from cubemine.mining.series.formula import Kind
 from cubemine.mining.series.names import segment_names
 from cubemine.mining.series.ratios import mix_and_rate
@@ -55,7 +56,7 @@ class Effects:
         shared = [
             any((mask & earlier).any() for earlier in masks[:number]) for number, mask in enumerate(masks)
         ]
-        names = [segment_names(cells.sides[0].bound, segment) for segment in segments]
+        names = [segment_names(cells.bound, segment) for segment in segments]
         self.rows = [
             Effect(members, shares_facts=shares, **fields)
             for members, shares, fields in zip([*names, {}], [*shared, False], effects, strict=True)
@@ -74,7 +75,7 @@ class Effects:
     def _effect(self, own: Any, totals: Any, with_it: Any, without_it: Any) -> dict[str, Any]:
         formula = self._formula
         fields = {"before": self._measured(own[0]), "after": self._measured(own[1])}
-        if formula.ratio and all(part.adds_up for part in formula.parts):
+        if formula.ratio and formula.parts_add_up:
             whole, part = (
                 np.nan_to_num(np.array(each, float))[:, list(formula.ratio)] for each in (totals, own)
             )

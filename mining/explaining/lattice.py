@@ -1,20 +1,25 @@
 """The combinations of levels that `why` searches, and how fine it can afford them to be."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate, combinations, product
 
 from cubemine.cubes.bound import BoundCube
-from cubemine.cubes.filters import MemberFilter
 from cubemine.cubes.levels import Level
+from cubemine.mining.explaining.pairs import Segment, levels_of
 from cubemine.mining.series import facts
 
 MOST_WORK = 12_000_000
 """Cells times combinations, for one search."""
-_OVERHEAD = 40_000
+FEW_ROWS = 3_000_000
+"""Up to so many, another pass over the facts is cheap."""
+_OVERHEAD = 15_000
 """Starting on a combination takes as long as this many cells do."""
 _MOST_CELLS = 600_000
 _MOST_ROLLED_UP_CELLS = 50_000
+_MOST_FIRST_CELLS = 150_000
+_MOST_SCREENED_MEMBERS = 20_000
+_SUSPECT = 1.5
 _MOST_LEVELS = 60
 _FEW_MEMBERS = 60
 
@@ -25,9 +30,7 @@ class Lattice:
         self.depth = depth
         self.hierarchies: list[tuple[Level, ...]] = []
         self.members: dict[Level, int] = {}
-        fixed = {
-            each.level for each in bound.filters if isinstance(each, MemberFilter) and len(each.codes) == 1
-        }
+        fixed = facts.fixed_levels(bound)
         for hierarchy in bound.levels.hierarchies:
             top = hierarchy[0]
             wanted = not top.is_time and top.role not in left_out and top.field not in left_out
@@ -64,12 +67,31 @@ class Lattice:
             ways = [1, *(ways[n] + ways[n - 1] * len(level.path) for n in range(1, size + 1))]
         return ways[size]
 
-    def affordable(
-        self, rows: float, within: Sequence[tuple[Level, int]] = (), start: Sequence[Level] = ()
-    ) -> list[Level]:
+    def worth_screening(self, rows: float) -> list[Level]:
+        """A level of each hierarchy that the first cells cannot hold in full, to be looked at alone."""
+        reached, levels = self.affordable(rows), []
+        is_crowded = any(
+            self._is_small(each[0]) and not set(each) & set(reached) for each in self.hierarchies
+        )
+        for hierarchy in self.hierarchies if is_crowded or rows < FEW_ROWS else []:
+            levels += [each for each in hierarchy if self.members[each] <= _MOST_SCREENED_MEMBERS][-1:]
+        return [level for level in levels if is_crowded or level not in reached]
+
+    def first_levels(self, rows: float, suspicions: Mapping[Level, float]) -> list[Level]:
+        """Those that screening has cast suspicion on, and then as many others as can be afforded."""
+        chosen: dict[Level, Level] = {}
+        for level in sorted(suspicions, key=suspicions.__getitem__, reverse=True):
+            is_finer = len(level.path) > len(chosen[level.path[0]].path) if level.path[0] in chosen else True
+            finer = chosen | {level.path[0]: level}
+            is_wanted = is_finer and (suspicions[level] > _SUSPECT or self._is_small(level))
+            if is_wanted and min(rows, self._possible_cells(list(finer.values()))) <= _MOST_FIRST_CELLS:
+                chosen = finer
+        return self.affordable(rows, start=list(chosen.values()))
+
+    def affordable(self, rows: float, within: Segment = (), start: Sequence[Level] = ()) -> list[Level]:
         """Go down from `start`, always by the step that multiplies the cells least, while the search can."""
         chosen = {level.path[0]: level for level in start}
-        fixed = math.prod(self.members[level] for level, _ in within)
+        fixed = self.segments(levels_of(within))
         waiting = list(self.hierarchies)
         while steps := [step for each in waiting if (step := _below(each, chosen.get(each[0])))]:
             step = min(steps, key=self._branching)
@@ -80,18 +102,21 @@ class Lattice:
                 waiting = [each for each in waiting if step not in each]
         return [chosen[each[0]] for each in self.hierarchies if each[0] in chosen]
 
+    def _is_small(self, level: Level) -> bool:
+        """Whether it is the top of a hierarchy, with few members."""
+        return level.parent is None and self.members[level] <= _FEW_MEMBERS
+
     def _branching(self, level: Level) -> tuple[bool, float]:
         """Every small dimension comes first, and then the level with the fewest members for each parent."""
-        if level.parent:
-            return True, self.members[level] / self.members[level.parent]
-        return self.members[level] > _FEW_MEMBERS, self.members[level]
+        return not self._is_small(level), self.members[level] / (
+            self.members[level.parent] if level.parent else 1
+        )
 
     def _fits(self, finest: Sequence[Level], rows: float, fixed: int, step: Level) -> bool:
         possible = self._possible_cells(finest) / fixed
         cells = min(rows, possible)
-        if step.parent is None and self.members[step] <= _FEW_MEMBERS:
-            # A cause in a dimension that is left out altogether could not even be suspected.
-            return cells <= 3 * _MOST_CELLS
+        if self._is_small(step):
+            return cells <= _MOST_FIRST_CELLS
         work = cells * sum(self._count(finest, size) for size in range(1, self.depth + 1))
         return work <= MOST_WORK and (rows <= _MOST_CELLS or possible <= _MOST_ROLLED_UP_CELLS)
 

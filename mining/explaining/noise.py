@@ -11,12 +11,13 @@ from cubemine.mining.explaining.signals import PAIRED_SHARE, Signal
 from cubemine.mining.series.arrays import Flags, Floats, Ints, quotient
 
 _CELLS_IN_BAND = 300
+_MOST_CELLS_FOR_CURVE = 20_000
 _FEWEST_KIN = 10
 _MOST_BANDS = 12
 _LEAST_VARIANCE = 1e-10
 _STEADY_MOVE = 0.6
 _FAR = 3.5
-_FEW_CELLS = 20
+FEW_CELLS = 20
 _FAR_AMONG_FEW = 1000
 
 
@@ -24,19 +25,8 @@ class Noise:
     """A fit in which group 0 moves together, and each other group moves in a way of its own."""
 
     def __init__(self, signal: Signal, groups: Ints) -> None:
-        rest = groups == 0
-        growth = _growth(signal.size[:, rest])
-        scaling = np.array([[growth], [1.0]])
-        self.move = signal.value[1] - growth * signal.value[0]
-        squares = (scaling**2 * signal.squares).sum(axis=0)
-        sizes = [
-            (scaling * each).mean(axis=0) for each in (signal.size, signal.other_size) if each is not None
-        ]
-        fits = [(size, _residuals(self.move, size, groups)) for size in sizes]
-        self.size, residuals = min(fits, key=lambda fit: quotient(np.abs(fit[1]), np.sqrt(squares)).mean())
-        # A group of one cell fits itself, and says nothing of the noise.
-        telling = (squares > 0) & (np.bincount(groups)[groups] > 1)
-        self.freedom = int(telling.sum()) - len(np.unique(groups[telling]))
+        self.move, self.size, residuals, squares = _fitted(signal, groups)
+        telling, self.freedom = _telling(squares, groups)
         self._residuals, self._squares, self._telling = residuals, squares, telling
         self._relative = _relative_variance(residuals, squares, telling)
         variance = squares * self._relative
@@ -50,9 +40,9 @@ class Noise:
         self.pull, self.weight, self.noise = weights * self.move, weights * self.size, weights**2 * variance
 
     @property
-    def is_exact(self) -> bool:
-        """Whether the groups leave nothing unexplained, in enough cells for that to be no accident."""
-        return self.freedom > 2 and bool((np.abs(self._residuals) <= 1e-9 * self.size).all())
+    def relative_variance(self) -> float:
+        """The usual variance, against that of rows that come independently."""
+        return float(self._relative.mean())
 
     @property
     def understatement(self) -> float:
@@ -60,7 +50,7 @@ class Noise:
 
         Some of those often agree by chance, and the others then only seem to be far out.
         """
-        if not 0 < self.freedom < _FEW_CELLS:
+        if not 0 < self.freedom < FEW_CELLS:
             return 1.0
         scores = quotient(self._residuals**2, self._squares * self._relative)[self._telling]
         near = scores[scores <= (_FAR + _FAR_AMONG_FEW / self.freedom**2) ** 2]
@@ -98,6 +88,30 @@ class Noise:
         return quotient((pull - usual * weight) ** 2, noise)[weight > 0]
 
 
+def fits_exactly(signal: Signal, groups: Ints) -> bool:
+    """Whether the groups leave nothing unexplained, in enough cells for that to be no accident."""
+    _, size, residuals, squares = _fitted(signal, groups)
+    return bool((np.abs(residuals) <= 1e-9 * size).all()) and _telling(squares, groups)[1] > 2
+
+
+def _fitted(signal: Signal, groups: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each cell's move beyond the usual growth, its size, its residual and its squares."""
+    growth = _growth(signal.size[:, groups == 0])
+    scaling = np.array([[growth], [1.0]])
+    move = signal.value[1] - growth * signal.value[0]
+    squares = (scaling**2 * signal.squares).sum(axis=0)
+    sizes = [(scaling * each).mean(axis=0) for each in (signal.size, signal.other_size) if each is not None]
+    fits = [(size, _residuals(move, size, groups)) for size in sizes]
+    size, residuals = min(fits, key=lambda fit: quotient(np.abs(fit[1]), np.sqrt(squares)).mean())
+    return move, size, residuals, squares
+
+
+def _telling(squares: Floats, groups: Ints) -> tuple[Flags, int]:
+    """The cells that say something of the noise, as a group of one does not, and their degrees of freedom."""
+    telling = (squares > 0) & (np.bincount(groups)[groups] > 1)
+    return telling, int(telling.sum()) - np.count_nonzero(np.bincount(groups[telling]))
+
+
 def _growth(size: Floats) -> float:
     """The middle cell's growth, where most have facts on both sides; else the growth of them all."""
     both = (size > 0).all(axis=0)
@@ -126,7 +140,10 @@ def _relative_variance(residuals: Floats, squares: Floats, telling: Flags) -> Fl
         return np.full(len(squares), _LEAST_VARIANCE)
     logs = np.log(np.where(squares > 0, squares, 1))
     logs -= logs[telling].mean()
-    known, found = logs[telling], residuals[telling] ** 2 / squares[telling]
+    cells = np.flatnonzero(telling)
+    if len(cells) > _MOST_CELLS_FOR_CURVE:
+        cells = np.random.default_rng(0).choice(cells, _MOST_CELLS_FOR_CURVE, replace=False)
+    known, found = logs[cells], residuals[cells] ** 2 / squares[cells]
     order = np.argsort(known)
     halves = np.array_split(order, 2) if len(order) >= 16 else [order, order]
     (small, low), (large, high) = ((known[half].mean(), _typical(found[half])) for half in halves)

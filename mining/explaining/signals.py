@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cubemine.mining.explaining.cells import Pairs
+from cubemine.mining.explaining.pairs import Pairs
 from cubemine.mining.series.arrays import Floats, quotient, zeroed
 from cubemine.mining.series.formula import Formula, Kind
 

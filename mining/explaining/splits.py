@@ -80,7 +80,7 @@ def _by_member(cells: Cells, level: Level) -> tuple[Ints, Floats, Floats]:
 def ratio_splits(cells: Cells) -> list[MixRate]:
     """Mix and rate at each level whose members mostly have facts on both sides, the largest mix first."""
     formula, splits = cells.formula, []
-    if formula.ratio is None or not all(part.adds_up for part in formula.parts):
+    if formula.ratio is None or not formula.parts_add_up:
         return []
     for level in (above for finest in cells.finest for above in finest.path):
         _, rows, values = _by_member(cells, level)
@@ -128,7 +128,7 @@ def price_volume_mix(cells: Cells) -> PriceVolumeMix | None:
 
 def _quantity(cells: Cells) -> str | None:
     """The sum of units: the model's `quantity`, or else a plain sum that is named as units are."""
-    fact = cells.sides[0].bound.fact
+    fact = cells.bound.fact
     if fact.quantity and fact.quantity in fact.columns:
         return f"SUM({quote(fact.quantity)})"
     for measure in fact.measures.values():
@@ -140,7 +140,7 @@ def _quantity(cells: Cells) -> str | None:
 
 def _movers(cells: Cells, level: Level, codes: Ints, changes: Floats) -> Movers:
     near = np.abs(changes) >= np.sort(np.abs(changes))[-_MEMBERS_NAMED:][0]
-    members = Members(cells.sides[0].bound, level, codes[near])
+    members = Members(cells.bound, level, codes[near])
     order = np.lexsort([members.ranks(codes[near]), -np.abs(changes[near]).round(9)])[:_MEMBERS_NAMED]
     largest = tuple((members.name(codes[near][each]), float(changes[near][each])) for each in order)
     return Movers(level.field, len(codes), float(changes.sum()), largest)
@@ -193,9 +193,9 @@ def _located(cells: Cells, number: int, value: float, sign: int) -> LargeRow:
     if side.bound.fact.has_time:
         more["day"] = facts.DAY
     step = steps("why")["extreme_row"].fill(
-        facts=cells.facts(side, leaves, more=more),
+        facts=cells.side_rows[number].facts(leaves, more=more),
         fields=", ".join(["day" if "day" in more else "NULL", *(cells.names[level] for level in leaves)]),
-        value=cells.row_value(side, 0),
+        value=cells.side_rows[number].row_value(0),
         extreme=literal(float(value)),
     )
     file, line, day, *codes = cells.engine.row(step)

@@ -61,7 +61,7 @@ def _levels(outlook: Outlook) -> list[Level]:
 def _changes(panel: MeasurePanel, baseline: int) -> Floats:
     before = zeroed(panel.part_values(baseline))
     after = np.stack([fit.forecast[panel.timeline.skipped] for fit in panel.parts])
-    if not all(part.adds_up for part in panel.formula.parts):
+    if not panel.formula.parts_add_up:
         return panel.formula(after) - panel.formula(before)
     if ratio := panel.formula.ratio:
         members = np.stack([before, after])[:, list(ratio)]

@@ -157,7 +157,7 @@ class ForecastWords:
             moves[(each.change > 0) == (change > 0)].append(text)
         among, leading = f"Among {plural(members[0].level)}", listing(moves[True])
         carried = sum(each.change / change for each in members if each.change * change > 0)
-        if not (0 < carried < _SWAMPED and all(part.adds_up for part in self._formula.parts)):
+        if not (0 < carried < _SWAMPED and self._formula.parts_add_up):
             return f"{among}, the largest moves are {listing(moves[True] + moves[False])}."
         verb = "it is spread widely, led by" if carried < _SPREAD_WIDELY else "it comes mainly from"
         return f"{among} {verb} {leading}" + (

@@ -97,6 +97,10 @@ class Formula:
     def adds_up(self) -> bool:
         return self.is_plain and self.parts[0].adds_up
 
+    @property
+    def parts_add_up(self) -> bool:
+        return all(part.adds_up for part in self.parts)
+
     def over_rows(self, part: Part, closing: exp.Expr) -> exp.Expr:
         """A part as aggregates of the fact's columns. A balance counts only rows where `closing` holds."""
 

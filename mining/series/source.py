@@ -85,7 +85,7 @@ class SeriesSource:
     def __getitem__(self, grouping: Grouping) -> Series:
         if grouping not in self._known:
             finer = [each for each in self._known.values() if all(level in each.codes for level in grouping)]
-            if finer and all(part.adds_up for part in self._formula.parts):
+            if finer and self._formula.parts_add_up:
                 self._known[grouping] = _added_up(min(finer, key=len), grouping)
             else:
                 self._known[grouping] = self._fetched(grouping)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
-from statistics import NormalDist
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from cubemine.cubes.levels import Level, with_paths
 from cubemine.mining.outlying.periods.expectation import departures
 from cubemine.mining.series import facts
 from cubemine.mining.series.arrays import Flags, Floats, median, quotient, zeroed
+from cubemine.mining.series.chance import rare_score
 from cubemine.mining.series.formula import Formula, Kind
 from cubemine.mining.series.source import Grouping, Series
 from cubemine.mining.series.timeline import Timeline
@@ -108,7 +108,7 @@ class Watch:
             return
         self.cells += int(judged.sum())
         self.series += int(judged.any(axis=0).sum())
-        limit = _student(-NormalDist().inv_cdf(self._chance / 2 / judged.sum()), freedom)
+        limit = rare_score(self._chance / judged.sum(), freedom)
         rows, columns = np.nonzero(judged & (np.abs(scores) > limit) & (impacts != 0))
         if not grouping:
             self._calm[rows] = False
@@ -144,12 +144,6 @@ class Watch:
         return shares
 
 
-def _student(normal: float, freedom: Floats) -> Floats:
-    """The point of Student's t that is as rare as a point of the normal curve (Wallace 1959)."""
-    corrected = normal * (8 * freedom + 3) / (8 * freedom + 1)
-    return np.asarray(np.sqrt(freedom * np.expm1(corrected**2 / freedom)))
-
-
 def _tail_freedom(scores: Floats) -> float:
     """The degrees of freedom whose tails are as heavy as these. Lumpy sales make wild cells ordinary."""
     sizes = np.abs(scores[~np.isnan(scores)])
@@ -157,7 +151,7 @@ def _tail_freedom(scores: Floats) -> float:
         return math.inf
     body, tail = np.quantile(sizes, [0.8, 0.985])
     options = np.geomspace(_HEAVIEST_TAILS, 1000, 40)
-    ratios = _student(2.432, options) / _student(1.282, options)
+    ratios = rare_score(0.015, options) / rare_score(0.2, options)
     return float(options[np.abs(ratios - tail / body).argmin()]) if body else math.inf
 
 

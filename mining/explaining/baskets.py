@@ -1,0 +1,52 @@
+"""An order's lines come and go together, so stores and customers swing more than their cells suggest."""
+
+from functools import cached_property
+
+import numpy as np
+
+from cubemine.cubes.levels import Level
+from cubemine.mining.explaining.cells import Cells
+from cubemine.mining.explaining.pairs import Pairs
+from cubemine.mining.explaining.signals import Reader
+from cubemine.mining.series.arrays import Ints, quotient
+from cubemine.mining.series.source import numbered
+
+_SAMPLE_ROWS = 40_000
+_ORDINARY_SHARE = 0.99
+
+
+class Baskets:
+    def __init__(self, cells: Cells) -> None:
+        self._cells = cells
+
+    @cached_property
+    def _sample(self) -> tuple[Pairs, Ints]:
+        """Each side holds the facts of both, since a basket is on one side only."""
+        pairs, baskets = self._cells.by_basket(_SAMPLE_ROWS)
+        both = (np.stack([each.sum(axis=0)] * 2) for each in (pairs.rows, pairs.values, pairs.squares))
+        return Pairs(pairs.codes, *both), np.unique(baskets, return_inverse=True)[1]
+
+    def design_effect(self, levels: tuple[Level, ...], read: Reader) -> float:
+        """How many times more a member of these levels varies than if its cells were independent.
+
+        It is Kish's design effect of cluster sampling (1965), pooled over the members.
+        """
+        if not self._cells.bound.fact.basket:
+            return 1.0
+        pairs, baskets = self._sample
+        if not len(pairs):
+            return 1.0
+        values = read(self._cells.formula, pairs).value[0]
+        # One huge line would hide how all the other baskets behave.
+        limit = np.quantile(np.abs(values), _ORDINARY_SHARE)
+        values, members = values.clip(-limit, limit), pairs.peers(levels)
+        shares = quotient(np.bincount(members, np.abs(values)), np.abs(values).sum())
+
+        def variance(lots: Ints) -> float:
+            """Over lots and members: the square of what the member has of the lot, less its usual share."""
+            totals = np.bincount(lots, values)
+            own = np.bincount(numbered([lots, members], len(lots))[0], values)
+            cross = (values * shares[members] * totals[lots]).sum()
+            return float(own @ own - 2 * cross + (shares @ shares) * (totals @ totals))
+
+        return max(float(quotient(variance(baskets), variance(np.arange(len(pairs))))), 1.0)
