@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
 from cubemine.mining.forecasting.combination import is_intermittent
 from cubemine.mining.forecasting.measure_panel import MeasurePanel
 from cubemine.mining.forecasting.panel import View
+from cubemine.mining.forecasting.ranges import leans, reach_needed
 from cubemine.mining.series.arrays import Flags, Floats, Ints, lengths, quotient
+from cubemine.mining.series.chance import rare_normal_score
 
 _MOST_TRIALS = 1200
 _ORIGINS = 24
@@ -40,6 +41,7 @@ class Backtest:
     naive: Floats
     origins: Ints
     sparse: Flags
+    leaning: Flags
     seasonal: Flags
 
     def reach(self, share: float, sparse: Flags) -> Floats:
@@ -47,10 +49,12 @@ class Backtest:
         return np.where(sparse, self._reach(share, self.sparse), self._reach(share, ~self.sparse))
 
     def _reach(self, share: float, trials: Flags) -> Floats:
-        misses = quotient(np.abs(self.actual - self.forecast), self.spread, np.nan)[:, trials]
+        misses = quotient(reach_needed(self.forecast, self.actual, self.leaning), self.spread, np.nan)[
+            :, trials
+        ]
         known = ~np.isnan(misses)
         steps = np.arange(1.0, len(misses) + 1)[:, None]
-        theory = NormalDist().inv_cdf((1 + share) / 2) * 1.1
+        theory = rare_normal_score(1 - share) * 1.1
         count = int(known.any(axis=0).sum())
         if not count:
             return np.full_like(steps, theory)
@@ -90,7 +94,7 @@ def run_backtest(panel: MeasurePanel, steps: int, order: Ints) -> Backtest:
     nothing = np.zeros((steps, 0))
     if not views:
         flags = np.zeros(0, bool)
-        return Backtest(nothing, nothing, nothing, nothing, np.zeros(0, int), flags, flags)
+        return Backtest(nothing, nothing, nothing, nothing, np.zeros(0, int), flags, flags, flags)
     fits = panel.forecasts(views, steps)
     cycle, outcomes = panel.timeline.cycle, np.pad(panel.actual, ((0, steps), (0, 0)), constant_values=np.nan)
     known = [panel.actual[: view.rows, view.columns] for view in views]
@@ -101,6 +105,9 @@ def run_backtest(panel: MeasurePanel, steps: int, order: Ints) -> Backtest:
         np.hstack([_naive(history, steps, cycle) for history in known]),
         np.concatenate([np.full(len(view.columns), view.rows) for view in views]),
         np.concatenate([is_intermittent(history) for history in known]),
+        np.concatenate(
+            [leans(history, panel.signed[view.columns]) for history, view in zip(known, views, strict=True)]
+        ),
         np.concatenate([lengths(history) >= cycle for history in known]),
     )
 

@@ -1,6 +1,7 @@
 """The members that carry a forecast's change."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -49,11 +50,11 @@ def find_carriers(outlook: Outlook, baseline: int) -> list[Carrier]:
 
 def _levels(outlook: Outlook) -> list[Level]:
     """Each dimension's coarsest level that has several members in the slice."""
-    levels = []
-    for hierarchy in facts.main_hierarchies(outlook.bound):
-        small = filter(outlook.is_small, hierarchy)
-        if level := next((each for each in small if len(outlook.series[each,]) > 1), None):
-            levels.append(level)
+    options = (
+        next((each for each in hierarchy if outlook.is_small(each) and len(outlook.series[each,]) > 1), None)
+        for hierarchy in facts.main_hierarchies(outlook.bound)
+    )
+    levels = list(islice(filter(None, options), _MOST_LEVELS + 1))
     # What one customer will buy is guesswork, so customers are named only for want of anything else.
     return ([level for level in levels if level.name != "customer"] or levels)[:_MOST_LEVELS]
 

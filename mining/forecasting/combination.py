@@ -1,6 +1,8 @@
 """The one forecasting method: a weighted mean of simple ones, or a demand rate for intermittent series."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +16,8 @@ EFFECTS = ("level", "trend", "season", "calendar")
 
 _SERIES_AT_ONCE = 768
 """Few enough for a method's state to stay in the processor's cache."""
+_MEMORY = 520
+"""In periods. Only days go back further, and their older years have given the season already."""
 _INTERMITTENT_SHARE = 0.3
 _WILDEST_LOG_CHANGE = 1.2
 _SMOOTHING_WEIGHTS = (0.175, 0.235, 0.3, 0.29)
@@ -36,9 +40,21 @@ class Fit:
         return total
 
 
+class _Found(NamedTuple):
+    effects: Floats
+    gain: Floats
+    doubt: Floats
+    """A standard deviation to add to that of the series' own errors."""
+
+
+_Method = Callable[[Floats, Floats, Floats, Floats], _Found]
+"""Takes the scaled history, the same without its season, the indices ahead and the borrowed ones."""
+
+
 def is_intermittent(history: Floats) -> Flags:
     """Whether many recent periods are empty, in no seasonal pattern that is known."""
-    return recent_mean(np.where(np.isnan(history), np.nan, history == 0), 0.97) >= _INTERMITTENT_SHARE
+    weights = 0.97 ** np.arange(len(history), dtype=np.float32)[::-1]
+    return quotient(weights @ (history == 0), weights @ ~np.isnan(history)) >= _INTERMITTENT_SHARE
 
 
 def season_of(history: Floats, cycle: int, borrowed: Floats) -> Floats:
@@ -52,22 +68,23 @@ def _on_scale(indices: Floats, shift: Floats) -> Floats:
     return np.maximum(1 + (indices - 1) * np.maximum(1 - shift, 0), 0.02).astype(np.float32)
 
 
-def fit(history: Floats, horizon: int, cycle: int, borrowed: Floats) -> Fit:
-    """Forecast every series. `borrowed` gives the seasonal indices to expect of each.
+def fit(history: Floats, horizon: int, borrowed: Floats) -> Fit:
+    """Forecast every series. `borrowed` gives the seasonal indices to expect of each, for one cycle.
 
     >>> nines, no_season = np.full((3, 1), 9.0), np.ones((12, 1))
-    >>> fit(nines, 2, 12, no_season).forecast.tolist()
+    >>> fit(nines, 2, no_season).forecast.tolist()
     [[9.0], [9.0]]
     """
-    count = history.shape[1]
+    history, count = history[-_MEMORY:], history.shape[1]
     whole = Fit(np.zeros((len(EFFECTS), horizon, count)), np.zeros((horizon, count)))
-    known = lengths(history)
-    by_length = np.argsort(known, kind="stable")[np.count_nonzero(known == 0) :]
-    for start in range(0, len(by_length), _SERIES_AT_ONCE):
-        chosen = by_length[start : start + _SERIES_AT_ONCE]
-        values = np.take(history[-known[chosen[-1]] :], chosen, axis=1)
-        part = _fit_some(values, horizon, cycle, borrowed[:, chosen])
-        whole.effects[:, :, chosen], whole.spread[:, chosen] = part.effects, part.spread
+    known, sparse = lengths(history), is_intermittent(history)
+    for method, suited in ((_combined, ~sparse & (known > 0)), (_intermittent, sparse)):
+        by_length = np.flatnonzero(suited)[np.argsort(known[suited], kind="stable")]
+        for start in range(0, len(by_length), _SERIES_AT_ONCE):
+            chosen = by_length[start : start + _SERIES_AT_ONCE]
+            values = np.take(history[-known[chosen[-1]] :], chosen, axis=1)
+            part = _fit_some(method, values, horizon, borrowed[:, chosen])
+            whole.effects[:, :, chosen], whole.spread[:, chosen] = part.effects, part.spread
     return whole
 
 
@@ -86,25 +103,13 @@ def _positive(history: Floats) -> tuple[Floats, Floats, Floats]:
     return ((history + lift) / unit).astype(np.float32), unit, lift / unit
 
 
-def _fit_some(history: Floats, horizon: int, cycle: int, borrowed: Floats) -> Fit:
+def _fit_some(method: _Method, history: Floats, horizon: int, borrowed: Floats) -> Fit:
     scaled, unit, shift = _positive(history)
-    indices = seasonal_indices(scaled, cycle, _on_scale(borrowed, shift))
+    indices = seasonal_indices(scaled, len(borrowed), _on_scale(borrowed, shift))
     adjusted = scaled / spread_over(indices, -len(history), 0)
     ahead = spread_over(indices, 0, horizon)
-    smoothed, gain = _smoothed(adjusted, ahead, cycle)
-    young = lengths(history) < CYCLES_FOR_SEASON * cycle
-    weight = np.where(
-        young, _only_cycle_weight(scaled, borrowed), _last_cycle_weight(scaled, adjusted, ahead, cycle)
-    )
-    pull = weight * (_past_cycles(scaled, horizon, cycle) - smoothed)
-    effects = smoothed + pull
-    sparse = is_intermittent(history)
-    if sparse.any():
-        rate = smoothing.demand_rate(adjusted[:, sparse], horizon)
-        effects[:, :, sparse] = _effects(rate.level, rate.level + rate.trend, ahead[:, sparse])
-        gain[sparse] = rate.gain
-    spread = _spread(adjusted, gain, effects, proportional=shift == 0) * ahead
-    spread = np.hypot(spread, 0.6 * pull.sum(axis=0) * (young & ~sparse))
+    effects, gain, doubt = method(scaled, adjusted, ahead, borrowed)
+    spread = np.hypot(_spread(adjusted, gain, effects, proportional=shift == 0) * ahead, doubt)
     whole = np.zeros((len(EFFECTS), *ahead.shape))
     whole[:CALENDAR] = effects * unit
     whole[LEVEL] -= shift * unit
@@ -114,6 +119,22 @@ def _fit_some(history: Floats, horizon: int, cycle: int, borrowed: Floats) -> Fi
     whole[:, :, constant] = 0
     whole[LEVEL][:, constant] = history[-1, constant]
     return Fit(whole, spread * unit * ~constant)
+
+
+def _combined(scaled: Floats, adjusted: Floats, ahead: Floats, borrowed: Floats) -> _Found:
+    cycle = len(borrowed)
+    smoothed, gain = _smoothed(adjusted, ahead, cycle)
+    young = lengths(scaled) < CYCLES_FOR_SEASON * cycle
+    weight = np.where(
+        young, _only_cycle_weight(scaled, borrowed), _last_cycle_weight(scaled, adjusted, ahead, cycle)
+    )
+    pull = weight * (_past_cycles(scaled, len(ahead), cycle) - smoothed)
+    return _Found(smoothed + pull, gain, 0.6 * pull.sum(axis=0) * young)
+
+
+def _intermittent(scaled: Floats, adjusted: Floats, ahead: Floats, borrowed: Floats) -> _Found:
+    rate = smoothing.demand_rate(adjusted, len(ahead))
+    return _Found(_effects(rate.level, rate.level + rate.trend, ahead), rate.gain, np.zeros_like(ahead))
 
 
 def _effects(level: Floats, path: Floats, indices: Floats) -> Floats:

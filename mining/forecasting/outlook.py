@@ -25,6 +25,8 @@ from cubemine.mining.series.timeline import Timeline
 
 _MOST_MEMBERS_HEARD = 5000
 _MOST_VALUES_HEARD = 600_000
+_MOST_HIERARCHIES_HEARD = 4
+"""Each sums the same facts, so more add time and little else."""
 _BUSY_SHARE = 0.8
 _CORRELATION = 0.7
 _CHURN_SHARE = 0.03
@@ -120,6 +122,8 @@ class Outlook:
                     # One scan at the finest level serves all those above it.
                     self.series[small[-1],]
                     below.append(small[depth])
+            if len(below) == _MOST_HIERARCHIES_HEARD:
+                break
         return below
 
     def _heard_from(self, level: Level, grouping: Grouping, part: int) -> tuple[Estimate, Flags] | None:

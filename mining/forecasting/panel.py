@@ -27,6 +27,7 @@ from cubemine.warehouse.periods import unit_of
 
 _BLOCKS_A_YEAR = 26
 _PERIODS_IN_BLOCK = {"day": 14, "week": 2}
+_VALUES_AT_ONCE = 400_000
 _LOSS_SHARE = 0.1
 _DOUBT_OF_PARENT = 0.4
 """How far a member's seasonal swing usually is from its parent's, as a share of it."""
@@ -72,7 +73,10 @@ class Panel:
 
     def forecast(self, steps: int) -> Fit:
         rows = self.timeline.length
-        (fit,) = self.forecasts([View(rows, np.arange(self.values.shape[1]))], steps)
+        columns = np.arange(self.values.shape[1])
+        batches = np.array_split(columns, self.values.size // _VALUES_AT_ONCE + 1)
+        fits = [self.forecasts([View(rows, batch)], steps)[0] for batch in batches]
+        fit = Fit(np.dstack([each.effects for each in fits]), np.hstack([each.spread for each in fits]))
         if self.timeline.skipped and self.newcomers.any():
             pace = self.values[-1, self.newcomers]
             if self.part.kind is Kind.FLOW:
@@ -92,10 +96,10 @@ class Panel:
             seasons.append(season)
             calendars.append(calendar)
             histories.append(np.pad(history, ((longest - view.rows, 0), (0, 0)), constant_values=np.nan))
-        fit = combination.fit(np.hstack(histories), steps, self.timeline.cycle, np.hstack(borrowed))
+        fit = combination.fit(np.hstack(histories), steps, np.hstack(borrowed))
         # Gaps that were filled look calm, and a few periods cannot show how far a series strays.
         filled = np.concatenate([lengths(history) for history in histories])
-        known = np.concatenate([lengths(self.values[: view.rows])[view.columns] for view in views])
+        known = np.concatenate([lengths(self.values[: view.rows, view.columns]) for view in views])
         ignorance = 0.6 * np.maximum(1 - known / 5, 0) ** 2 * fit.effects[LEVEL]
         fit.spread[:] = np.hypot(fit.spread * np.sqrt(quotient(filled, known)), ignorance)
         floored = ~self.signed[np.concatenate([view.columns for view in views])]

@@ -13,6 +13,7 @@ from cubemine.mining.forecasting.backtest import run_backtest
 from cubemine.mining.forecasting.combination import EFFECTS, is_intermittent
 from cubemine.mining.forecasting.measure_panel import MeasurePanel
 from cubemine.mining.forecasting.outlook import Outlook
+from cubemine.mining.forecasting.ranges import ends, leans
 from cubemine.mining.series.arrays import Floats, Ints, lengths, quotient, zeroed
 from cubemine.mining.series.names import Members, arrow_array, arrow_texts, member_columns
 from cubemine.mining.series.source import Grouping
@@ -47,10 +48,8 @@ class Projection:
         self.forecast: Floats = np.maximum(self.effects.sum(axis=0), floor)
         reach = (panel.forecast.spread * self.backtest.reach(interval, self.sparse))[ahead]
         self._typical_miss = (panel.forecast.spread * self.backtest.reach(0.6, self.sparse))[timeline.skipped]
-        # What cannot be negative can double as easily as halve, so its range leans upwards.
-        lean = (np.hypot(self.forecast, reach) - self.forecast) * ~(panel.signed | self.sparse)
-        self.lower: Floats = np.maximum(self.forecast - reach + lean, floor)
-        self.upper: Floats = self.forecast + reach + lean
+        lower, self.upper = ends(self.forecast, reach, leans(panel.actual, panel.signed))
+        self.lower: Floats = np.maximum(lower, floor)
 
     @cached_property
     def trust(self) -> Ints:

@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from cubemine.mining.series.arrays import Floats, lengths, quotient, recent_mean, zeroed
+from cubemine.mining.series.arrays import Floats, Ints, ages, lengths, quotient, recent_mean, zeroed
 from cubemine.mining.series.season import by_cycle
 
 _GAINS = (0.02, 0.06, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
@@ -35,9 +35,9 @@ def _columns(grid: tuple[tuple[float, ...], ...] | tuple[float, ...]) -> Floats:
     return np.array(grid, np.float32).reshape(len(grid), -1).T[:, :, None]
 
 
-def _weights(squared_errors: Floats, count: Floats) -> Floats:
+def _weights(squared_errors: Floats, count: Ints) -> Floats:
     misfit = np.log(squared_errors + _SMALLEST_ERROR)
-    likelihood = np.exp(count / 2 * (misfit.min(axis=0) - misfit))
+    likelihood = np.exp(count.astype(np.float32) / 2 * (misfit.min(axis=0) - misfit))
     return quotient(likelihood, likelihood.sum(axis=0)).astype(np.float32)
 
 
@@ -73,8 +73,7 @@ def _steadiness(history: Floats, lag: int) -> Floats:
 
 def _smoothed_level(history: Floats, gains: Floats) -> tuple[Floats, Floats]:
     """Simple smoothing that begins as a running mean, so it needs no starting level."""
-    ages = np.cumsum(~np.isnan(history), axis=0, dtype=np.float32)
-    least_gains = 1 / np.maximum(ages, 1)
+    least_gains = 1 / np.maximum(ages(history), 1).astype(np.float32)
     started = _started(history, 1)
     level = np.repeat(started[:1], len(gains), axis=0)
     squares, error = np.zeros_like(level), np.empty_like(level)
@@ -82,7 +81,7 @@ def _smoothed_level(history: Floats, gains: Floats) -> tuple[Floats, Floats]:
         np.subtract(values, level, out=error)
         squares += error * error
         level += np.maximum(gains, least) * error
-    weights = _weights(squares, ages[-1])
+    weights = _weights(squares, lengths(history))
     return (weights * level).sum(axis=0), (weights * gains).sum(axis=0)
 
 
@@ -114,7 +113,7 @@ def damped_trend(history: Floats, horizon: int) -> Smoothed:
         level += error
         error *= trend_shares
         slope += error
-    weights = _weights(squares, lengths(history).astype(np.float32))
+    weights = _weights(squares, lengths(history))
     reach = np.cumsum(damping.T ** np.arange(1, horizon + 1, dtype=np.float32)[:, None], axis=0)
     return Smoothed((weights * level).sum(axis=0), reach @ (weights * slope), (weights * gains).sum(axis=0))
 
@@ -135,7 +134,7 @@ def moving_season(history: Floats, drift: Floats, horizon: int, cycle: int) -> t
         squares += error * error
         level += gains * error
         season += season_gains * error
-    weights = _weights(squares, lengths(history).astype(np.float32))
+    weights = _weights(squares, lengths(history))
     moved = (weights * seasons).sum(axis=1)
     smoothed = Smoothed(
         (weights * level).sum(axis=0) + moved.mean(axis=0),
@@ -151,9 +150,8 @@ def past_cycles(history: Floats, horizon: int, cycle: int) -> tuple[Smoothed, Fl
     With a gain of 1 this is the seasonal naive forecast.
     """
     changes = history[cycle:] - history[:-cycle]
-    drift = (recent_mean(changes) / 2 / cycle * np.minimum(2 * lengths(changes) / cycle, 1)).astype(
-        np.float32
-    )
+    evidence = np.minimum(2 * lengths(changes) / cycle, 1)
+    drift = (recent_mean(changes) / 2 / cycle * evidence).astype(np.float32)
     cycles = by_cycle(history + drift * np.arange(len(history), dtype=np.float32)[::-1, None], cycle)
     gains = _columns(_CYCLE_GAINS)[0]
     levels = np.zeros((len(gains), *cycles.shape[1:]), np.float32)
@@ -162,7 +160,7 @@ def past_cycles(history: Floats, horizon: int, cycle: int) -> tuple[Smoothed, Fl
         error = zeroed(values - levels)
         squares += (error * error * (age > 1)).sum(axis=1)
         levels += np.maximum(gains[:, None], 1 / np.maximum(age, 1)) * error
-    weights = _weights(squares, lengths(changes).astype(np.float32))
+    weights = _weights(squares, lengths(changes))
     last = (weights[:, None] * levels).sum(axis=0)
     level, trend = last.mean(axis=0), drift * np.arange(1, horizon + 1, dtype=np.float32)[:, None]
     return Smoothed(level, trend, (weights * gains).sum(axis=0)), last - level

@@ -194,7 +194,11 @@ class ForecastWords:
 
 
 def members_trust(members: Projection) -> str:
-    verdicts = Counter(projection.TRUST[each].split(":")[0] for each in np.sort(members.trust))
+    if len(members.order) == 1:
+        return ""
+    verdicts: Counter[str] = Counter()
+    for verdict, count in zip(*np.unique(members.trust, return_counts=True), strict=True):
+        verdicts[projection.TRUST[verdict].split(":")[0]] += count
     counts = [f"{verdict} for {count:,}" for verdict, count in verdicts.items()]
     tally = f"{listing(counts)} of the" if counts[1:] else f"{next(iter(verdicts))} for all"
     formula = members.panel.formula
@@ -204,8 +208,6 @@ def members_trust(members: Projection) -> str:
         else f"The rows do not add up, as {formula.name} never does."
     )
     trust = f"Trust is {tally} {len(members.order):,} series."
-    if len(members.order) == 1:
-        return ""
     return " ".join(filter(None, [opening, trust, _backtest(members, "their forecasts")]))
 
 

@@ -17,7 +17,7 @@ def quotient(top: Any, bottom: Any, otherwise: Any = 0.0) -> Floats:
 
 
 def lengths(history: Floats) -> Ints:
-    counts: Ints = np.count_nonzero(~np.isnan(history), axis=0)
+    counts: Ints = len(history) - np.isnan(history).sum(axis=0, dtype=np.int32)
     return counts
 
 
@@ -25,10 +25,16 @@ def zeroed(values: Floats) -> Floats:
     return np.where(np.isnan(values), 0, values)
 
 
+def ages(history: Floats) -> Ints:
+    """How many periods each series has had by each period, in a history without gaps."""
+    return np.maximum(np.arange(1 - len(history), 1, dtype=np.int32)[:, None] + lengths(history), 0)
+
+
 def recent_mean(history: Floats, discount: float = 1.0) -> Floats:
     """Each series' mean, where a period counts `discount` times as much as the one after it."""
     weights = (discount ** np.arange(len(history))[::-1]).astype(history.dtype)
-    return quotient(weights @ zeroed(history), weights @ ~np.isnan(history))
+    missing = np.isnan(history)
+    return quotient(weights @ np.where(missing, 0, history), weights @ ~missing)
 
 
 def carried_forward(history: Floats) -> Floats:

@@ -37,7 +37,7 @@ class Members:
                 order=", ".join(f"name_{n}, id_{n}" for n in depths),
             )
         )
-        self._codes = np.array(self._table["code"].to_pylist(), int)
+        self._codes = np.from_dlpack(self._table["code"].combine_chunks()) if len(self._table) else wanted
         self._by_code = np.argsort(self._codes)
 
     def ranks(self, codes: Ints) -> Ints:

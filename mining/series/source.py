@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 
 import numpy as np
 
@@ -106,7 +107,8 @@ class SeriesSource:
         rows = periods - timeline.first
         begun = np.zeros((length, count), bool)
         begun[rows, columns] = True
-        np.logical_or.accumulate(begun, axis=0, out=begun)
+        for earlier, later in pairwise(begun):
+            later |= earlier
         values = np.full((len(formulas), length, count), np.nan)
         for part, matrix, column in zip(self._formula.parts, values, cells, strict=True):
             matrix[rows, columns] = column
