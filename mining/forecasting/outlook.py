@@ -30,6 +30,7 @@ _MOST_HIERARCHIES_HEARD = 4
 _BUSY_SHARE = 0.8
 _CORRELATION = 0.7
 _CHURN_SHARE = 0.03
+_MANY_GONE, _TURNOVER_SHARE = 20, 0.05
 _SILENT_PERIODS = 3
 
 
@@ -138,13 +139,18 @@ class Outlook:
                 np.bincount(groups, size * chosen, len(parents)), np.bincount(groups, size, len(parents))
             )
 
-        heard = share(~is_intermittent(history), size) > _BUSY_SHARE
+        silent = ~zeroed(history[-_SILENT_PERIODS:]).any(axis=0) & (lengths(history) > 0)
+        # Where many members come and go, as products do, today's are a poor guide to next month's total.
+        turns_over = (np.bincount(groups, silent, len(parents)) >= _MANY_GONE) & (
+            share(silent, np.ones_like(size)) > _TURNOVER_SHARE
+        )
+        heard = (share(~is_intermittent(history), size) > _BUSY_SHARE) & ~turns_over
         if not heard.any():
             return None
         # A parent sees what its children share, unless its history is mostly a story of their arrivals.
-        # Where members also leave, as products do, arrivals are ordinary and the parent is the better guide.
+        # Where members also leave, arrivals are ordinary.
         founders = share(lengths(history) == lengths(self.panel(grouping, part).history)[groups], size)
-        gone = share(np.abs(history[-_SILENT_PERIODS:]).sum(axis=0) == 0, zeroed(np.abs(history)).sum(axis=0))
+        gone = share(silent, zeroed(np.abs(history)).sum(axis=0))
         settled = np.where(gone > _CHURN_SHARE, 1, np.maximum(founders**8, 0.01))
         summed = self._informed((level,), part).summed(groups, len(parents), _CORRELATION * settled)
         return Estimate(summed.mean, summed.variance * settled), heard
