@@ -99,6 +99,29 @@ def test_rows_that_appear_at_or_before_the_watermark_load_exactly_once(database)
     assert database.load() == (1, 11111)
 
 
+@pytest.mark.parametrize(("watermark", "key"), [("updated", ""), ("id", "    key: id\n")])
+def test_an_old_row_that_is_edited_in_place_is_seen(database, watermark, key):
+    database.model(f"watermark: {watermark}", key)
+    for number, day in ((1, 1), (200_000, 2), (900_000, 9)):
+        database.add(number, day, f"2024-01-0{day} 10:00:00")
+    database.load()
+    for amount in (100, 1):
+        database.run(f"UPDATE orders SET amount = {amount} WHERE id = 1")
+        assert database.load() == (1, 11 + amount)
+    assert database.project.load().status == "unchanged"
+
+
+def test_old_rows_can_be_checked_by_their_count_alone(sqlite):
+    sqlite.model("watermark: updated, verify: counts")
+    sqlite.add(1, 1, "2024-01-01 10:00:00")
+    sqlite.add(2, 10, "2024-01-09 10:00:00")
+    sqlite.load()
+    sqlite.run("UPDATE orders SET amount = 2 WHERE id = 1")
+    assert sqlite.load() == (0, 11)
+    sqlite.model("watermark: updated")
+    assert sqlite.load()[1] == 12
+
+
 def test_an_updated_row_is_upserted_and_a_purged_one_stays(database):
     database.model("watermark: updated, lookback: 6 hours", "    key: id\n")
     database.add(1, 1, "2024-01-01 08:00:00")

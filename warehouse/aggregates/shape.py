@@ -141,16 +141,14 @@ class Shape:
     def pinned(self, names: tuple[str, ...]) -> StoredAggregate:
         """The aggregate that the model asks for, by its levels and perhaps a measure that counts an id."""
         calendar = self.star.calendar
-        periods = [name.removeprefix(f"{TIME}.") for name in names] if self.fact.has_time else []
-        periods = [name for name in periods if name in calendar.levels]
+        of_time = [name for name in names if self._is_period(name)]
+        periods = [name.removeprefix(f"{TIME}.") for name in of_time]
         counts = [name for name in names if name in self._id_counted_by]
         if counts[1:]:
             raise model_error(
                 counts[1], "An aggregate can hold one distinct count. List another for this one."
             )
-        levels = [
-            self._level(name) for name in names if name.removeprefix(f"{TIME}.") not in periods + counts
-        ]
+        levels = [self._level(name) for name in names if name not in of_time + counts]
         period = None
         if self.fact.has_time:
             fitting = [
@@ -159,6 +157,14 @@ class Shape:
             period = max(fitting, key=lambda each: GRAINS.index(unit_of(each)))
         kept = self._id_counted_by[counts[0]] if counts else None
         return StoredAggregate("", period, self.closure(levels), (), kept_id=kept)
+
+    def _is_period(self, name: str) -> bool:
+        if not self.fact.has_time or name.removeprefix(f"{TIME}.") not in self.star.calendar.levels:
+            return False
+        for role, level in self.paths:
+            if level == name:
+                raise model_error(name, f"Level {name!r} is ambiguous. Write {TIME}.{name} or {role}.{name}.")
+        return True
 
     def _level(self, name: str) -> Coded:
         found = [level for level in self.paths if name in (level[1], ".".join(level))]

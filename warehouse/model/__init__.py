@@ -48,6 +48,8 @@ class Source:
     query: str | None = None
     watermark: str | None = None
     lookback: timedelta | int | None = None
+    counts_only: bool = False
+    """Whether rows older than the lookback are checked by their count alone, without a checksum."""
     ignore: tuple[str, ...] = ()
     catalog: str | None = field(default=None, repr=False)
     """A table or view in Spark's catalog, which is queried where it lies and never loaded."""

@@ -9,7 +9,7 @@ from cubemine.warehouse.model.settings import Fields, Setting
 
 _SHARED = ("date_format", "decimal", "ignore")
 _FOR_FILES = ("sheet", "encoding", "delimiter", "totals")
-_FOR_DATABASES = ("table", "query", "watermark", "lookback")
+_FOR_DATABASES = ("table", "query", "watermark", "lookback", "verify")
 _WRITTEN_PASSWORD = re.compile(r"://[^/@:]*:(?!\$\{\w+\}@)[^@]+@|[?&]password=(?!\$\{\w+\})", re.IGNORECASE)
 
 
@@ -62,14 +62,16 @@ def _database(setting: Setting) -> Source:
         )
     if ("table" in given) == ("query" in given):
         raise setting.error("A source with `url` needs either `table` or `query`.")
-    if "lookback" in given and "watermark" not in given:
-        raise given["lookback"].error("`lookback` needs `watermark`: the column that grows with new rows.")
+    for key in ("lookback", "verify"):
+        if key in given and "watermark" not in given:
+            raise given[key].error(f"`{key}` needs `watermark`: the column that grows with new rows.")
     return Source(
         url=given.text("url"),
         table=given.text("table"),
         query=given.text("query"),
         watermark=given.text("watermark"),
         lookback=_lookback(given["lookback"]) if "lookback" in given else None,
+        counts_only=given.choice("verify", ["contents", "counts"]) == "counts",
         date_format=given.text("date_format"),
         decimal=given.choice("decimal", [".", ","]),
         ignore=given.texts("ignore"),

@@ -3,7 +3,8 @@
 import os
 import re
 import sqlite3
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -36,6 +37,16 @@ def selection(source: Source) -> str:
     if source.query:
         return f"(\n{source.query.strip().removesuffix(';')}\n) AS source_rows"
     return quote(*(source.table or "").split("."))
+
+
+def row_checksum(url: str, columns: Iterable[str]) -> str:
+    """The database's own SQL for a 32-bit number that changes with any of a row's cells."""
+    names, scheme = list(map(quote, columns)), _expanded(url).partition("://")[0]
+    if scheme == "sqlite":
+        cells = " || ".join(f"(quote({name}) || ',')" for name in names)
+        return f"crc32(CAST({cells} AS BLOB))"
+    row = f"CAST(ROW({', '.join(names)}) AS TEXT)"
+    return f"md5_number({row}) >> 96" if scheme == "duckdb" else f"hashtext({row})"
 
 
 def first_column(part: Part) -> list[str]:
@@ -134,6 +145,7 @@ def _duckdb(path: Path) -> Iterator[Fetch]:
 def _sqlite(path: Path) -> Iterator[Fetch]:
     uri = f"{path.absolute().as_uri()}?mode=ro"
     with closing(sqlite3.connect(uri, uri=True, check_same_thread=False)) as connection:
+        connection.create_function("crc32", 1, zlib.crc32, deterministic=True)
         connection.execute("BEGIN")
         yield lambda query: _sqlite_part(connection, query)
 

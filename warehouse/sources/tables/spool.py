@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -36,9 +37,12 @@ class Spool:
             stretch: (rows, total) for stretch, rows, total in found
         }
 
-    def version(self, path: str, stretch: str = "", *, adds_rows: bool = False) -> Version:
+    def version(
+        self, path: str, stretch: str = "", checksum: str = "", *, adds_rows: bool = False
+    ) -> Version:
+        """`checksum` is the source's own, by which a later load can tell that the rows are the same."""
         rows, total = self.stretches.get(stretch, (0, 0))
-        digest = f"{stretch}:{rows}:{fingerprint(self._part.columns, total)}"
+        digest = f"{stretch}:{rows}:{checksum}:{fingerprint(self._part.columns, total)}"
         return Version(
             path, digest, rows * len(self._cells) * _BYTES_PER_CELL, partial(self._read, stretch), adds_rows
         )
@@ -51,7 +55,14 @@ class Spool:
         yield Part("", self._part.columns, batches, self._part.typed)
 
 
-def stretch_of(digest: str) -> tuple[str, int]:
-    """The stretch that a version is of, and how many rows the source had in it."""
-    stretch, rows, _ = digest.split(":")
-    return stretch, int(rows)
+class Census(NamedTuple):
+    """What a source says of a stretch without sending its rows."""
+
+    rows: int = 0
+    checksum: str = ""
+
+
+def stretch_of(digest: str) -> tuple[str, Census]:
+    """The stretch that a version is of, and what the source had in it."""
+    stretch, rows, checksum, _ = digest.split(":")
+    return stretch, Census(int(rows), checksum)

@@ -1,12 +1,13 @@
 """A database table as versions of files.
 
-With a watermark, each day of it (or each stretch of its numbers) is one file. A load reads only the last
-few stretches, and each that has changed replaces its earlier rows, so no row is missed or counted twice.
+With a watermark, each day of it (or each stretch of its numbers) is one file. A load reads the last few
+stretches, and any older one whose census at the source has changed. Each that differs replaces its earlier
+rows, so no row is missed or counted twice.
 """
 
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
@@ -14,8 +15,8 @@ from cubemine.sql import Engine, listed, literal, quote
 from cubemine.sql.errors import suggest
 from cubemine.warehouse.model import Input, Source, model_error
 from cubemine.warehouse.sources.parts import Version, folded
-from cubemine.warehouse.sources.tables.database import Fetch, connect, first_column, selection
-from cubemine.warehouse.sources.tables.spool import Spool, cell, stretch_of
+from cubemine.warehouse.sources.tables.database import Fetch, connect, first_column, row_checksum, selection
+from cubemine.warehouse.sources.tables.spool import Census, Spool, cell, stretch_of
 
 _EMPTY = "empty"
 _DAY = r"\d{4}-\d\d-\d\d"
@@ -30,51 +31,68 @@ def table_versions(table: Input, folder: Path, engine: Engine, loaded: list[str]
     with connect(source.url or "", folder) as fetch:
         if not source.watermark:
             return [Spool(engine, fetch(query)).version(source.table_name)]
-        position, column = _watermark_column(source, fetch)
+        columns, position = _header(source, fetch)
+        census: dict[str, Census] = {}
         settled: set[str] = set()
         if (since := _resume_from(source, seen)) is not None:
-            condition, settled = _unsettled(source, fetch, column, since, seen)
-            query += f" WHERE {condition}"
+            census = _census(table, fetch, columns, position, since)
+            old = [name for name in seen if _is_before(name, since)]
+            settled = {name for name in old if _is_same(seen[name], census.get(name, Census()))}
+            recent = {name for name in census if _start(name) is not None and not _is_before(name, since)}
+            changed = sorted(census.keys() - settled - recent)
+            query += f" WHERE {_unsettled(columns[position], since, changed)}"
         spool = Spool(engine, fetch(query), _stretch_sql(cell(position)))
-    if None in spool.stretches:
-        name = source.watermark
-        raise model_error(name, f"The watermark {name!r} must hold times or whole numbers.")
+        if None in spool.stretches:
+            name = source.watermark
+            raise model_error(name, f"The watermark {name!r} must hold times or whole numbers.")
+        if since is None and (next_since := _resume_from(source, spool.stretches)) is not None:
+            census = _census(table, fetch, columns, position, next_since)
 
     def version(stretch: str) -> Version:
-        # Recent keyed rows all load again, in case one has gone back to its earlier values.
-        is_old = since is not None and _is_before(stretch, since)
-        adds_rows = table.on_change == "append" and (is_old or not table.keyed)
-        return spool.version(f"{source.table_name} {stretch}", stretch, adds_rows=adds_rows)
+        now, before = census.get(stretch, Census()), seen.get(stretch, Census())
+        # Keyed rows that may have been edited all load again, in case one has gone back to earlier values.
+        came_or_went = since is not None and _is_before(stretch, since) and now.rows != before.rows
+        adds_rows = table.on_change == "append" and (came_or_went or not table.keyed)
+        return spool.version(f"{source.table_name} {stretch}", stretch, now.checksum, adds_rows=adds_rows)
 
     # An empty table still has a header to check the model against.
     return [version(stretch) for stretch in sorted({*spool.stretches, *seen} - settled or {_EMPTY})]
 
 
-def _unsettled(
-    source: Source, fetch: Fetch, column: str, since: str | int, seen: Mapping[str, int]
-) -> tuple[str, set[str]]:
-    """A condition for the rows to read, and the stretches that it leaves out.
-
-    An older stretch is read again if its count has changed, as when a row comes later than the lookback.
-    """
-    if isinstance(since, int):
-        column = f"CAST({column} AS BIGINT)"
-        stretch = f"CAST({_stretch_start(column)} AS TEXT)"
-    else:
-        stretch = f"substr(CAST({column} AS TEXT), 1, 10)"
-    counts = fetch(
-        f"SELECT {stretch}, count(*) FROM {selection(source)} WHERE {column} < {literal(since)} GROUP BY 1"
-    )
-    now = {
-        name.as_py(): int(rows.as_py())
-        for batch in counts.batches
-        for name, rows in zip(*batch[:2], strict=True)
+def _census(
+    table: Input, fetch: Fetch, columns: tuple[str, ...], position: int, since: str | int
+) -> dict[str, Census]:
+    source = table.source
+    # Rows that are only ever added to, and have no key, would count twice if an edit brought them in again.
+    counts_only = source.counts_only or (table.on_change == "append" and not table.keyed)
+    checksum = "NULL" if counts_only else f"sum({row_checksum(source.url or '', columns)})"
+    _, stretch = _at_source(columns[position], since)
+    found = fetch(f"SELECT {stretch}, count(*), CAST({checksum} AS TEXT) FROM {selection(source)} GROUP BY 1")
+    return {
+        name: Census(int(rows), total or "")
+        for batch in found.batches
+        for name, rows, total in zip(*(cells.to_pylist() for cells in batch[:3]), strict=True)
+        if name is not None
     }
-    settled = {name for name, rows in seen.items() if _is_before(name, since) and now.get(name, 0) == rows}
-    condition = f"{column} >= {literal(since)} OR {column} IS NULL"
-    if changed := sorted(now.keys() - settled):
-        condition += f" OR {stretch} IN {listed(changed)}"
-    return condition, settled
+
+
+def _is_same(loaded: Census, now: Census) -> bool:
+    return loaded.rows == now.rows and now.checksum in ("", loaded.checksum)
+
+
+def _unsettled(watermark: str, since: str | int, changed: list[str]) -> str:
+    """A condition for the rows to read."""
+    value, stretch = _at_source(watermark, since)
+    recent = f"{value} >= {literal(since)} OR {value} IS NULL"
+    return f"{recent} OR {stretch} IN {listed(changed)}" if changed else recent
+
+
+def _at_source(watermark: str, since: str | int) -> tuple[str, str]:
+    """SQL that any database takes, for a watermark of the same kind as `since` and for its stretch."""
+    if isinstance(since, int):
+        number = f"CAST({quote(watermark)} AS BIGINT)"
+        return number, f"CAST({_stretch_start(number)} AS TEXT)"
+    return quote(watermark), f"substr(CAST({quote(watermark)} AS TEXT), 1, 10)"
 
 
 def _stretch_start(number: str) -> str:
@@ -82,13 +100,14 @@ def _stretch_start(number: str) -> str:
     return f"{number} - {number} % CASE {widths} ELSE {_WIDTHS[-1][1]} END"
 
 
-def _watermark_column(source: Source, fetch: Fetch) -> tuple[int, str]:
+def _header(source: Source, fetch: Fetch) -> tuple[tuple[str, ...], int]:
+    """The columns, and the watermark's position among them."""
     header = fetch(f"SELECT * FROM {selection(source)} LIMIT 0")
     first_column(header)
     name = source.watermark or ""
     for position, column in enumerate(header.columns):
         if folded(column) == folded(name):
-            return position, quote(column)
+            return header.columns, position
     raise model_error(name, f"The source has no column {name!r}. {suggest(name, header.columns)}")
 
 
