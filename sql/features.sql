@@ -1,10 +1,13 @@
 -- From facts to the raw values that describe members, and from there back to names.
 
--- name: members
+-- name: identities
 -- Codes depend on the order of loading, so a member's identity comes from its natural keys.
-SELECT code, hash({{keys}}) AS identity, {{key}} = '' AS is_empty, {{values}}
+SELECT code, hash({{keys}}) AS identity, {{is_nobody}} AS is_nobody FROM ({{names}});
+
+-- name: members
+SELECT code, identity, is_nobody, {{values}}
 FROM ({{cells}}) AS cells
-JOIN ({{members}}) AS members USING (code)
+JOIN ({{identities}}) AS identities USING (code)
 {{joins}};
 
 -- name: visits

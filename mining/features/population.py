@@ -5,10 +5,11 @@ from __future__ import annotations
 import copy
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self
 
+from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.levels import Level
 from cubemine.mining.features.variables import Variable, carried_column, value_column
 from cubemine.sql import Engine, literal, steps
@@ -39,6 +40,8 @@ class Population(ABC):
     """Columns that ride along as they are, such as a target."""
     member: str | None
     """The column that names members in answers. Rows need not have one."""
+    bound: BoundCube | None = None
+    """Set for the members or the facts of a cube."""
     level: Level | None = None
     """Set for the members of a level."""
     notes: list[str]
@@ -64,6 +67,15 @@ class Population(ABC):
 
     def where(self, condition: str) -> Self:
         return self.with_rows(f"(SELECT * FROM {self.rows} WHERE {condition})")
+
+    def only(self, names: Collection[str]) -> Self:
+        """The same rows, described by some of the variables."""
+        kept = [at for at, name in enumerate(self.names) if name in names]
+        narrow = copy.copy(self)
+        narrow.variables = tuple(self.variables[at] for at in kept)
+        values = ", ".join(f"{value_column(old)} AS {value_column(new)}" for new, old in enumerate(kept))
+        narrow.rows = f"(SELECT * EXCLUDE ({', '.join(self.values)}), {values} FROM {self.rows})"
+        return narrow
 
     def sample(self, most: int, seed: int) -> Self:
         """At most so many rows, held in a temporary table with a column `draw` to put them in order by."""

@@ -2,7 +2,7 @@
 
 from cubemine.mining.prediction.churning.finding import churn, churn_table
 from cubemine.mining.prediction.model.predictor import Predictor
-from cubemine.mining.prediction.model.saving import forget_model, load_model, predict, saved_models
+from cubemine.mining.prediction.model.saving import load_model, predict, saved_models
 from cubemine.mining.prediction.scoring.predictions import Predictions
 from cubemine.mining.prediction.training import train
 
@@ -11,7 +11,6 @@ __all__ = [
     "Predictor",
     "churn",
     "churn_table",
-    "forget_model",
     "load_model",
     "predict",
     "saved_models",

@@ -3,30 +3,27 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.cube import Cube
+from cubemine.cubes.levels import Levels
 from cubemine.mining.features import FACT_ROWS, IDS, LAST_COLUMN, Population, StoredTable
 from cubemine.mining.features.cube import slices
+from cubemine.mining.features.cube.meanings import meanings
 from cubemine.mining.prediction.model.predictor import Predictor
 from cubemine.mining.prediction.model.target import Costs, find_target
-from cubemine.mining.prediction.preparing import examples as sampling
-from cubemine.mining.prediction.preparing.examples import (
-    FEWEST_ROWS,
-    Examples,
-    Names,
-    drawn,
-    names_in,
-    ranks,
-    whole,
-)
-from cubemine.mining.prediction.preparing.folds import Answers
+from cubemine.mining.prediction.preparing import populations
+from cubemine.mining.prediction.preparing.examples import SQL, Examples, drawn, ranks, sampled
+from cubemine.mining.prediction.preparing.folds import Answers, Split
 from cubemine.mining.prediction.scoring.offers import Offer
+from cubemine.mining.prediction.settings import SAMPLE_ROWS, Names, checked_seed, names_in, whole
 from cubemine.sql.errors import QueryError, suggest
 
-SAMPLE_ROWS = 50_000
-MOST_FOLDS = 50
+FEWEST_ROWS = 10
+USUAL_FOLDS, MOST_FOLDS = 5, 50
 
 
 def train(
@@ -41,7 +38,7 @@ def train(
     task: str | None = None,
     positive: object = None,
     costs: Costs | None = None,
-    folds: int = 5,
+    folds: int | None = None,
     time: str | None = None,
     sample: int = SAMPLE_ROWS,
     max_depth: int | None = None,
@@ -68,26 +65,26 @@ def train(
     from cubemine.mining.prediction.learning.methods import candidates
     from cubemine.mining.prediction.preparing.related_rows import related_rows
     from cubemine.mining.prediction.preparing.screening import screen
-    from cubemine.mining.prediction.scoring.populations import score_training_rows
+    from cubemine.mining.prediction.scoring.predicting import score_training_rows
 
     if target is None and isinstance(data, Cube):
         raise QueryError("Name the measure or level to predict (--target).")
     target, offer = LAST_COLUMN if target is None else str(target), Offer.given(offer_cost, worth, success)
-    folds, sample = whole("folds", folds, 2, MOST_FOLDS), whole("sample", sample, FEWEST_ROWS)
-    seed = whole("seed", seed, 0, 2**32 - 1)
+    folds = None if folds is None else whole("folds", folds, 2, MOST_FOLDS)
+    sample, seed = whole("sample", sample, FEWEST_ROWS), checked_seed(seed)
     max_depth = None if max_depth is None else whole("max_depth", max_depth, 1)
     # A table may have several rows of one member.
     key = None if member is None or isinstance(data, Cube) else str(member)
     on, keep, ignore = None if on is None else names_in(on), names_in(keep), names_in(ignore)
     named = [name for name in (target, time, key) if name]
     ids = [] if time or key else _ids(data, member, [target, *(on or ())])
-    with sampling.opened(data, member, on, [*named, *ids], keep, ignore) as population:
+    with populations.opened(data, member, on, [*named, *ids], keep, ignore) as population:
         target, notes = population.carried_names[0], list(population.notes)
         if target in population.names or target == time:
             raise QueryError(f"{target} is the target, so it cannot also be used to predict itself.")
         known = _with_known(population, target, time, notes)
-        rows = sampling.sampled(known, sample, seed)
-        values = drawn(rows, sampling.outcome(rows, target))[0].tolist()
+        rows = sampled(known, sample, seed)
+        values = drawn(rows, populations.outcome(rows, target))[0].tolist()
         goal = find_target(target, values, task, positive, costs)
         if offer:
             offer.check(goal)
@@ -96,26 +93,23 @@ def train(
         examples = Examples(rows, Answers(goal.coded(values), not goal.is_number, times=times))
 
         kin = []
-        if isinstance(data, Cube):
+        if rows.bound:
             _check_names(rows, keep, ignore)
-            kin = _tied_by_formula(data, target, rows)
+            kin = _tied_by_formula(rows.bound, target, rows.names)
         wanted = [*(on or ()), *keep]
         screening = screen(examples, goal, population.size, wanted=wanted, ignored=ignore, kin=kin)
-        examples = examples.without(screening.left_out)
+        examples = examples.only(screening.kept)
         if not time:
-            groups, remarks = related_rows(examples, key, may_be_copies=not isinstance(data, Cube))
+            groups, remarks = related_rows(examples, key, may_be_copies=not rows.bound)
             examples = replace(examples, answers=replace(examples.answers, groups=groups))
             notes += remarks
-        if not (splits := examples.answers.splits(folds)):
-            by = f" by {time or key}" if time or key else ""
-            raise QueryError(f"The rows cannot be split{by} into some to learn from and some to test on.")
-        scheme = f"{len(splits)}-fold cross-validation"
-        if time:
-            scheme = f"testing on later rows by {time}, in {len(splits)} steps"
+        # An offer's list wants a held-out probability for every row.
+        splits, scheme = _splits(examples.answers, folds or (USUAL_FOLDS if offer else None), time, key)
         experiment = Experiment(examples, learner, splits, scheme)
         model, held_out = experiment.run(_described(data, member), known.size, screening, notes)
-        meanings = sampling.meanings_in(data, examples.sample.variables)
-        card = replace(model.card, member=member, is_of_cube=isinstance(data, Cube), meanings=meanings)
+        card = replace(model.card, member=member, is_of_cube=bool(rows.bound))
+        if rows.bound:
+            card = replace(card, meanings=meanings(rows.bound, card.features.variables))
         model = replace(model, card=card)
         codes = drawn(rows, "code")[0][experiment.tested]
     if offer:
@@ -127,8 +121,7 @@ def _ids(data: object, member: str | None, used: list[str]) -> list[str]:
     """What to carry in order to tell which rows are one customer's."""
     if not isinstance(data, Cube):
         return [IDS]
-    with data.open() as bound:
-        has_customers = member == FACT_ROWS and bound.levels.get("customer")
+    has_customers = member == FACT_ROWS and Levels.of(data.star, data.star.fact(data.fact)).get("customer")
     return ["customer"] if has_customers and "customer" not in used else []
 
 
@@ -143,12 +136,12 @@ def _check_names(rows: Population, keep: list[str], ignore: list[str]) -> None:
 
 
 def _with_known(population: Population, target: str, time: str | None, notes: list[str]) -> Population:
-    tests = [f"{sampling.outcome(population, target)} IS NOT NULL"]
+    tests = [f"{populations.outcome(population, target)} IS NOT NULL"]
     if time:
-        kind = sampling.carried_type(population, time)
+        kind = populations.carried_type(population, time)
         # A cube's periods are spelled so that they sort. Other text, such as 9/1/24, may not be.
         if kind == "VARCHAR" and not population.engine.value(
-            sampling.SQL["sorts_by_time"].fill(time=population.carried[time], rows=population.rows)
+            SQL["sorts_by_time"].fill(time=population.carried[time], rows=population.rows)
         ):
             raise QueryError(
                 f"{time} holds text that is not in order of time. Give dates, numbers or periods."
@@ -167,14 +160,25 @@ def _with_known(population: Population, target: str, time: str | None, notes: li
     return known
 
 
-def _tied_by_formula(cube: Cube, target: str, rows: Population) -> list[str]:
+def _splits(
+    answers: Answers, folds: int | None, time: str | None, key: str | None
+) -> tuple[list[Split], str]:
+    """With their description. Unless `folds` is set, a large sample is only tested on as many as it takes."""
+    if not (splits := answers.splits(folds or USUAL_FOLDS)):
+        by = f" by {time or key}" if time or key else ""
+        raise QueryError(f"The rows cannot be split{by} into some to learn from and some to test on.")
+    if time:
+        return splits, f"testing on later rows by {time}, in {len(splits)} steps"
+    used = splits if folds else answers.enough_of(splits)
+    if len(used) < len(splits):
+        return used, f"testing on {len(used)} of {len(splits)} folds"
+    return splits, f"{len(splits)}-fold cross-validation"
+
+
+def _tied_by_formula(bound: BoundCube, target: str, names: Sequence[str]) -> list[str]:
     """The measures that the target is made from, or that are made from it, as margin is from profit."""
-    with cube.open() as bound:
-        terms = {
-            name: set(slices.expanded(bound, name)[1].values())
-            for name in (target, *rows.names)
-            if name in bound.fact.measures
-        }
+    measures = [name for name in (target, *names) if name in bound.fact.measures]
+    terms = {name: set(slices.expanded(bound, name)[1].values()) for name in measures}
     own = terms.pop(target, None)
     return [name for name, other in terms.items() if own and (other <= own or own <= other)]
 

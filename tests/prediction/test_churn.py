@@ -173,7 +173,7 @@ def test_a_model_outlives_loads_model_changes_and_undo(project):
         run = project.cli(*hidden, "--role", "west")
         assert (run.code, run.out) == (1, "")
     assert project.cli("train", "--table", "fact_sales", "--role", "west").code == 2
-    assert project.cli("predict", "spend", "--forget").code == 0
+    assert project.cli("forget", "spend").code == 0
     assert "no model 'spend'" in project.cli("predict", "spend").err
 
 

@@ -31,12 +31,13 @@ _CODE = f"CAST(facts.{FILE} AS BIGINT) * {_LINES_IN_FILE} + facts.{LINE}"
 
 
 class FactRows(Population):
+    bound: BoundCube
     # Files are numbered in the order of loading, and lines are not.
     draw_key = f"identity, {LINE}"
 
     def __init__(self, bound: BoundCube, on: Sequence[str | Variable] | None, carry: tuple[str, ...]) -> None:
         self.engine, self.notes, self.carried_names, self.member = bound.engine, [], carry, None
-        self._bound = bound
+        self.bound = bound
         self._read: dict[str, Level | str] = {FILE: FILE, LINE: LINE}
         self._joins: list[str] = []
         entries = on or [
@@ -65,12 +66,12 @@ class FactRows(Population):
 
     def _fits(self, measure: str) -> bool:
         """Whether a measure says something of one row. A count is 1 in all of them."""
-        _, terms = slices.expanded(self._bound, measure)
+        _, terms = slices.expanded(self.bound, measure)
         kinds = {term.part.kind for term in terms.values()}
         return parts.SUM in kinds and kinds <= {parts.SUM, parts.COUNT}
 
     def _value(self, variable: Variable) -> str:
-        bound, source = self._bound, variable.source
+        bound, source = self.bound, variable.source
         if variable.is_category:
             return self._member(bound.levels.find(source))
         if source in bound.fact.columns and not measure_of(bound.fact, source):
@@ -85,7 +86,7 @@ class FactRows(Population):
     def _part_value(self, term: Term, measure: str) -> exp.Expr:
         part = term.part
         looks_around = term.scope != CELL or any(step.kind != CLOSING for step in term.steps)
-        if looks_around or term.fact != self._bound.fact.name or part.kind == parts.WHOLE:
+        if looks_around or term.fact != self.bound.fact.name or part.kind == parts.WHOLE:
             raise QueryError(f"{measure!r} has no value for a single row. Use it on the members of a level.")
         if part.argument is None:
             return trees.number(1)
@@ -100,11 +101,11 @@ class FactRows(Population):
     def _member(self, level: Level) -> str:
         alias = f"__members{len(self._joins)}"
         self._read[alias] = level
-        self._joins.append(_members_join(self._bound, level, alias))
+        self._joins.append(_members_join(self.bound, level, alias))
         return f"{alias}.path"
 
     def answer(self, query: str, order: Sequence[str] = ()) -> pa.Table:
-        bound = self._bound
+        bound = self.bound
         leaves = {
             each[0].role: each[-1] for each in reversed(bound.levels.hierarchies) if not each[0].is_time
         }

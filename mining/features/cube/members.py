@@ -10,18 +10,52 @@ from typing import TYPE_CHECKING
 
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.formulas.parsing import measure_of, plain_measures
+from cubemine.cubes.levels import Level
 from cubemine.mining.features.cube import slices
 from cubemine.mining.features.cube.profiles import Profile, Profiles
 from cubemine.mining.features.population import SQL, Population, new_table, typed_columns
 from cubemine.mining.features.variables import VISITS, Variable
-from cubemine.sql import quote
 from cubemine.sql.errors import QueryError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
-class Members(Population):
+class OfLevel(Population):
+    """A population whose codes are those of a level's members."""
+
+    bound: BoundCube
+    level: Level
+
+    def __init__(self, bound: BoundCube, level: str) -> None:
+        self.bound, self.engine, self.level = bound, bound.engine, bound.levels.find(level)
+        self.member = self.level.field
+        self._names = bound.members(self.level)
+        self._by_key = bound.levels.by_key(self.level)
+        """To group by. A customer who has moved has two paths, but is one member."""
+
+    @property
+    def _identities(self) -> str:
+        keys = [f"id_{depth}" for depth in range(len(self.level.path))]
+        # Empty is a member like any other, but sales without a customer are not one customer's.
+        is_nobody = f"coalesce({keys[-1]}, '') = ''" if self.level.name == "customer" else "false"
+        return str(SQL["identities"].fill(keys=", ".join(keys), is_nobody=is_nobody, names=self._names))
+
+    def answer(self, query: str, order: Sequence[str] = ()) -> pa.Table:
+        path, leaf = self.level.path, len(self.level.path) - 1
+        shown = [(level.field, f"coalesce(members.name_{depth}, '')") for depth, level in enumerate(path)]
+        # Names may recur, so where members have keys of their own, those are shown too.
+        differ = f"SELECT bool_or(name_{leaf} IS DISTINCT FROM id_{leaf}) FROM ({self._names})"
+        if self.engine.value(differ):
+            shown.append((f"{self.member}_key", f"coalesce(members.id_{leaf}, '')"))
+        by_name = ", ".join(f"members.name_{depth}, members.id_{depth}" for depth in range(leaf + 1))
+        joins = f"JOIN ({self._names}) AS members ON members.code = answered.code"
+        return self._named_answer(
+            query, order, shown, joins, "members.code" if self.level.is_time else by_name
+        )
+
+
+class Members(OfLevel):
     def __init__(
         self,
         bound: BoundCube,
@@ -30,24 +64,16 @@ class Members(Population):
         carry: tuple[str, ...],
         as_of: date | None,
     ) -> None:
-        self.engine, self.notes, self.carried_names = bound.engine, [], carry
-        self._bound = bound
+        super().__init__(bound, level)
+        self.notes, self.carried_names = [], carry
         self._as_of = as_of
-        self.level = self._level = bound.levels.find(level)
-        self._members = bound.members(self._level)
-        self._leaf = len(self._level.path) - 1
-        self.member = self._level.field
-        # A customer who has moved has two paths, but is one member.
-        self._whole = bound.levels.by_key(self._level)
-        self._profiles = Profiles(bound, self._whole, self.notes)
-        entries = on or [name for name in plain_measures(bound.fact) if name not in carry]
+        self._profiles = Profiles(bound, self._by_key, self.notes)
+        entries = [name for name in plain_measures(bound.fact) if name not in carry] if on is None else on
         self.variables = tuple(dict.fromkeys(each for entry in entries for each in self._variables(entry)))
 
         table = new_table("described")
         found = self.engine.keep(table, self._described([self._named(name) for name in carry]))
-        # Empty is a member like any other, but sales without a customer are not one customer's.
-        is_customer = self._level.name == "customer"
-        self.rows = f"(SELECT * FROM {table} WHERE NOT is_empty)" if is_customer else table
+        self.rows = f"(SELECT * FROM {table} WHERE NOT is_nobody)"
         self.size = self.engine.value(f"SELECT count(*) FROM {self.rows}")
         if not self.size:
             raise QueryError(f"No fact in this slice has a {self.member}. Widen the slice.")
@@ -57,15 +83,15 @@ class Members(Population):
     def _variables(self, entry: str | Variable) -> Iterable[Variable]:
         if isinstance(entry, Variable):
             return [entry]
-        if entry == "rfm" and not measure_of(self._bound.fact, entry):
-            names = ("recency", "frequency", slices.money_measure(self._bound))
+        if entry == "rfm" and not measure_of(self.bound.fact, entry):
+            names = ("recency", "frequency", slices.money_measure(self.bound))
             return [self._named(name) for name in names]
-        profile = Profile.written(self._bound, entry)
+        profile = Profile.written(self.bound, entry)
         return self._profiles.variables(profile) if profile else [self._named(entry)]
 
     def _named(self, name: str) -> Variable:
-        variable = slices.variable_named(self._bound, name)
-        is_of_visits = name in VISITS and not (variable.is_category or measure_of(self._bound.fact, name))
+        variable = slices.variable_named(self.bound, name)
+        is_of_visits = name in VISITS and not (variable.is_category or measure_of(self.bound.fact, name))
         return replace(variable, kind="visits") if is_of_visits else variable
 
     def _described(self, carried: list[Variable]) -> str:
@@ -85,16 +111,14 @@ class Members(Population):
         joined += [self._profiles.columns(profile, keys) for profile, keys in profiles.items()]
         joined += [self._visits(visits)] if visits else []
 
-        cells = self._bound.cells({"code": self._whole}, measures)
+        cells = self.bound.cells({"code": self._by_key}, measures)
         values, rest = list(columns)[: len(self.variables)], list(columns)[len(self.variables) :]
         numbers = {column: name for column, name in measures.items() if column in values}
         slices.refuse_other_than_numbers(self.engine.types(cells), numbers)
         step = SQL["members"].fill(
-            keys=", ".join(f"id_{depth}" for depth in range(self._leaf + 1)),
-            key=f"coalesce(id_{self._leaf}, '')",
             values=typed_columns(self.variables, values, rest),
             cells=cells,
-            members=self._members,
+            identities=self._identities,
             joins=" ".join(
                 f"LEFT JOIN ({query}) AS part{at} USING (code)" for at, query in enumerate(joined)
             ),
@@ -102,33 +126,18 @@ class Members(Population):
         return str(step)
 
     def _usual_members(self, level: str, column: str) -> str:
-        other = self._bound.levels.find(level)
-        if other == self._level:
+        other = self.bound.levels.find(level)
+        if other == self.level:
             raise QueryError(f"{level} cannot be described by itself. Name another level.")
-        cells = self._bound.cells({"code": self._whole, "other": other}, {"facts": "count(*)"})
-        members = slices.member_texts(self._bound, other)
+        cells = self.bound.cells({"code": self._by_key, "other": other}, {"facts": "count(*)"})
+        members = slices.member_texts(self.bound, other)
         return str(SQL["usual_members"].fill(column=column, cells=cells, members=members))
 
     def _visits(self, wanted: dict[str, str]) -> str:
-        bound, period = self._bound, slices.finest_period(self._bound)
-        quantity = bound.fact.quantity
-        most = f"max({quote(quantity)})" if quantity else "count(*)"
+        bound, period = self.bound, slices.finest_period(self.bound)
         step = SQL["visits"].fill(
-            cells=bound.cells({"code": self._whole, "period": period}, {"most": most}),
+            cells=bound.cells({"code": self._by_key, "period": period}, {"most": slices.most_bought(bound)}),
             now=bound.star.calendar.number(period.name, self._as_of or slices.last_day(bound)),
         )
         columns = ", ".join(f"{name} AS {column}" for column, name in wanted.items())
         return f"SELECT code, {columns} FROM ({step})"
-
-    def answer(self, query: str, order: Sequence[str] = ()) -> pa.Table:
-        path, leaf = self._level.path, self._leaf
-        shown = [(level.field, f"coalesce(members.name_{depth}, '')") for depth, level in enumerate(path)]
-        # Names may recur, so where members have keys of their own, those are shown too.
-        differ = f"SELECT bool_or(name_{leaf} IS DISTINCT FROM id_{leaf}) FROM ({self._members})"
-        if self.engine.value(differ):
-            shown.append((f"{self.member}_key", f"coalesce(members.id_{leaf}, '')"))
-        by_name = ", ".join(f"members.name_{depth}, members.id_{depth}" for depth in range(leaf + 1))
-        joins = f"JOIN ({self._members}) AS members ON members.code = answered.code"
-        return self._named_answer(
-            query, order, shown, joins, "members.code" if self._level.is_time else by_name
-        )

@@ -14,9 +14,11 @@ from cubemine.cubes.formulas.parsing import measure_of
 from cubemine.cubes.levels import Level
 from cubemine.mining.features.variables import Variable
 from cubemine.mining.revenue import named_as_revenue
+from cubemine.sql import quote
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.model import TIME
+from cubemine.warehouse.model.suffixes import CELL
 from cubemine.warehouse.periods import day_of
 
 _TOTALS = (parts.SUM, parts.COUNT, parts.ROWS, parts.DISTINCT)
@@ -40,6 +42,11 @@ def last_day(bound: BoundCube) -> date:
     return min(day_of(max(ends, default=1)), bound.fact.last_day or date.min)
 
 
+def most_bought(bound: BoundCube) -> str:
+    """A measure that is above zero wherever something was bought, and not only returned."""
+    return f"max({quote(bound.fact.quantity)})" if bound.fact.quantity else "count(*)"
+
+
 def expanded(bound: BoundCube, measure: str) -> tuple[exp.Expr, Mapping[str, Term]]:
     """A measure or a formula as arithmetic over aggregates, which it refers to by name."""
     formulas = Formulas(bound.star, bound.fact, {}, None)
@@ -51,6 +58,12 @@ def is_total(bound: BoundCube, measure: str) -> bool:
     """Whether it is zero where there are no facts, as a sum is and a ratio is not."""
     tree, terms = expanded(bound, measure)
     return not tree.find(exp.Div) and all(term.part.kind in _TOTALS for term in terms.values())
+
+
+def compares_members(bound: BoundCube, measure: str) -> bool:
+    """Whether one member's value depends on the others', as a share or a rank does."""
+    tree, terms = expanded(bound, measure)
+    return bool(tree.find(exp.Window)) or any(term.scope != CELL for term in terms.values())
 
 
 def money_measure(bound: BoundCube) -> str:

@@ -1,18 +1,14 @@
-"""Fit a method, choose among methods by cross-validation, and test the whole procedure on held-out rows."""
+"""Choose among methods by cross-validation, and fit the winner."""
 
 from __future__ import annotations
 
-import os
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from cubemine.mining.prediction.learning.evaluation import squared_errors
 from cubemine.mining.prediction.learning.methods import Method, outputs_of
 from cubemine.mining.prediction.model.card import Trial
 from cubemine.mining.prediction.model.target import Array, Target
@@ -24,9 +20,6 @@ _ENOUGH_TESTED = 4000
 _RACED_CELLS, _FEWEST_RACED, _FEWEST_OF_CLASS = 1_000_000, 4000, 500
 _CLEARLY_WORSE = 2.5
 """Standard errors behind the leader, at which a method is not tried on further folds."""
-_MOST_WORKERS = 4
-_Task = TypeVar("_Task")
-_Done = TypeVar("_Done")
 
 
 @dataclass(frozen=True)
@@ -86,52 +79,3 @@ def _raced_rows(features: int, answers: Answers) -> int:
 
 def _is_within(standard_errors: float, gaps: Array) -> bool:
     return not gaps.mean() * np.sqrt(len(gaps)) > standard_errors * gaps.std()
-
-
-def squared_errors(outputs: Array, actual: Array) -> Array:
-    """For classes, halved, which makes that of two classes the usual Brier score."""
-    if outputs.shape[1] == 1:
-        return np.asarray(np.square(outputs[:, 0] - actual))
-    return np.asarray(np.square(outputs - np.eye(outputs.shape[1])[actual]).sum(axis=1) / 2)
-
-
-def importances(
-    estimator: Any, points: Array, actual: Array, target: Target, sources: Sequence[str]
-) -> dict[str, float]:
-    """How much the squared error grows when each column is shuffled. `sources` has each feature's."""
-    own = squared_errors(outputs_of(estimator, points, target), actual).mean()
-    growth = {}
-    for source in dict.fromkeys(sources):
-        # The rows are in random order, so taking each value from the row before shuffles them.
-        shuffled = np.where(np.array(sources) == source, np.roll(points, 1, axis=0), points)
-        growth[source] = float(squared_errors(outputs_of(estimator, shuffled, target), actual).mean() - own)
-    return growth
-
-
-def in_parallel(work: Callable[[_Task], _Done], tasks: Sequence[_Task]) -> list[_Done]:
-    """A fit to each thread. Libraries' own threads would be slower here, and would change the last digits."""
-    libraries = ThreadpoolController()
-
-    def alone(task: _Task) -> _Done:
-        with libraries.select(user_api="openmp").limit(limits=1):
-            return work(task)
-
-    with libraries.limit(limits=1), _without_warnings():
-        pool = ThreadPoolExecutor(_workers())
-        try:
-            return list(pool.map(alone, tasks))
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-
-def _workers() -> int:
-    allowed = os.environ.get("CUBEMINE_THREADS", "")
-    return min(_MOST_WORKERS, max(1, int(allowed)) if allowed.isdigit() else os.cpu_count() or 1)
-
-
-@contextmanager
-def _without_warnings() -> Iterator[None]:
-    """Solvers warn when they stop at their limit. The evaluation says how good the outcome is."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        yield

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn import metrics
 
-from cubemine.mining.prediction.learning.choosing import squared_errors
 from cubemine.mining.prediction.model.card import Evaluation, Points
 from cubemine.mining.prediction.model.target import Array, Target
 
@@ -61,6 +60,13 @@ def evaluate(
         calibration=_points(*_by_tenth(hits, chances)[:2]),
         choices=choices,
     )
+
+
+def squared_errors(outputs: Array, actual: Array) -> Array:
+    """For classes, halved, which makes that of two classes the usual Brier score."""
+    if outputs.shape[1] == 1:
+        return np.asarray(np.square(outputs[:, 0] - actual))
+    return np.asarray(np.square(outputs - np.eye(outputs.shape[1])[actual]).sum(axis=1) / 2)
 
 
 def _number_scores(target: Target, actual: Array, outputs: Array, ranking: Array) -> dict[str, float]:

@@ -106,6 +106,12 @@ def _tree(job: Job) -> Any:
     return tree.DecisionTreeRegressor(**settings)
 
 
+def _one_leaf(job: Job) -> Any:
+    """The mean, or each class's share, in a form that prints and scores as any tree does."""
+    kind = tree.DecisionTreeClassifier if job.classes else tree.DecisionTreeRegressor
+    return kind(min_samples_split=job.rows + 1)
+
+
 def _rules(job: Job) -> Any:
     return RuleList(bool(job.classes), job.max_depth or 3, 2 * job.leaf_rows, 10 if job.classes == 2 else 5)
 
@@ -128,6 +134,9 @@ def _linear(job: Job) -> Any:
 def _additive(job: Job) -> Any:
     if job.classes:
         return make_pipeline(Hinges(), linear_model.LogisticRegression(C=0.5, max_iter=500))
+    if job.features > 100 and job.rows > 2000:
+        # Choosing the penalty would take twenty times as long as the fit, and with many rows gain little.
+        return make_pipeline(Hinges(), linear_model.Ridge(alpha=10))
     return make_pipeline(Hinges(), linear_model.RidgeCV(alphas=np.logspace(-3, 3, 7)))
 
 
@@ -200,6 +209,7 @@ METHODS = {
         Method("forest", "forest of randomised trees", _forest, _forest, most_rows=20_000, auto_rows=2000),
     )
 }
+BASELINE = Method("baseline", "the baseline", _one_leaf, _one_leaf)
 _SPELLINGS = {"knn": "neighbours", "neighbors": "neighbours", "lda": "discriminant", "naive_bayes": "bayes"}
 
 

@@ -6,6 +6,8 @@ import json
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from cubemine.mining.features import Features
 from cubemine.mining.prediction.model.target import Target
 
@@ -56,6 +58,28 @@ class Evaluation:
     choices: tuple[str, ...] = ()
     """The method that was used in each fold."""
 
+    @property
+    def loss(self) -> str:
+        """The score that is a squared error."""
+        return "brier" if self.confusion else "rmse"
+
+    @property
+    def has_skill(self) -> bool:
+        """Whether the model is better than the baseline by more than luck."""
+        if "auc" not in self.scores:
+            ours, theirs = self.scores[self.loss]
+            return ours < 0.99 * theirs
+        sizes = np.array([count for count in map(sum, self.confusion) if count])
+        # The standard error of the AUC of random guesses (Mann and Whitney 1947).
+        luck = np.sqrt((self.rows + 1) / (12 * sizes * (self.rows - sizes))).mean()
+        ours, theirs = self.scores["auc"]
+        return bool(ours > max(theirs, 0.5 + 2 * luck))
+
+    @property
+    def loses_to_baseline(self) -> bool:
+        ours, theirs = self.scores[self.loss]
+        return ours > theirs and not self.has_skill
+
 
 @dataclass(frozen=True)
 class Card:
@@ -78,6 +102,10 @@ class Card:
     notes: tuple[str, ...]
     odds: float = 1.0
     """Of two classes, what the estimator's odds of the second are multiplied by, as its rate has moved."""
+    swing: float | None = None
+    """The factor by which those odds may yet move either way, for a range around each probability."""
+    is_baseline: bool = False
+    """Whether the baseline took the place of a method that did worse."""
     member: str | None = None
     is_of_cube: bool = False
     meanings: dict[str, str] = field(default_factory=dict)

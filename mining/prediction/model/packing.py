@@ -120,7 +120,8 @@ def _is_sound(part: Any, width: int) -> bool:
 
 
 def _is_tree(is_split: Any, left: Any, right: Any, feature: Any, width: int) -> bool:
-    """Children come after their parent, so every descent ends at a leaf."""
+    """Each node but the first has one parent, which comes before it. So every descent ends at a leaf."""
     places = np.arange(len(is_split))
-    sound = (places < np.minimum(left, right)) & (np.maximum(left, right) < len(places))
-    return bool((sound & (feature >= 0) & (feature < width))[is_split].all())
+    children = np.sort(np.concatenate([left[is_split], right[is_split]]))
+    sound = (places < np.minimum(left, right)) & (feature >= 0) & (feature < width)
+    return np.array_equal(children, places[1:]) and bool(sound[is_split].all())

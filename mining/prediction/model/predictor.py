@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.results import FetchedResult, Result, Rows
+from cubemine.mining.features.cube.meanings import meanings
+from cubemine.mining.features.variables import VISITS, Variable
 from cubemine.mining.prediction.model.card import Card, Evaluation
-from cubemine.mining.prediction.preparing import examples
+from cubemine.mining.prediction.preparing import populations
 from cubemine.mining.prediction.reporting import charts, summary
 from cubemine.mining.prediction.scoring.offers import Offer
+from cubemine.mining.prediction.settings import checked_reasons
 from cubemine.sql.errors import QueryError
 
 if TYPE_CHECKING:
@@ -59,28 +64,37 @@ class Predictor(Result):
         success: float | None = None,
     ) -> Predictions:
         """Score each row of a table, or each member or fact of a cube, with up to `reasons` reasons."""
-        from cubemine.mining.prediction.scoring.populations import score
+        from cubemine.mining.prediction.scoring.predicting import score
 
         card, offer = self.card, Offer.given(offer_cost, worth, success)
-        reasons = None if reasons is None else examples.whole("reasons", reasons, 0, 10)
+        reasons = checked_reasons(reasons)
         if offer:
             offer.check(card.target)
-        if isinstance(data, Cube) and self.is_from_file:
-            examples.refuse_formulas(data, card.features.variables)
-        now = examples.meanings_in(data, card.features.variables) if card.meanings else {}
-        if changed := [name for name in now if now[name] != card.meanings.get(name)]:
+        if isinstance(data, Cube):
+            self._check_cube(data)
+        if member is None and isinstance(data, Cube) == card.is_of_cube:
+            member = card.member
+        with populations.opened(
+            data, member, card.features.variables, offer.columns if offer else []
+        ) as rows:
+            return score(self, rows, offer, reasons)
+
+    def _check_cube(self, cube: Cube) -> None:
+        variables, learnt = self.card.features.variables, self.card.meanings
+        with cube.open() as bound:
+            bound.engine.refuse_on_cluster(populations.WORK)
+            if self.is_from_file:
+                _refuse_formulas(bound, variables)
+            now = meanings(bound, variables) if learnt else {}
+        if changed := [name for name in now if now[name] != learnt.get(name)]:
             raise QueryError(
                 f"This cube defines {changed[0]} differently from the one that the model learnt from. "
                 "Train it again."
             )
-        if member is None and isinstance(data, Cube) == card.is_of_cube:
-            member = card.member
-        with examples.opened(data, member, card.features.variables, offer.columns if offer else []) as rows:
-            return score(self, rows, offer, reasons)
 
     def sql(self, table: str) -> str:
         """A DuckDB query that gives a table's columns with its predictions, and needs no cubemine to run."""
-        from cubemine.mining.prediction.scoring.populations import standalone_sql
+        from cubemine.mining.prediction.scoring.predicting import standalone_sql
 
         return standalone_sql(self, table)
 
@@ -123,3 +137,14 @@ class Predictor(Result):
 
     def _repr_html_(self) -> str:
         return summary.as_html([*summary.overview(self.card, self.estimator), *self.notes])
+
+
+def _refuse_formulas(bound: BoundCube, variables: Sequence[Variable]) -> None:
+    """A file may come from anywhere, so the names in it may only be names."""
+    known = {"", *VISITS, *bound.fact.measures, *bound.fact.columns}
+    for source in (each.source for each in variables):
+        if not (source in known or bound.levels.get(source)):
+            raise QueryError(
+                f"The model needs {source!r}, which is no measure or level of cube {bound.fact.name!r}. "
+                "A model's file cannot bring formulas: keep such a model in the warehouse."
+            )

@@ -59,14 +59,8 @@ def load_model(name: Place, warehouse: Place = _MODEL_FILE) -> Predictor:
 def saved_models(warehouse: Place = _MODEL_FILE) -> Result:
     with locate_warehouse(warehouse).snapshot() as snapshot:
         rows = _listed(snapshot.engine)
-    return FetchedResult(Rows(("name", "target", "method", "trained"), rows, len(rows)))
-
-
-def forget_model(name: str, warehouse: Place = _MODEL_FILE) -> None:
-    from cubemine.warehouse.saved import writing
-
-    with writing(locate_warehouse(warehouse), 0) as engine:
-        engine.run("DELETE FROM meta.models WHERE name = $name", name=_stored_name(engine, name))
+    notes = () if rows else ("No model is saved yet. `cubemine train ... --save NAME` makes one.",)
+    return FetchedResult(Rows(("name", "target", "method", "trained"), rows, len(rows), notes))
 
 
 def write_model(model: Predictor, path: Path) -> None:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
+from cubemine.mining.prediction.settings import amount
 from cubemine.sql.errors import QueryError, suggest
 
 Label = str | int | float | bool
@@ -144,9 +143,3 @@ def _cost_matrix(target: Target, costs: Costs | None) -> tuple[tuple[float, ...]
     for actual, predicted, cost in pairs:
         matrix[actual, predicted] = cost
     return tuple(map(tuple, matrix.tolist()))
-
-
-def amount(what: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise QueryError(f"{what} must be a number, zero or more, not {value!r}.")
-    return float(value)

@@ -9,6 +9,7 @@ import numpy as np
 
 from cubemine.mining.prediction.model.target import Array
 
+_ENOUGH_ROWS, _ENOUGH_OF_CLASS = 8000, 500
 Split = tuple[Array, Array]
 """The places of the training rows and of the test rows."""
 
@@ -43,6 +44,17 @@ class Answers:
             for train, test in masks
             if test.any() and train.sum() > 2 and np.ptp(self.actual[train])
         ]
+
+    def enough_of(self, splits: list[Split]) -> list[Split]:
+        """The first splits, up to the point where testing on more would barely change the scores."""
+        for count in range(1, len(splits)):
+            tested = self.actual[np.concatenate([test for _, test in splits[:count]])]
+            classes = (
+                np.bincount(tested, minlength=self.actual.max() + 1) if self.stratified else [len(tested)]
+            )
+            if len(tested) >= _ENOUGH_ROWS and min(classes) >= _ENOUGH_OF_CLASS:
+                return splits[:count]
+        return splits
 
     def _places(self) -> Array:
         """Dealing rows out in this order gives each fold its share of each class."""

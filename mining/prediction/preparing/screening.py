@@ -26,8 +26,8 @@ class Screening:
     notes: tuple[str, ...]
 
     @property
-    def left_out(self) -> list[str]:
-        return [column.name for column in self.columns if column.left_out]
+    def kept(self) -> list[str]:
+        return [column.name for column in self.columns if not column.left_out]
 
 
 def screen(
@@ -109,8 +109,10 @@ def _explained(values: Array, actual: Array, target: Target) -> float:
     column = np.where(_known(values), _ranked(values), -1).reshape(-1, 1)
     wanted = _ranked(actual).reshape(-1, 1) if target.is_number else np.eye(target.outputs)[actual]
     spread = np.square(wanted - wanted.mean(axis=0)).sum()
-    # A large tree follows a leak closely, and a small one is not misled by noise.
-    error = min(_tree_error(column, wanted, leaves) for leaves in (6, 128))
+    # A small tree is not misled by noise. Where it finds anything, a large one follows a leak more closely.
+    error = _tree_error(column, wanted, 6)
+    if error < spread:
+        error = min(error, _tree_error(column, wanted, 128))
     return max(0.0, float(1 - error / spread)) if spread else 0.0
 
 

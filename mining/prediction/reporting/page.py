@@ -143,7 +143,7 @@ def _use(model: Predictor, use: Predictions | None) -> list[Block]:
     formula = in_sql.scored_in_sql(card, model.estimator, "rows", 0)
     blocks: list[Block] = [
         f"Trained {card.trained} with seed {card.seed}. It scores rows "
-        f"{'in the database, as SQL' if formula else 'with scikit-learn, in batches'}. "
+        f"{'in the database, as SQL' if formula else 'in batches'}. "
         "It holds for rows like those above: train it again when they change."
     ]
     if use is None:

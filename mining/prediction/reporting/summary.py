@@ -13,7 +13,7 @@ import numpy as np
 
 from cubemine.cubes.results import Rows, html_table, shown, text_table
 from cubemine.mining.features import Feature
-from cubemine.mining.prediction.model.card import Card, Evaluation
+from cubemine.mining.prediction.model.card import Card
 from cubemine.mining.prediction.reporting import conditions
 from cubemine.mining.prediction.scoring import in_sql
 
@@ -93,22 +93,13 @@ def verdict(card: Card) -> str:
 
 def warning(card: Card) -> str:
     figures = card.evaluation.scores
-    if not has_skill(card.evaluation):
+    if card.is_baseline:
+        return " No method did better, so the baseline is the model."
+    if not card.evaluation.has_skill:
         return " The model does no better than the baseline, so do not rely on it."
     if figures["r2" if card.target.is_number else "accuracy"][0] >= _NEARLY_PERFECT:
         return f" That is nearly perfect: check that {card.target.name} is not worked out from the rest."
     return ""
-
-
-def has_skill(found: Evaluation) -> bool:
-    if "auc" not in found.scores:
-        ours, theirs = found.scores["brier" if found.confusion else "rmse"]
-        return ours < 0.99 * theirs
-    sizes = np.array([count for count in map(sum, found.confusion) if count])
-    # The standard error of the AUC of random guesses (Mann and Whitney 1947).
-    luck = np.sqrt((found.rows + 1) / (12 * sizes * (found.rows - sizes))).mean()
-    ours, theirs = found.scores["auc"]
-    return bool(ours > max(theirs, 0.5 + 2 * luck))
 
 
 def confusion(card: Card, most: int = _MOST_CLASSES_SHOWN) -> list[Block]:
@@ -127,7 +118,7 @@ def main_columns(card: Card) -> list[Block]:
 def structure(card: Card, estimator: Any, most: int = _MOST_WEIGHTS) -> list[Block]:
     """The model itself, where a person can read it."""
     if leaves := in_sql.leaves_of(card, estimator):
-        lines = conditions.tree_lines if card.method == "tree" else conditions.rule_lines
+        lines = conditions.rule_lines if card.method == "rules" else conditions.tree_lines
         return [Listing(list(lines(card, leaves)))]
     weights = in_sql.weights_of(card, estimator)
     if not weights or card.method == "additive" or len(weights.matrix) > 1:

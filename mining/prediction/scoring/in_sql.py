@@ -39,7 +39,7 @@ class Weights:
 
 
 def leaves_of(card: Card, estimator: Any) -> list[Leaf] | None:
-    if card.method == "tree":
+    if card.method in ("tree", "baseline"):
         return tree_leaves(estimator.tree_)
     return estimator.leaves if card.method == "rules" else None
 

@@ -5,10 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cubemine.mining.features import Population
-from cubemine.mining.prediction.model.target import Array, Target, amount
-from cubemine.mining.prediction.preparing import examples
+from cubemine.mining.prediction.model.target import Array, Target
+from cubemine.mining.prediction.preparing import populations
+from cubemine.mining.prediction.settings import amount
 from cubemine.sql import literal
 from cubemine.sql.errors import QueryError
 
@@ -52,15 +55,21 @@ class Offer:
     def worth_sql(self, population: Population) -> str:
         if not isinstance(self.worth, str):
             return literal(self.worth)
-        if not examples.is_number_type(examples.carried_type(population, self.worth)):
+        if not populations.is_number_type(populations.carried_type(population, self.worth)):
             raise QueryError(f"{self.worth} does not hold numbers, so it cannot be a customer's worth.")
-        return examples.outcome(population, self.worth)
+        return populations.outcome(population, self.worth)
 
-    def expectation(self, gains: Array) -> str:
-        chosen = gains[gains > 0]
+    def expectation(self, listed: pa.Table, *, has_range: bool) -> str:
+        chosen = listed.filter(pc.field("gain") > 0)
+        cost, saved = len(chosen) * self.cost, self.success * chosen["worth"].to_numpy()
+
+        def gain(chances: str) -> str:
+            return f"{chosen[chances].to_numpy() @ saved - cost:,.2f}"
+
+        doubt = f" ({gain('lower')} to {gain('upper')})" if has_range else ""
         return (
-            f"Contact {len(chosen):,} of {len(gains):,}, at a cost of {len(chosen) * self.cost:,.2f}, "
-            f"for an expected net gain of {chosen.sum():,.2f}. "
+            f"Contact {len(chosen):,} of {len(listed):,}, at a cost of {cost:,.2f}, "
+            f"for an expected net gain of {gain('probability')}{doubt}. "
             f"That assumes the offer keeps {self.success:.0%} of those who would leave (--success)."
         )
 

@@ -9,7 +9,7 @@ from cubemine.cli.options import positive_int, warehouse_path
 from cubemine.cubes.roles.restricting import newest_star
 from cubemine.mining.prediction import Predictions, Predictor
 from cubemine.mining.prediction.scoring.offers import SUCCESS
-from cubemine.mining.prediction.training import SAMPLE_ROWS
+from cubemine.mining.prediction.settings import SAMPLE_ROWS
 from cubemine.warehouse.locate import locate_warehouse
 
 

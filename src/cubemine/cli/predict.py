@@ -1,7 +1,6 @@
 """`cubemine predict`."""
 
 import argparse
-import logging
 from pathlib import Path
 
 from cubemine.cli.model_options import (
@@ -15,7 +14,7 @@ from cubemine.cli.model_options import (
 from cubemine.cli.options import warehouse_path
 from cubemine.cli.output import check_output, show
 from cubemine.cli.subjects import SUBJECT_HELP, add_subject, subject_of
-from cubemine.mining.prediction import Predictor, forget_model, load_model, saved_models
+from cubemine.mining.prediction import Predictor, load_model, saved_models
 from cubemine.mining.prediction.model.saving import ENDING, names_model_file
 
 
@@ -27,7 +26,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--describe", action="store_true", help="show the model and its scores instead")
     instead.add_argument("--sql", metavar="TABLE", help="print a query that scores this table instead")
-    instead.add_argument("--forget", action="store_true", help="remove the model from the warehouse")
     add_reasons(parser)
     add_offer(parser)
     add_subject(parser, on=False)
@@ -37,9 +35,6 @@ def run(arguments: argparse.Namespace) -> None:
     check_output(arguments)
     if not arguments.name:
         show(saved_models(_warehouse(arguments)), arguments)
-    elif arguments.forget:
-        forget_model(arguments.name, _warehouse(arguments))
-        logging.getLogger("cubemine").info("Removed the model %s.", arguments.name)
     elif arguments.sql:
         print(_model(arguments).sql(arguments.sql))
     else:

@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--keep", action="append", default=[], metavar="COLUMN", help="use an id, date or leak"
     )
-    parser.add_argument("--folds", type=positive_int, default=5, help="for the evaluation; default: 5")
+    parser.add_argument("--folds", type=positive_int, help="for the evaluation; default: up to 5")
     parser.add_argument("--time", metavar="COLUMN", help="test on later rows by this, not on random ones")
     parser.add_argument("--max-depth", type=positive_int, metavar="N", help="for trees and rules")
     add_learning(parser)

@@ -14,9 +14,8 @@ from cubemine.mining.features.population import typed_columns
 from cubemine.mining.prediction.model.card import Card
 from cubemine.mining.prediction.model.predictor import Predictor
 from cubemine.mining.prediction.model.target import Array, Target
-from cubemine.mining.prediction.preparing import examples
+from cubemine.mining.prediction.preparing import populations
 from cubemine.mining.prediction.preparing.examples import SQL
-from cubemine.mining.prediction.reporting import summary
 from cubemine.mining.prediction.scoring import in_sql
 from cubemine.mining.prediction.scoring.in_batches import scored_in_batches
 from cubemine.mining.prediction.scoring.offers import CONTACT, LEAVE_ALONE, Offer
@@ -50,14 +49,13 @@ def score(
                 notes.append(
                     f"Reasons are slow for this method on so many rows. --reasons {REASONS} gives them."
                 )
-            views.enter_context(
-                engine.viewing("scored", scored_in_batches(card, model.estimator, population, count))
-            )
-            scored = "SELECT * FROM scored"
+            outputs, effects = scored_in_batches(card, model.estimator, population, with_effects=count > 0)
+            views.enter_context(engine.viewing("scored", outputs))
+            scored = in_sql.with_reasons(card, "scored", effects, count) if count else "SELECT * FROM scored"
         if held_out is not None:
             views.enter_context(engine.viewing("held_out", held_out))
             scored = str(SQL["fairly_scored"].fill(scored=scored))
-        columns = _answers(card.target, population, offer)
+        columns = _answers(card, population, offer)
         query = _selected(card, scored, ["code", *columns, *extra], count)
         if offer or likeliest_first:
             table = population.answer(
@@ -69,10 +67,10 @@ def score(
         notes.append(
             f"probability is that of {card.target.name} = {card.target.labels[card.target.positive]}."
         )
-    if not summary.has_skill(card.evaluation):
+    if not (card.evaluation.has_skill or card.is_baseline):
         notes.append(f"On held-out rows the model did no better than {card.evaluation.baseline}.")
     if offer:
-        notes.append(offer.expectation(table["gain"].to_numpy()))
+        notes.append(offer.expectation(table, has_range=bool(card.swing)))
     return Predictions(table, tuple(notes), model=model, offer=offer)
 
 
@@ -95,14 +93,23 @@ def _predictions(target: Target) -> list[str]:
     ]
 
 
-def _answers(target: Target, population: Population, offer: Offer | None) -> list[str]:
+def _range(card: Card) -> list[str]:
+    if not card.swing:
+        return []
+    ends = {"lower": 1 / card.swing, "upper": card.swing}
+    return [f"p1 / (p1 + p0 / {literal(float(odds))}) AS {name}" for name, odds in ends.items()]
+
+
+def _answers(card: Card, population: Population, offer: Offer | None) -> list[str]:
+    target = card.target
     if not offer:
-        return _predictions(target)
+        return [*_predictions(target), *_range(card)]
     worth = offer.worth_sql(population)
     chance = f"p{int(target.positive or 0)}"
     gain = f"{chance} * {literal(offer.success)} * {worth} - {literal(offer.cost)}"
     action = f"if({gain} > 0, {literal(CONTACT)}, {literal(LEAVE_ALONE)})"
-    return [f"{action} AS action", f"{chance} AS probability", f"{worth} AS worth", f"{gain} AS gain"]
+    chances = [f"{chance} AS probability", *_range(card)]
+    return [f"{action} AS action", *chances, f"{worth} AS worth", f"{gain} AS gain"]
 
 
 def score_training_rows(
@@ -111,9 +118,11 @@ def score_training_rows(
     """A model is too sure of the rows that it learnt from, so those get their held-out probabilities."""
     card, target = model.card, model.card.target
     held_out = pa.table({"code": codes, "p0": outputs[:, 0], "p1": outputs[:, 1]})
-    with examples.opened(data, card.member, card.features.variables, [target.name, *offer.columns]) as rows:
+    with populations.opened(
+        data, card.member, card.features.variables, [target.name, *offer.columns]
+    ) as rows:
         rows.notes = []
-        actual = f"{examples.outcome(rows, target.name)} AS actual"
+        actual = f"{populations.outcome(rows, target.name)} AS actual"
         listed = score(model, rows, offer, None, held_out=held_out, extra=[actual, "is_held_out"])
     tested = listed.table.filter(listed.table["is_held_out"])
     left = np.asarray(target.coded(tested["actual"].to_pylist()) == target.positive)

@@ -1,0 +1,61 @@
+"""A slice's stretch of time, and the window in which a customer must buy again."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import date
+
+from cubemine.cubes.bound import BoundCube
+from cubemine.cubes.filters import DayFilter, days_kept
+from cubemine.mining.features.cube import slices
+from cubemine.mining.words import counted
+from cubemine.sql.errors import QueryError
+from cubemine.warehouse.model import TIME
+from cubemine.warehouse.periods import day_of
+
+_USUAL_DAYS = 90
+_DAYS_IN = {"day": 1, "week": 7, "month": 30.4, "quarter": 91.3, "year": 365.25}
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """All is counted in the periods that the facts are kept by."""
+
+    bound: BoundCube
+    first: int
+    last: int
+    window: int
+
+    @classmethod
+    def of(cls, bound: BoundCube, days: int | None) -> Timeline:
+        grain, fact = slices.finest_period(bound).name, bound.fact
+        loaded = (fact.first_day or date.max).toordinal(), (fact.last_day or date.min).toordinal()
+        kept = [
+            (max(first, loaded[0]), min(last, loaded[1])) for first, last in days_kept(bound.filters, TIME)
+        ]
+        spans = [(first, last) for first, last in kept if first <= last]
+        if not spans:
+            raise QueryError("This slice has no facts. Widen it.")
+        if spans[1:] or any(each.level.is_time and not isinstance(each, DayFilter) for each in bound.filters):
+            raise QueryError(
+                "This slice leaves gaps in time, which would pass for churn. Slice by one range of dates."
+            )
+        first, last = (bound.star.calendar.number(grain, day_of(day)) for day in spans[0])
+        window = round((days or _USUAL_DAYS) / _DAYS_IN[grain])
+        return cls(bound, first, last, max(1, window if days else min(window, (last - first + 1) // 4)))
+
+    @property
+    def grain(self) -> str:
+        return self.bound.fact.grain
+
+    @property
+    def year(self) -> int:
+        """In whole weeks, so that weekdays match."""
+        return round(364 / _DAYS_IN[self.grain])
+
+    @property
+    def window_text(self) -> str:
+        return counted(self.window, self.grain)
+
+    def day(self, period: int) -> date:
+        return self.bound.star.calendar.last_day(self.grain, period)
