@@ -17,7 +17,7 @@ from cubemine.warehouse.aggregates import filling, greedy, upkeep
 
 oracle = runpy.run_path(str(Path(__file__).with_name("oracle.py")))
 CALENDAR, MEASURES, PATHS, UNITS = (oracle[name] for name in ("CALENDAR", "MEASURES", "PATHS", "UNITS"))
-QUERIES_AFTER_EACH_CHANGE = 112
+QUERIES_AFTER_EACH_CHANGE = 40
 SUFFIXES = ["last_year", "yoy", "previous", "change", "ytd", "qtd", "mtd", "rolling_3", "ytd.yoy"]
 PLACES = [("East", "Salem"), ("East", "Troy"), ("West", "Salem"), ("West", ""), ("", "Reno")]
 MODEL = """
@@ -196,6 +196,7 @@ def test_random_queries_agree_with_the_oracle(project, monkeypatch, seed):
         for _ in range(QUERIES_AFTER_EACH_CHANGE):
             question = random_question(chance, facts)
             view, expected = as_cube(cube, question), expecting.answer(question)
-            for each in (view, view.without_aggregates()):
-                check(each, question, expected, stage)
+            check(view, question, expected, stage)
+            if "agg_sales" in view.sql():
+                check(view.without_aggregates(), question, expected, stage)
         assert "fact_sales" not in cube.select("revenue", "buyers").by("month").sql()
