@@ -66,6 +66,22 @@ SELECT
     coalesce(declared."to", (SELECT name FROM pragma_table_info(declared."table") WHERE pk = 1), '') AS theirs
 FROM pragma_foreign_key_list({{table}}) AS declared GROUP BY declared.id HAVING count(*) = 1;
 
+-- name: duckdb_references
+SELECT constraint_column_names[1] AS ours, referenced_table AS target, referenced_column_names[1] AS theirs
+FROM duckdb_constraints()
+WHERE constraint_type = 'FOREIGN KEY' AND len(constraint_column_names) = 1
+    AND database_name = current_database() AND schema_name = current_schema() AND table_name = {{table}};
+
+-- name: postgres_references
+-- The information schema would hide these from a user who may only read.
+SELECT ours.attname::TEXT AS ours, target.relname::TEXT AS target, theirs.attname::TEXT AS theirs
+FROM pg_constraint AS declared
+JOIN pg_class AS target ON target.oid = declared.confrelid
+JOIN pg_attribute AS ours ON (ours.attrelid, ours.attnum) = (declared.conrelid, declared.conkey[1])
+JOIN pg_attribute AS theirs ON (theirs.attrelid, theirs.attnum) = (declared.confrelid, declared.confkey[1])
+WHERE declared.contype = 'f' AND cardinality(declared.conkey) = 1
+    AND declared.conrelid = to_regclass(quote_ident({{table}}));
+
 -- name: growth_with_quantity
 -- Near 1 for an amount per line, and near 0 for an amount per unit.
 SELECT regr_slope(ln(amount / unit_price), ln(quantity))

@@ -2,17 +2,20 @@
 
 import csv
 import io
+import os
 import random
 import sqlite3
+from contextlib import closing
 from datetime import date, timedelta
 
+import duckdb
 import openpyxl
 import pandas as pd
 import pytest
 import yaml
 
 import cubemine
-from cubemine.warehouse.propose import sampling
+from cubemine.warehouse.propose.tables import sampling
 
 PLACES = [("West", "Oregon", "Springfield"), ("West", "Oregon", "Salem"), ("West", "Utah", "Provo")]
 PLACES += [("East", "Ohio", "Springfield"), ("East", "Ohio", "Akron"), ("East", "Maine", "Bath")]
@@ -318,6 +321,7 @@ def test_a_model_is_never_overwritten(project):
     [
         ("", ["a.csv"], "no rows"),
         ("a,b\n", ["a.csv"], "no rows"),
+        ("tea,jam,oil\nnut,pie,rye\ntea,jam\noil\njam,oil,nut,pie\n" * 20, ["a.csv"], "--file"),
         ("", ["b.csv"], "no file b.csv"),
         ("2024-01-01,x,1\n2024-01-02,y,2\n", ["a.csv"], "Add a header"),
         ("a,b\n1,2\n", ["a.csv", "--encoding", "runes"], "no encoding"),
@@ -350,15 +354,70 @@ def test_codes_and_rates_are_not_summed(project, header):
     assert list(proposed(project, "a.csv")["facts"]["sales"]["measures"]) == ["revenue"]
 
 
-def test_declared_foreign_keys_and_a_line_id(project):
-    database = sqlite3.connect("shop.db")
-    database.executescript("""
-        CREATE TABLE products (code INTEGER PRIMARY KEY, name TEXT);
-        CREATE TABLE sold_items (id INTEGER, day DATE, what INTEGER REFERENCES products, amount REAL);
-        INSERT INTO products VALUES (1, 'Tea'), (2, 'Jam');
-        INSERT INTO sold_items
-        VALUES (1, '2024-01-15', 1, 2), (2, '2024-01-16', 2, 3), (3, '2024-01-17', 1, 4);
-    """)
-    database.close()
-    assert list(proposed(project, "shop.db")["dimensions"]) == ["product"]
+@pytest.mark.parametrize(
+    ("rows", "codes", "is_summed"),
+    [
+        (4, [7, 12, 3, 7], False),
+        (300, [10, 20, 40] * 100, False),
+        (300, SALES.category.map(lambda name: ord(name[-1]) - 60)[:300], False),
+        (300, [1, 2, 3, 5, 2] * 60, True),
+    ],
+    ids=["short", "scattered", "follows a name", "a count"],
+)
+def test_a_whole_number_under_an_unknown_name(project, rows, codes, is_summed):
+    frame = SALES[:rows].assign(code=list(codes))
+    project.write("a.csv", export(frame, day="Date", category="Category", amount="Amount", code="Werk"))
+    proposal = cubemine.init("a.csv")
+    assert ("sum(Werk)" in proposal.text) == is_summed
+    assert ("Werk (it may be a code)" in proposal.summary) != is_summed
+
+
+def test_the_report_names_what_is_left_out(project):
+    project.write(
+        "a.csv", "Report\n\nDate,Sales,Profit,Phone\n2024-01-15,8,2,555-0100\n2024-01-16,2,1,555-0101\n"
+    )
+    summary = cubemine.init("a.csv").summary
+    assert "notes or totals: 2." in summary
+    assert "add them later: Phone." in summary
+    project.load()
+    assert "30.0%" in project.cli("query", "margin").out
+
+
+SHOP = [
+    "CREATE TABLE products (code INTEGER PRIMARY KEY, name TEXT)",
+    "CREATE TABLE sold_items (id INTEGER, day DATE, what INTEGER REFERENCES products, amount REAL)",
+    "INSERT INTO products VALUES (1, 'Tea'), (2, 'Jam')",
+    "INSERT INTO sold_items VALUES (1, '2024-01-15', 1, 2), (2, '2024-01-16', 2, 3), (3, '2024-01-17', 1, 4)",
+]
+
+
+def assert_shop_is_understood(project, given):
+    assert list(proposed(project, given)["dimensions"]) == ["product"]
     assert dict(project.query("revenue", by="product")) == {"Tea": 6, "Jam": 3}
+
+
+@pytest.mark.parametrize("driver", [sqlite3, duckdb])
+def test_declared_foreign_keys_and_a_line_id(project, driver):
+    with closing(driver.connect(project.folder / "shop.db")) as database:
+        for statement in SHOP:
+            database.execute(statement)
+        database.commit()
+    assert_shop_is_understood(project, "shop.db")
+
+
+def test_declared_foreign_keys_in_postgres(project, monkeypatch):
+    url = os.environ.get("CUBEMINE_TEST_POSTGRES") or pytest.skip("CUBEMINE_TEST_POSTGRES is not set")
+    from adbc_driver_postgresql import dbapi
+
+    with dbapi.connect(url, autocommit=True) as database, database.cursor() as cursor:
+        for statement in (
+            "DROP SCHEMA IF EXISTS shop CASCADE",
+            "CREATE SCHEMA shop",
+            "SET search_path = shop",
+            *SHOP,
+        ):
+            cursor.execute(statement)
+    monkeypatch.setenv(
+        "SHOP", f"{url.partition('://')[2]}{'&' if '?' in url else '?'}options=-csearch_path%3Dshop"
+    )
+    assert_shop_is_understood(project, "postgresql://${SHOP}")

@@ -248,6 +248,11 @@ def test_an_accent_far_into_a_file(read, small_blocks):
         read(far.encode("cp1252"))
 
 
+def test_text_that_looks_the_same_is_the_same(read):
+    rows = read(HEADER + BODY + "2024-01-02,Cafe\u0301,Tea\0\0,1\n")[1]
+    assert rows[-1][1:3] == ("Café", "Tea")
+
+
 def test_a_named_encoding(read):
     assert read("店,額\n東京,1\n".encode("shift_jis"), encoding="shift_jis")[1][0][0] == "東京"
     with pytest.raises(LoadError, match=r"sales\.csv is not utf-8 text.*02,Caf.*`encoding`"):

@@ -80,7 +80,9 @@ FILES = {
     "a.csv.gz": gzip.compress(TEXT),
     "a.csv.bz2": bz2.compress(TEXT, 1),
     "a.csv.xz": lzma.compress(TEXT),
-    "a.zip": archive({"1.csv": b"".join(LINES[:2]), "2.csv": LINES[0] + b"".join(LINES[2:]), "README": "Hi"}),
+    "a.zip": archive(
+        {"1.csv": b"".join(LINES[:2]), "licenses.csv": LINES[0] + b"".join(LINES[2:]), "README": "Hi"}
+    ),
     "book.zip": archive({"a.xlsx": workbook(Sales=[HEADER, *ROWS]), "__MACOSX/._a.xlsx": b"\0"}),
     "a.xlsx": workbook(Sales=[["Report"], [], HEADER, *ROWS, [], ["Total", None, 21.534]]),
     "months.xlsx": workbook(Jan=[HEADER, ROWS[0]], Feb=[HEADER, *ROWS[1:]], Empty=[], Staff=[["Who"], ["A"]]),

@@ -12,19 +12,22 @@ from cubemine.warehouse.model.file import MODEL_FILE, parse_model
 from cubemine.warehouse.model.settings import parse_settings
 from cubemine.warehouse.model.source_settings import parse_source
 from cubemine.warehouse.propose import report
-from cubemine.warehouse.propose.addressing import source_of
 from cubemine.warehouse.propose.drafting import Draft
-from cubemine.warehouse.propose.links import find_keys, find_links
-from cubemine.warehouse.propose.profile import profiled
 from cubemine.warehouse.propose.report import Proposal
 from cubemine.warehouse.propose.roles import Schema, usable_keys
-from cubemine.warehouse.propose.sampling import Piece, gathered, sample_inputs
-from cubemine.warehouse.propose.view import unused_name
+from cubemine.warehouse.propose.tables.addressing import source_of
+from cubemine.warehouse.propose.tables.fields import Table
+from cubemine.warehouse.propose.tables.links import find_keys, find_links
+from cubemine.warehouse.propose.tables.profile import profiled
+from cubemine.warehouse.propose.tables.sampling import Piece, gathered, sample_inputs
+from cubemine.warehouse.propose.tables.view import unused_name
 from cubemine.warehouse.propose.writing import model_text
 from cubemine.warehouse.sources.parts import folded
 from cubemine.warehouse.spelling.date_forms import form_of
 
 __all__ = ["Proposal", "init"]
+
+_FEW_LINES = 20
 
 Input = str | os.PathLike[str]
 
@@ -64,13 +67,15 @@ def init(
             each: usable_keys(each, find_keys(engine, each)) if len(tables) > 1 else [] for each in tables
         }
         draft = Draft(engine, Schema(tables, keys, find_links(engine, tables, keys)))
-    for table in report.used_tables(draft):
+    used = report.used_tables(draft)
+    for table in used:
         _check_header(table.pieces[0])
+    _check_is_table(used[0])
     existing = {file.stem for file in folder.glob("*.duckdb")}
     text = model_text(draft, unused_name([draft.facts[0].view.name], existing) + ".duckdb")
     parse_model(text, path)
     _write_new(path, text)
-    columns = [report.column_profile(each) for table in report.used_tables(draft) for each in table.fields]
+    columns = [report.column_profile(each) for table in used for each in table.fields]
     return Proposal(path, text, columns, list(report.guesses(draft, tables)), list(report.warnings(draft)))
 
 
@@ -78,6 +83,16 @@ def _checked(**settings: str | None) -> Source:
     """Settings are held to the rules of the model file, before any data is read."""
     given = {name: value for name, value in settings.items() if value is not None}
     return parse_source(parse_settings(json.dumps(given, ensure_ascii=False), "The options"))
+
+
+def _check_is_table(table: Table) -> None:
+    broken = [(piece.shown, *each) for piece in table.pieces for each in piece.broken]
+    if len(broken) > max(table.rows, _FEW_LINES):
+        shown, line, problem = broken[0]
+        raise LoadError(
+            f"Most lines of {table.shown} do not fit its header. In {shown}, line {line}, {problem}. "
+            "Check the delimiter. If each line is a basket, mine the file as it is: `cubemine rules --file`."
+        )
 
 
 def _check_header(piece: Piece) -> None:

@@ -1,23 +1,27 @@
 """Put facts and dimensions together as the entries of a model file."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from cubemine.sql import Engine
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.periods import CYCLES, Calendar
-from cubemine.warehouse.propose import hierarchies, vocabulary
-from cubemine.warehouse.propose.fields import Field, Table
-from cubemine.warehouse.propose.hierarchies import Hierarchy, Thing, family_of
-from cubemine.warehouse.propose.links import Link, subject_of
-from cubemine.warehouse.propose.lists import list_hierarchy, name_parts
-from cubemine.warehouse.propose.meanings import Meaning, meaning_of
-from cubemine.warehouse.propose.measures import Measures
-from cubemine.warehouse.propose.naming import level_names
+from cubemine.warehouse.propose import vocabulary
+from cubemine.warehouse.propose.dimensions.groupings import Grouping, groupings_of
+from cubemine.warehouse.propose.dimensions.lists import list_hierarchy, name_parts
+from cubemine.warehouse.propose.dimensions.naming import level_names
+from cubemine.warehouse.propose.dimensions.nesting import Hierarchy
+from cubemine.warehouse.propose.dimensions.own import own_hierarchies
+from cubemine.warehouse.propose.fact_columns import is_describing, listed_prices, not_linking, order_column
+from cubemine.warehouse.propose.measures.choosing import Measures
+from cubemine.warehouse.propose.measures.evidence import Numbers
+from cubemine.warehouse.propose.measures.meanings import Meaning
 from cubemine.warehouse.propose.roles import Schema, has_amounts, special_name
+from cubemine.warehouse.propose.tables.fields import Field, Table
+from cubemine.warehouse.propose.tables.links import Link, subject_of
+from cubemine.warehouse.propose.tables.view import View, unused_name
 from cubemine.warehouse.propose.timing import Time, choose_time
-from cubemine.warehouse.propose.view import View, unused_name
+from cubemine.warehouse.propose.vocabulary import family_of
 
 _FIRST_DIMENSIONS = ("product", "market", "customer")
 
@@ -30,21 +34,39 @@ class DimensionDraft:
     """Set if the dimension has a table of its own."""
     full_name: Sequence[Field] = ()
     """The parts of the leaf's name, if no one column holds it."""
-    names: dict[Thing, str] = field(default_factory=dict)
+    names: dict[Grouping, str] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return self.hierarchy.name
+
+    @property
+    def columns(self) -> list[Field]:
+        groupings = [*self.hierarchy.levels, *self.hierarchy.attributes]
+        return [column for each in groupings for column in (each.key, each.label) if column]
+
+
+Role = tuple[DimensionDraft, Field | None]
+"""A fact's dimension, and its column for it, unless the members come from its own rows."""
 
 
 @dataclass
 class FactDraft:
     view: View
     time: Time | None
-    roles: list[tuple[DimensionDraft, Field | None]]
+    roles: list[Role]
     basket: list[Field]
     customer: Field | None
     measures: Measures
+
+    @property
+    def dates(self) -> tuple[Field, ...]:
+        return self.time.fields if self.time else ()
+
+    @property
+    def columns(self) -> list[Field]:
+        """Those that it reads, apart from its dimensions."""
+        return [*self.measures.used, *self.dates, *self.basket, *filter(None, [self.customer])]
 
 
 class Draft:
@@ -62,74 +84,63 @@ class Draft:
         self._name_levels()
 
     def _fact(self, table: Table) -> FactDraft:
-        schema, is_main = self._schema, table is self._fact_tables[0]
-        joins = schema.fact_joins(table)
+        joins = self._schema.fact_joins(table)
         own_tables = [table, *(link.target for link in joins)]
-        links = [
-            link for each in own_tables for link in schema.links_from(each) if not schema.is_joined(link)
-        ]
-        links = [link for link in links if link.target not in (*own_tables, *self._fact_tables)]
-        links = [link for link in links if link.ours.table is table or not _is_repeated(link, links)]
-        price_link, prices = _listed_prices(table, links)
-        usual = "sales" if has_amounts(table, Meaning.PRICE) and is_main else ""
-        name = unused_name([special_name(table) or usual, "_".join(table.words) or "facts"], self._fact_names)
-        view = View(self._engine, name, table, [*joins, price_link] if price_link else joins)
+        links = self._dimension_links(own_tables)
+        price_link, prices = listed_prices(table, links)
+        view = View(
+            self._engine, self._fact_name(table), table, [*joins, price_link] if price_link else joins
+        )
         fields = [each for each in view.fields if each.table in own_tables]
         # A table that most rows have no match in cannot date them.
         sparse = {link.target for link in joins if link.matched < 0.5}
         time = choose_time(view, [each for each in fields if each.table not in sparse])
-        order = _order_column(fields)
+        dates = time.fields if time else ()
+        order = order_column(fields)
+        spare = [each for each in not_linking(fields, joins, links) if each not in (order, *dates)]
 
-        linking = {each for link in joins for each in (link.key, link.ours) if each.is_id} | {
-            each.ours for each in links
-        }
-        calendars = {link.target for link in joins if set(subject_of(link.key)) & {"time", "date", "day"}}
-        spare = [each for each in fields if each not in linking and each.table not in calendars]
-        spare = [each for each in spare if each is not order and each not in (time.fields if time else ())]
-        own = self._own_dimensions(view, [each for each in spare if _is_describing(each)])
-        roles: list[tuple[DimensionDraft, Field | None]] = [
-            (self._list(link, links), link.ours) for link in links
-        ]
-        roles = sorted([*roles, *((each, None) for each in own)], key=lambda role: _dimension_order(role[0]))
-        leaves = {draft: column or draft.hierarchy.levels[-1].key for draft, column in reversed(roles)}
-        by_family = {draft.hierarchy.levels[-1].family: column for draft, column in leaves.items()}
-        customer = by_family.get("customer") or next(
-            (each for each in spare if each.words[-1:] == ("email",)), None
-        )
+        roles: list[Role] = [(draft, None) for draft in self._own_dimensions(view, spare)]
+        roles[:0] = [(self._list(link, links), link.ours) for link in links]
+        roles.sort(key=lambda role: _dimension_order(role[0]))
+        leaves = _leaves_by_family(roles)
+        product = leaves.get("product")
+        emails = (each for each in spare if each.words[-1:] == ("email",))
+        customer = leaves.get("customer") or next(emails, None)
 
-        measures = Measures(
-            view, [each for each in spare if each.table is table], prices, self._field_names, is_main
-        )
-        owners = [each for family, each in by_family.items() if family]
-        measures.choose(
-            order,
-            by_family.get("product"),
-            [*owners, *(time.fields[-1:] if time else ())],
-            has_time=time is not None,
-        )
+        numbers = Numbers(view, [each for each in spare if each.table is table], prices)
+        numbers.examine(order, product, [*leaves.values(), *dates[-1:]])
+        measures = Measures(view, numbers, product, self._field_names, main=table is self._fact_tables[0])
+        measures.choose(has_time=time is not None)
         if order:
             measures.count("orders", order)
         if customer:
             measures.count("customers", customer)
         if not measures.used:
             measures.count("rows", None)
-        basket = [order] if order else []
-        if (
-            not order
-            and customer
-            and time
-            and not time.sql
-            and time.grain == "day"
-            and "product" in by_family
-        ):
-            basket = [customer, time.fields[0]]
-        return FactDraft(view, time, roles, basket, customer, measures)
+        has_days = time and not time.sql and time.grain == "day"
+        visit = [customer, dates[0]] if customer and product and has_days else []
+        return FactDraft(view, time, roles, [order] if order else visit, customer, measures)
+
+    def _fact_name(self, table: Table) -> str:
+        usual = "sales" if has_amounts(table, Meaning.PRICE) and table is self._fact_tables[0] else ""
+        return unused_name([special_name(table) or usual, "_".join(table.words) or "facts"], self._fact_names)
+
+    def _dimension_links(self, own_tables: Sequence[Table]) -> list[Link]:
+        """`own_tables` are a fact's table and then those that it joins."""
+        links = [
+            link
+            for table in own_tables
+            for link in self._schema.links_from(table)
+            if not self._schema.is_joined(link) and link.target not in (*own_tables, *self._fact_tables)
+        ]
+        return [link for link in links if link.ours.table is own_tables[0] or not _is_repeated(link, links)]
 
     def _own_dimensions(self, view: View, fields: Sequence[Field]) -> list[DimensionDraft]:
         found = []
-        for hierarchy in hierarchies.own_hierarchies(view, hierarchies.things_of(view, fields)):
-            same = (each for each in self.dimensions if not each.key and _is_alike(each, view, hierarchy))
-            found.append(next(same, None) or self._added(DimensionDraft(view, hierarchy)))
+        for hierarchy in own_hierarchies(view, groupings_of(view, [*filter(is_describing, fields)])):
+            draft = DimensionDraft(view, hierarchy)
+            same = (each for each in self.dimensions if _is_alike(each, draft))
+            found.append(next(same, None) or self._added(draft))
         return found
 
     def _added(self, draft: DimensionDraft) -> DimensionDraft:
@@ -155,7 +166,7 @@ class Draft:
         draft = DimensionDraft(view, list_hierarchy(view, link.key, family), link.key)
         if link.key.is_id and not draft.hierarchy.levels[-1].label:
             draft.full_name = name_parts(table)
-        needed = {each.table for thing in _things(draft) for each in (thing.key, thing.label) if each}
+        needed = {each.table for each in draft.columns}
         for join in reversed(joins):
             needed |= {join.ours.table} if join.target in needed else set()
         draft.view = View(self._engine, name, table, [join for join in joins if join.target in needed])
@@ -166,23 +177,25 @@ class Draft:
     def _name_levels(self) -> None:
         """Every level gets a name of its own, so that a query needs no prefix. Leaves choose first."""
         leaves = [(draft, draft.hierarchy.levels[-1]) for draft in self.dimensions]
-        levels = [(draft, thing) for draft in self.dimensions for thing in draft.hierarchy.levels]
-        rest = [(draft, thing) for draft in self.dimensions for thing in draft.hierarchy.attributes]
-        for draft, thing in [*(pair for pair in leaves if pair[1].family), *levels, *rest]:
-            if thing not in draft.names:
+        levels = [(draft, grouping) for draft in self.dimensions for grouping in draft.hierarchy.levels]
+        rest = [(draft, grouping) for draft in self.dimensions for grouping in draft.hierarchy.attributes]
+        for draft, grouping in [*(pair for pair in leaves if pair[1].family), *levels, *rest]:
+            if grouping not in draft.names:
                 leaf = draft.hierarchy.levels[-1]
                 names = level_names(
-                    thing, leaf.family or "_".join(leaf.subject), in_levels=(draft, thing) in levels
+                    grouping, leaf.family or "_".join(leaf.subject), in_levels=(draft, grouping) in levels
                 )
-                draft.names[thing] = unused_name(names, self._field_names)
-
-
-def _things(draft: DimensionDraft) -> list[Thing]:
-    return [*draft.hierarchy.levels, *draft.hierarchy.attributes]
+                draft.names[grouping] = unused_name(names, self._field_names)
 
 
 def _dimension_order(draft: DimensionDraft) -> int:
     return _FIRST_DIMENSIONS.index(draft.name) if draft.name in _FIRST_DIMENSIONS else len(_FIRST_DIMENSIONS)
+
+
+def _leaves_by_family(roles: Sequence[Role]) -> dict[str, Field]:
+    """The fact's column for its product, its customer and its store."""
+    leaves = [(draft.hierarchy.levels[-1], column) for draft, column in reversed(roles)]
+    return {leaf.family: column or leaf.key for leaf, column in leaves if leaf.family}
 
 
 def _is_repeated(link: Link, links: Sequence[Link]) -> bool:
@@ -193,44 +206,7 @@ def _is_repeated(link: Link, links: Sequence[Link]) -> bool:
     )
 
 
-def _is_alike(draft: DimensionDraft, view: View, hierarchy: Hierarchy) -> bool:
-    def columns(view: View, hierarchy: Hierarchy) -> list[str]:
-        things = [*hierarchy.levels, *hierarchy.attributes]
-        return [view.column(each) for thing in things for each in (thing.key, thing.label) if each]
-
-    return draft.view is not view and columns(draft.view, draft.hierarchy) == columns(view, hierarchy)
-
-
-def _is_describing(each: Field) -> bool:
-    is_row_number = each.has("row", "line", "sequence", "index") and (each.is_id or each.kind == "number")
-    is_row_number |= each.words == ("id",) and each.distinct == each.table.rows
-    is_order = each.is_id and each.has(*vocabulary.ORDERS) and not each.has("status", "type")
-    return (
-        meaning_of(each) is Meaning.LABEL and hierarchies.describes(each) and not (is_row_number or is_order)
-    )
-
-
-def _order_column(fields: Sequence[Field]) -> Field | None:
-    def names_an_order(each: Field) -> bool:
-        subject = [word for word in each.subject if word not in ("sales", "header")] or each.subject
-        if not subject and each.is_id:
-            subject = each.table.words[-1:]
-        is_numbered = not subject and all(re.fullmatch(r"#\d+", text) for text in each.common)
-        is_order = is_numbered or (len(subject) > 0 and set(subject) <= vocabulary.ORDERS)
-        return is_order and each.kind != "date" and meaning_of(each) is Meaning.LABEL and each.filled > 0
-
-    qualified = (each for each in fields if each.is_id and each.filled and each.subject[-1:] == ("order",))
-    return next(filter(names_an_order, fields), None) or next(qualified, None)
-
-
-def _listed_prices(table: Table, links: Sequence[Link]) -> tuple[Link | None, list[Field]]:
-    """Where a fact has only quantities, the prices and costs in its list of products."""
-    meanings = {meaning_of(each) for each in table.fields}
-    if Meaning.QUANTITY not in meanings or meanings & {Meaning.REVENUE, Meaning.PRICE}:
-        return None, []
-    for link in links:
-        prices = [each for each in link.target.fields if meaning_of(each) is Meaning.PRICE]
-        costs = [each for each in link.target.fields if meaning_of(each) is Meaning.COST]
-        if prices:
-            return link, prices + ([] if Meaning.COST in meanings else costs)
-    return None, []
+def _is_alike(one: DimensionDraft, other: DimensionDraft) -> bool:
+    """Whether two facts take a dimension from columns of the same names."""
+    names = [[draft.view.column(each) for each in draft.columns] for draft in (one, other)]
+    return not one.key and one.view is not other.view and names[0] == names[1]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from cubemine.warehouse.propose.drafting import Draft, FactDraft
-from cubemine.warehouse.propose.fields import Field, Table
+from cubemine.warehouse.propose.tables.fields import Field, Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -123,6 +123,9 @@ def guesses(draft: Draft, tables: Sequence[Table]) -> Iterator[str]:
 
 
 def _fact_guesses(fact: FactDraft) -> Iterator[str]:
+    table = fact.view.table
+    if skipped := sum(piece.part.skipped for piece in table.pieces if not table.partial):
+        yield f"Lines skipped as blanks, titles, notes or totals: {skipped:,}."
     for link in fact.view.joins:
         yield f"Joins {link.target.shown} on {link.ours.name}."
     if fact.time:
@@ -130,14 +133,28 @@ def _fact_guesses(fact: FactDraft) -> Iterator[str]:
     else:
         yield "No column of dates was found, so it has no time."
     for draft, column in fact.roles:
-        levels = " > ".join(draft.names[thing] for thing in draft.hierarchy.levels)
+        levels = " > ".join(draft.names[grouping] for grouping in draft.hierarchy.levels)
         origin = f", from {draft.view.table.shown} on {column.name}" if column else ""
-        attributes = ", ".join(draft.names[thing] for thing in draft.hierarchy.attributes)
+        attributes = ", ".join(draft.names[grouping] for grouping in draft.hierarchy.attributes)
         yield f"Dimension {draft.name}: {levels}{f' (also {attributes})' if attributes else ''}{origin}."
     if fact.basket:
         yield f"A basket is one {' and '.join(each.name for each in fact.basket)}."
     yield from (f"Measure {each.name} = {each.sql}" for each in fact.measures.found)
-    yield from fact.measures.notes
+    if unsummed := [
+        f"{each.name} ({why})" for each, why in fact.measures.unsummed.items() if each.table is table
+    ]:
+        yield f"Not summed: {', '.join(unsummed)}."
+    if unused := _unused_columns(fact):
+        yield f"Not in the model, but stored, so that you can add them later: {', '.join(unused)}."
+
+
+def _unused_columns(fact: FactDraft) -> list[str]:
+    used = [*fact.columns, *fact.measures.unsummed, *(link.ours for link in fact.view.joins)]
+    for draft, column in fact.roles:
+        used += [column] if column else draft.columns
+    # A dimension that two facts share has the columns of the first.
+    names = {each.name for each in used}
+    return [each.name for each in fact.view.table.fields if each.name not in names]
 
 
 def warnings(draft: Draft) -> Iterator[str]:
@@ -154,9 +171,8 @@ def warnings(draft: Draft) -> Iterator[str]:
             yield f"{table.shown}: left out {', '.join(left)}, which a header repeats or some files lack."
     for fact in draft.facts:
         yield from fact.measures.warnings
-        dates = fact.time.fields if fact.time else ()
-        for each in dict.fromkeys([*dates, *fact.measures.used]):
-            yield from _column_warnings(each, is_needed=each in dates and each.table is fact.view.table)
+        for each in dict.fromkeys([*fact.dates, *fact.measures.used]):
+            yield from _column_warnings(each, is_needed=each in fact.dates and each.table is fact.view.table)
         for each in fact.view.table.fields:
             if each.doubt and each.kind == "text":
                 yield each.doubt

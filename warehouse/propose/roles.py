@@ -3,22 +3,16 @@
 from collections.abc import Callable, Sequence
 
 from cubemine.warehouse.propose import vocabulary
-from cubemine.warehouse.propose.fields import Field, Table
-from cubemine.warehouse.propose.hierarchies import family_of
-from cubemine.warehouse.propose.links import Link, is_own_key, subject_of
-from cubemine.warehouse.propose.meanings import Meaning, meaning_of
+from cubemine.warehouse.propose.measures.meanings import Meaning, meaning_of
+from cubemine.warehouse.propose.tables.fields import Field, Table
+from cubemine.warehouse.propose.tables.links import Link, is_own_key, subject_of
 from cubemine.warehouse.propose.timing import has_time
+from cubemine.warehouse.propose.vocabulary import family_of
 
 _DEEPEST_JOIN = 3
 _NAMES_OF_FACTS = {
-    **{
-        "return": "returns",
-        "refund": "refunds",
-        "inventory": "inventory",
-        "stock": "stock",
-        "budget": "budget",
-    },
-    **{"target": "targets", "plan": "plan", "payment": "payments", "expense": "expenses"},
+    **{word: word for word in ("inventory", "stock", "budget", "plan")},
+    **{word: f"{word}s" for word in ("return", "refund", "target", "payment", "expense")},
 }
 
 
@@ -95,7 +89,9 @@ class Schema:
     def is_joined(self, link: Link) -> bool:
         """Whether a fact takes a table's columns as its own, and does not keep it as a dimension."""
         subject = set(subject_of(link.key))
-        if subject & (vocabulary.CALENDAR | vocabulary.DATES) or subject_of(link.key)[-1:] in _ORDER_SUBJECTS:
+        if subject & (vocabulary.CALENDAR | vocabulary.DATES) or vocabulary.ORDERS.intersection(
+            subject_of(link.key)[-1:]
+        ):
             return True
         if subject & vocabulary.ORDERS and has_time(link.target.fields):
             return True
@@ -117,9 +113,6 @@ class Schema:
                     nearest.append(link.target)
                     found.append(link)
         return found
-
-
-_ORDER_SUBJECTS = [(word,) for word in vocabulary.ORDERS]
 
 
 def special_name(table: Table) -> str | None:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cubemine.warehouse.propose import vocabulary
-from cubemine.warehouse.propose.fields import Field
-from cubemine.warehouse.propose.profile import SQL
-from cubemine.warehouse.propose.view import View
+from cubemine.warehouse.propose.tables.fields import Field
+from cubemine.warehouse.propose.tables.profile import SQL
+from cubemine.warehouse.propose.tables.view import View
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 

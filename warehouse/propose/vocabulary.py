@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import cache
 
 
@@ -15,6 +16,7 @@ SUFFIXES = IDS | NAMES
 PRODUCTS = _set("product item article sku goods material track book")
 CUSTOMERS = _set("customer client buyer user member household shopper subscriber guest account patient")
 STORES = _set("store shop branch outlet site location restaurant")
+FAMILIES = {"product": PRODUCTS, "customer": CUSTOMERS, "store": STORES}
 ORDERS = _set("order invoice transaction receipt basket ticket bill booking cart sale purchase checkout")
 OTHER_THINGS = _set(
     "employee supplier vendor warehouse promotion campaign shipper rep person manager seller cashier clerk"
@@ -22,21 +24,13 @@ OTHER_THINGS = _set(
 
 # Coarse to fine. A whole rank always nests; the data decides where one with a fraction belongs.
 PLACES = {
-    **{
-        "continent": 1,
-        "market": 1.5,
-        "country": 2,
-        "territory": 2.3,
-        "zone": 2.4,
-        "region": 2.5,
-        "area": 2.6,
-    },
-    **{"state": 3, "province": 3, "district": 3.5, "county": 4, "city": 5, "town": 5},
-}
+    "continent": 1, "market": 1.5, "country": 2, "territory": 2.3, "zone": 2.4, "region": 2.5, "area": 2.6,
+    "state": 3, "province": 3, "district": 3.5, "county": 4, "city": 5, "town": 5,
+}  # fmt: skip
 KINDS_OF_PRODUCT = {
-    **{"division": 0.5, "family": 1.2, "department": 1.5, "line": 1.7, "group": 1.8, "category": 2},
-    **{"subcategory": 3, "aisle": 3.2, "class": 3.3, "type": 3.5, "brand": 3.7, "model": 3.9},
-}
+    "division": 0.5, "family": 1.2, "department": 1.5, "line": 1.7, "group": 1.8, "category": 2,
+    "subcategory": 3, "aisle": 3.2, "class": 3.3, "type": 3.5, "brand": 3.7, "model": 3.9,
+}  # fmt: skip
 KINDS_OF_CUSTOMER = {"segment": 0.5, "group": 0.6, "tier": 0.7, "type": 0.8}
 
 QUANTITIES = _set("quantity units pieces")
@@ -46,6 +40,7 @@ PER_UNIT = _set("unit each per list retail standard")
 WHOLE_LINE = _set("total extended line sum")
 COSTS = _set("cost cogs")
 CHARGES = _set("tax vat discount shipping freight fee tip refund commission coupon postage delivery")
+OTHER_AMOUNTS = CHARGES | _set("weight margin count budget target")
 BALANCES = _set("stock inventory balance hand headcount")
 RATIOS = _set("percent ratio rate share average mean median index factor probability per yoy growth")
 READINGS = _set(
@@ -57,7 +52,7 @@ LABELS = _set(
 )
 POSTAL = _set("postal zip")
 CONTACTS = _set(
-    "phone fax mobile email address street url website photo picture image password contact "
+    "phone fax mobile email address street url website photo path picture image password contact "
     "latitude longitude comment note remark"
 )
 PERSONAL = _set("first last middle mi initial given surname prefix")
@@ -123,6 +118,11 @@ _KNOWN = frozenset().union(
     *(LABELS, POSTAL, CONTACTS, PERSONAL, CALENDAR, DATES, OTHER_DATES, _MEANS),
     _set("profit margin ordered sold full deal mode method payment return billing channel on of"),
 )
+
+
+def family_of(subject: Sequence[str]) -> str | None:
+    """`product`, `customer` or `store`, if the last word means one of them."""
+    return next((name for name, words in FAMILIES.items() if subject and subject[-1] in words), None)
 
 
 def snake(text: str) -> str:

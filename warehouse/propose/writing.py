@@ -7,9 +7,9 @@ import yaml
 
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.propose import vocabulary
+from cubemine.warehouse.propose.dimensions.groupings import Grouping
 from cubemine.warehouse.propose.drafting import DimensionDraft, Draft, FactDraft
-from cubemine.warehouse.propose.hierarchies import Thing
-from cubemine.warehouse.propose.view import View, unused_name
+from cubemine.warehouse.propose.tables.view import View, unused_name
 from cubemine.warehouse.sources.parts import folded
 
 Value = str | None | Sequence["Value"] | Mapping[str, "Value"]
@@ -99,16 +99,16 @@ def _computed_name(view: View, wanted: str) -> str:
 def _dimension(draft: DimensionDraft) -> Iterator[str]:
     view = draft.view
 
-    def level(thing: Thing) -> Value:
-        if thing.key is draft.key:
+    def level(grouping: Grouping) -> Value:
+        if grouping.key is draft.key:
             return (
                 _computed_name(view, "full_name")
                 if draft.full_name
-                else view.column(thing.label or thing.key)
+                else view.column(grouping.label or grouping.key)
             )
-        if thing.label:
-            return {"key": view.column(thing.key), "name": view.column(thing.label)}
-        return view.column(thing.key)
+        if grouping.label:
+            return {"key": view.column(grouping.key), "name": view.column(grouping.label)}
+        return view.column(grouping.key)
 
     yield f"  {_flow(draft.name)}:"
     if draft.key:
@@ -117,10 +117,10 @@ def _dimension(draft: DimensionDraft) -> Iterator[str]:
     if draft.full_name:
         joined = f"concat_ws(' ', {', '.join(map(view.sql, draft.full_name))})"
         yield from _block("columns", {_computed_name(view, "full_name"): joined})
-    levels = {draft.names[thing]: level(thing) for thing in draft.hierarchy.levels}
+    levels = {draft.names[grouping]: level(grouping) for grouping in draft.hierarchy.levels}
     yield from _block("levels", levels) if len(levels) > 1 else [_entry(2, "levels", levels)]
     yield from _block(
-        "attributes", {draft.names[thing]: level(thing) for thing in draft.hierarchy.attributes}
+        "attributes", {draft.names[grouping]: level(grouping) for grouping in draft.hierarchy.attributes}
     )
 
 
@@ -143,8 +143,9 @@ def _fact(fact: FactDraft) -> Iterator[str]:
     view, time, measures = fact.view, fact.time, fact.measures
     yield f"  {_flow(view.name)}:"
     yield from _feed(view)
-    used = [*measures.used, *(time.fields if time else ()), *fact.basket, *filter(None, [fact.customer])]
-    marked = {view.column(each): dict.fromkeys(each.missing_marks) for each in used if each.missing_marks}
+    marked = {
+        view.column(each): dict.fromkeys(each.missing_marks) for each in fact.columns if each.missing_marks
+    }
     yield from _block("mappings", marked)
     if time and time.sql:
         yield from _block("columns", {_computed_name(view, "period"): time.sql})
@@ -163,5 +164,5 @@ def _fact(fact: FactDraft) -> Iterator[str]:
         yield _entry(2, "quantity", view.column(measures.quantity), "returns leave their baskets")
     yield "    measures:"
     for each in measures.found:
-        value: Value = {"sql": each.sql, "over_time": "last"} if each.is_balance else each.sql
+        value: Value = {"sql": each.sql, **each.settings} if each.settings else each.sql
         yield _entry(3, each.name, value, each.remark)

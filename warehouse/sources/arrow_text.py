@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cubemine.warehouse.sources.cells import null_if_empty, numbered, strings, text_of
+from cubemine.warehouse.sources.cells import numbered, strings, text_of, trimmed
 from cubemine.warehouse.sources.parts import Part
 
 # Beyond 15 digits a binary float holds only noise: 0.1 + 0.2 is meant as 0.3.
@@ -51,7 +51,7 @@ def as_text(values: pa.Array) -> pa.Array:
         )
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
         text = _python_text(values)
-    return null_if_empty(pc.utf8_trim_whitespace(text))
+    return trimmed(text)
 
 
 def _float_text(values: pa.Array) -> pa.Array:

@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 Batch = list[pa.Array]
 """The cells by column, then each row's line, then its problem."""
 
-_ASCII_BLANKS = " \t\r\n\v\f\x1a"
+_ASCII_BLANKS = " \t\r\n\v\f\x1a\0"
 BLANKS = _ASCII_BLANKS + "\u00a0\u2007\u2009\u202f\u200b\u3000\ufeff"
+_COMBINING_ACCENT = b"\xcc"
+"""The first byte of each, in UTF-8."""
 
 
 def integers(numbers: Iterable[int]) -> pa.Array:
@@ -43,7 +45,12 @@ def _cut(joined: bytes, pieces: Sequence[Sized]) -> pa.Array:
 
 def trimmed(cells: pa.Array, *, is_ascii: bool = False) -> pa.Array:
     """Without blanks at either end, and with null for what is then empty."""
-    return null_if_empty(pc.ascii_trim(cells, _ASCII_BLANKS) if is_ascii else pc.utf8_trim(cells, BLANKS))
+    if is_ascii:
+        return null_if_empty(pc.ascii_trim(cells, _ASCII_BLANKS))
+    if _COMBINING_ACCENT in text_of(cells):
+        # macOS writes é as an e and an accent, which would make a second member that looks the same.
+        cells = pc.utf8_normalize(cells, "NFC")
+    return null_if_empty(pc.utf8_trim(cells, BLANKS))
 
 
 def null_if_empty(cells: pa.Array) -> pa.Array:

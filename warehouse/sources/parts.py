@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -51,4 +52,4 @@ def content_of(digest: str) -> str:
 
 def folded(column: str) -> str:
     """Headers that differ only in case, spacing or underscores name one column."""
-    return "".join(column.casefold().replace("_", " ").split())
+    return "".join(unicodedata.normalize("NFC", column).casefold().replace("_", " ").split())

@@ -36,8 +36,15 @@ _NOT_TABLES = {
 }
 _JSON_LINES = re.compile(r"\.(jsonl|ndjson)\W*(gz|bz2|xz)?$", re.IGNORECASE)
 _BESIDE_DATA = re.compile(
-    r"(^|/)(__MACOSX/|\.|~\$|readme|licen[cs]e)|\.(md|pdf|html?|docx?|png|jpe?g)$", re.I
+    r"(^|/)(__MACOSX/|\.[^./]|~\$|(readme[^./]*|licen[cs]e)(\.txt)?$)"
+    r"|\.(md|pdf|html?|docx?|png|jpe?g)$",
+    re.IGNORECASE,
 )
+
+
+def is_beside_data(name: str) -> bool:
+    """Whether a file in a folder or an archive is plainly no table."""
+    return _BESIDE_DATA.search(name) is not None
 
 
 def read_file(
@@ -113,7 +120,7 @@ def _zip_parts(stream: Stream, source: Source, every: bool) -> Iterator[Part]:
 
 def _member_parts(archive: zipfile.ZipFile, stream: Stream, source: Source, every: bool) -> Iterator[Part]:
     """An archive's files are like a workbook's sheets, so `sheet` picks among them too."""
-    files = [each for each in archive.infolist() if not (each.is_dir() or _BESIDE_DATA.search(each.filename))]
+    files = [each for each in archive.infolist() if not (each.is_dir() or is_beside_data(each.filename))]
     limits.check_unpacked(sum(each.file_size for each in files), stream.size, stream.shown)
     if not files or any(each.flag_bits & 1 for each in files):
         complaint = "has a password. Unpack it first" if files else "holds no data file"

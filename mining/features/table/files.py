@@ -15,9 +15,9 @@ from cubemine.mining.stored_tables import existing_file
 from cubemine.sql import Engine, listed
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.model import Source
-from cubemine.warehouse.propose.fields import Field
-from cubemine.warehouse.propose.profile import profiled
-from cubemine.warehouse.propose.sampling import Piece, piece_of
+from cubemine.warehouse.propose.tables.fields import Field
+from cubemine.warehouse.propose.tables.profile import profiled
+from cubemine.warehouse.propose.tables.sampling import Piece, piece_of
 from cubemine.warehouse.sources import cells
 from cubemine.warehouse.sources.parts import Part, folded
 from cubemine.warehouse.sources.readers import read_file

@@ -154,6 +154,6 @@ def _tidied(column: pa.Array, text: bytes) -> pa.Array:
         # Exports write ="012" so that a spreadsheet keeps the zero.
         return cells.trimmed(pc.replace_substring_regex(column, '^="([^"]*)"$', r"\1"))
     is_ascii = text.isascii()
-    if b" " in text or b"\t" in text or b"\x1a" in text or not is_ascii:
+    if b" " in text or b"\t" in text or b"\x1a" in text or b"\0" in text or not is_ascii:
         return cells.trimmed(column, is_ascii=is_ascii)
     return column

@@ -11,9 +11,9 @@ from cubemine.sql import Engine, quote
 from cubemine.sql.errors import ModelError
 from cubemine.warehouse.etl.rows import expressions
 from cubemine.warehouse.propose import vocabulary
-from cubemine.warehouse.propose.dependence import Codes, Dependence
-from cubemine.warehouse.propose.fields import Field, Table
-from cubemine.warehouse.propose.links import Link
+from cubemine.warehouse.propose.tables.dependence import Codes, Dependence
+from cubemine.warehouse.propose.tables.fields import Field, Table
+from cubemine.warehouse.propose.tables.links import Link
 from cubemine.warehouse.sources.parts import folded
 
 

@@ -9,8 +9,8 @@ from cubemine.sql import Engine, Step, listed, steps
 from cubemine.sql.errors import LoadError
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.propose import vocabulary
-from cubemine.warehouse.propose.fields import Field, Table, means_missing
-from cubemine.warehouse.propose.sampling import Piece
+from cubemine.warehouse.propose.tables.fields import Field, Table, means_missing
+from cubemine.warehouse.propose.tables.sampling import Piece
 from cubemine.warehouse.sources import cells
 from cubemine.warehouse.sources.parts import folded
 from cubemine.warehouse.sources.sifting.layout import is_value

@@ -11,7 +11,7 @@ from typing import Any
 
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.propose import vocabulary
-from cubemine.warehouse.propose.sampling import Piece
+from cubemine.warehouse.propose.tables.sampling import Piece
 from cubemine.warehouse.sources.parts import folded
 from cubemine.warehouse.spelling import Kind
 from cubemine.warehouse.spelling.date_forms import form_of

@@ -17,7 +17,7 @@ from cubemine.warehouse.propose import vocabulary
 from cubemine.warehouse.sources import cells
 from cubemine.warehouse.sources.files import find_files
 from cubemine.warehouse.sources.parts import Part, folded
-from cubemine.warehouse.sources.readers import read_file
+from cubemine.warehouse.sources.readers import is_beside_data, read_file
 from cubemine.warehouse.sources.streams import Sample, explained
 from cubemine.warehouse.sources.tables.database import read_table, table_names
 
@@ -28,6 +28,7 @@ _DATA_FILE = re.compile(r"\.(csv|tsv|txt|tab|psv|xls[xmb]?|ods|parquet|jsonl|ndj
 _MONTH = (
     r"(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t?ember|ober)?"
 )
+_OTHER_FACTS = {"return", "refund", "budget", "target", "plan", "forecast", "purchase"}
 _PERIOD = re.compile(rf"{_MONTH}(?![a-z])|(?<![a-z])[qw](?=\d)|\d+", re.IGNORECASE)
 
 
@@ -111,7 +112,7 @@ def _files(given: str) -> list[Path]:
         found = [
             each for each in inside if _DATA_FILE.search(each.name) or _database_scheme(each) == "sqlite"
         ]
-        found = [each for each in found if not each.name.lower().startswith(("readme", "license"))]
+        found = [each for each in found if not is_beside_data(each.name)]
     else:
         found = list(find_files(Source(paths=(given,)), Path()).values())
     if not found:
@@ -139,17 +140,15 @@ def _database_pieces(url: str, folder: Path, settings: Source) -> Iterator[Piece
         source = Source(url=url, table=name, date_format=settings.date_format, decimal=settings.decimal)
         with read_table(source, folder, limit=SAMPLE_ROWS + 1) as part:
             piece = piece_of(source, part, SAMPLE_ROWS)
-        yield replace(piece, references=_references(url, name, folder)) if url.startswith("sqlite") else piece
+        yield replace(piece, references=_references(url, name, folder))
 
 
 def _references(url: str, table: str, folder: Path) -> dict[str, tuple[str, str]]:
-    query = steps("profile")["sqlite_references"].fill(table=literal(table))
+    database = url.partition(":")[0].removesuffix("ql")
+    query = steps("profile")[f"{database}_references"].fill(table=literal(table))
     with read_table(Source(url=url, query=query.text), folder) as part:
-        rows = [
-            row
-            for batch in part.batches
-            for row in zip(*(each.to_pylist() for each in batch[:3]), strict=True)
-        ]
+        batches = [[each.to_pylist() for each in batch[:3]] for batch in part.batches]
+    rows = (row for batch in batches for row in zip(*batch, strict=True))
     return {folded(ours): (folded(target), folded(theirs or "")) for ours, target, theirs in rows}
 
 
@@ -211,9 +210,6 @@ def _is_more_of(first: Piece, piece: Piece) -> bool:
     if set(vocabulary.words(first.title)) & _OTHER_FACTS != set(vocabulary.words(piece.title)) & _OTHER_FACTS:
         return False
     return not _are_rival_lists(first, piece)
-
-
-_OTHER_FACTS = {"return", "refund", "budget", "target", "plan", "forecast", "purchase"}
 
 
 def _are_rival_lists(first: Piece, second: Piece) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cubemine.sql.errors import LoadError
 from cubemine.warehouse.model import Source
-from cubemine.warehouse.propose.sampling import Piece
+from cubemine.warehouse.propose.tables.sampling import Piece
 from cubemine.warehouse.sources.files import find_files
 from cubemine.warehouse.sources.formats.choosing import Candidate, main_table
 

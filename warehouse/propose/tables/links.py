@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from cubemine.sql import Engine
 from cubemine.warehouse.propose import vocabulary
-from cubemine.warehouse.propose.fields import Field, Table
-from cubemine.warehouse.propose.profile import SQL
+from cubemine.warehouse.propose.tables.fields import Field, Table
+from cubemine.warehouse.propose.tables.profile import SQL
 from cubemine.warehouse.sources.parts import folded
 from cubemine.warehouse.sources.sifting.layout import is_value
 
@@ -86,8 +86,7 @@ def _is_named_alike(ours: Field, key: Field) -> bool:
 
 
 def _general(subject: tuple[str, ...]) -> tuple[str, ...]:
-    families = {"product": vocabulary.PRODUCTS, "customer": vocabulary.CUSTOMERS, "store": vocabulary.STORES}
-    return tuple(next((name for name, words in families.items() if word in words), word) for word in subject)
+    return tuple(vocabulary.family_of([word]) or word for word in subject)
 
 
 def _link(engine: Engine, ours: Field, key: Field) -> Link | None:

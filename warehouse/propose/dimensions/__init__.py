@@ -1,0 +1,1 @@
+"""Propose dimensions: their levels, in order, and their names."""

@@ -1,0 +1,1 @@
+"""Propose measures, from what each column of numbers means."""

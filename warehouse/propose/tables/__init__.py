@@ -1,0 +1,1 @@
+"""Sample and profile the tables, and find how they and their columns relate."""
