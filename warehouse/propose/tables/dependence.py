@@ -24,7 +24,10 @@ class Codes:
     @classmethod
     def of(cls, texts: pa.Array) -> Self:
         numbers = texts.dictionary_encode(null_encoding="encode").indices
-        return cls(np.from_dlpack(numbers), np.from_dlpack(texts.is_valid().cast(pa.uint8())).view(np.bool_))
+        return cls(
+            np.from_dlpack(numbers).view(np.int32),
+            np.from_dlpack(texts.is_valid().cast(pa.uint8())).view(np.bool_),
+        )
 
 
 @dataclass(frozen=True)

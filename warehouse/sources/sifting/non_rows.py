@@ -112,7 +112,7 @@ class _Sieve:
     def _judged(self, batch: Batch, suspects: list[int], is_first: bool) -> dict[int, Verdict]:
         taken = cells.integers(suspects)
         rows = zip(*(column.take(taken).to_pylist() for column in batch), strict=True)
-        verdicts = {}
+        verdicts: dict[int, Verdict] = {}
         for position, (*written, line, problem) in zip(suspects, rows, strict=True):
             row = [cell or "" for cell in written]
             if (
