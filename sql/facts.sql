@@ -29,10 +29,23 @@ FROM (
 ) AS superseded
 WHERE incoming.__file = superseded.__file AND incoming.__line = superseded.__line;
 
+-- name: retried_rows
+SELECT file AS __file, line AS __line, $load AS since FROM meta.rejects WHERE {{files}};
+
+-- name: bad_rows
+SELECT __file, __line, __problem, NOT EXISTS (FROM meta.rejects WHERE file = __file AND line = __line) AS is_new
+FROM incoming WHERE __outcome = {{rejected}};
+
+-- name: forget_judged
+DELETE FROM meta.rejects WHERE (file, line) IN (SELECT __file, __line FROM incoming);
+
+-- name: set_aside
+INSERT INTO meta.rejects SELECT $fact, __file, __line, __problem FROM bad_rows;
+
 -- name: comes_in_order
 -- The last group holds what each thread had left over, so it may span all the days.
-SELECT bool_and(all_load) AND sum(last - first) <= 3 * (max(last) - min(first))
+SELECT sum(last - first) <= 3 * (max(last) - min(first))
 FROM (
-    SELECT min({{day}}) AS first, max({{day}}) AS last, max(__outcome) = {{loaded}} AS all_load
+    SELECT min({{day}}) AS first, max({{day}}) AS last
     FROM incoming GROUP BY (rowid - (SELECT min(rowid) FROM incoming)) // {{group}}
 );

@@ -128,6 +128,24 @@ def test_an_ignored_column_leaves_no_trace_in_the_file(tmp_path, undone_first):
             cubemine.undo(project.model_path)
 
 
+@pytest.mark.parametrize("days", ["in order", "shuffled"])
+def test_a_load_in_portions_is_as_one(project, monkeypatch, days):
+    monkeypatch.setattr(raw, "ROW_GROUP", 4)
+    monkeypatch.setattr(table, "_ROWS_AT_A_TIME", 4)
+    monkeypatch.setattr(table, "_ALWAYS_SORTED_ROWS", 1 if days == "in order" else 100)
+    measures = "{amount: sum(amount), ids: count(distinct id)}"
+    model = f"facts: {{sales: {{source: a.csv, time: day, customer: id, measures: {measures}, %s}}}}"
+    cells = [(n % 3, n) for n in range(8)] + [("x", 10**17), (7, "bad")]
+    cells[1] = 8, "worse"
+    project.write("a.csv", "day,id,amount\n" + "".join(f"2024-01-01,{id},{amount}\n" for id, amount in cells))
+    project.model(model % "allow_bad_rows: 1")
+    with pytest.raises(cubemine.LoadError, match=r"(?s)line 3.*line 11.*2 bad rows"):
+        project.load()
+    project.model(model % "allow_bad_rows: 2")
+    assert project.load().facts["sales"].rejected == len(cubemine.status(project.warehouse).rejects) == 2
+    assert project.query(by="customer") == [("0", 9, 1), ("1", 11, 1), ("2", 7, 1), ("x", 10**17, 1)]
+
+
 @pytest.mark.parametrize("export", ["in order", "shuffled", "filtered"])
 def test_a_large_export_is_stored_in_row_groups_of_few_days(tmp_path, monkeypatch, export):
     monkeypatch.setattr(table, "_ALWAYS_SORTED_ROWS", 1)

@@ -11,7 +11,7 @@ from cubemine.warehouse.aggregates.shape import DAY, Shape, on_days, runs
 from cubemine.warehouse.aggregates.tables import Table, can_feed, with_codes
 from cubemine.warehouse.star import LINE, StoredAggregate
 
-_ROWS_AT_A_TIME = 10_000_000
+_ROWS_AT_A_TIME = 6_000_000
 _MOST_UNMERGED_SHARE, _MOST_UNMERGED_ROWS = 0.3, 20_000
 
 

@@ -1,25 +1,32 @@
 """Derive the star from the stored rows and the model, rebuilding only what a change touches."""
 
 from dataclasses import dataclass, field, replace
-from decimal import Decimal, localcontext
 
 from cubemine.sql import Engine, quote
 from cubemine.warehouse import star
 from cubemine.warehouse.aggregates.regrouping import Regrouping
 from cubemine.warehouse.aggregates.upkeep import Change, drop_aggregates, keep_up
+from cubemine.warehouse.etl.definitions import (
+    described_fact,
+    dimension_fingerprint,
+    fact_fingerprint,
+    keying,
+    stored_dimension,
+)
 from cubemine.warehouse.etl.dimensions.calendar_table import create_calendar
 from cubemine.warehouse.etl.dimensions.generations import add_generations
 from cubemine.warehouse.etl.dimensions.members import Members, drop_dimension
 from cubemine.warehouse.etl.dimensions.roles import name_from_facts
 from cubemine.warehouse.etl.dimensions.sourced import gather_members, store_members
+from cubemine.warehouse.etl.facts.changes import FactChange, with_contents
 from cubemine.warehouse.etl.facts.measures import FactLayout
-from cubemine.warehouse.etl.facts.table import EXACT, FactChange, FactTable
+from cubemine.warehouse.etl.facts.table import FactTable
 from cubemine.warehouse.etl.planning.plan import InputPlan
 from cubemine.warehouse.etl.planning.replacing import DaysQuery, retire_earlier
 from cubemine.warehouse.etl.rows.scope import Scope
 from cubemine.warehouse.etl.stored.ledger import Ledger, StoredFile, in_files
 from cubemine.warehouse.etl.stored.staging import Progress
-from cubemine.warehouse.model import TIME, Dimension, Fact, Feed, Level, Model, fingerprint
+from cubemine.warehouse.model import Dimension, Fact, Feed, Model
 from cubemine.warehouse.star import Star, StoredDimension, StoredFact
 
 
@@ -33,42 +40,15 @@ class FileChanges:
     removed: list[StoredFile] = field(default_factory=list)
     plans: dict[str, InputPlan] = field(default_factory=dict)
 
+    def added_to(self, feed: Feed) -> list[StoredFile]:
+        return [file for file in (*self.new, *self.restored) if file.input == feed.name]
 
-def _keying(dimension: Dimension) -> str:
-    """A fingerprint of what the dimension's surrogate keys stand for."""
-    return fingerprint(bool(dimension.history)) if dimension.feed else fingerprint(dimension)
+    def removed_from(self, feed: Feed) -> list[StoredFile]:
+        return [file for file in self.removed if file.input == feed.name]
 
-
-def stored_dimension(dimension: Dimension, definition: str) -> StoredDimension:
-    def names(levels: tuple[Level, ...]) -> tuple[str, ...]:
-        return tuple(level.name for level in levels)
-
-    feed, leaf = dimension.feed, dimension.levels[-1].key
-    return StoredDimension(
-        dimension.name,
-        names(dimension.levels),
-        names(dimension.attributes),
-        keyed_leaf=feed is not None and (leaf is None or feed.key == (leaf,)),
-        fingerprint=definition,
-        hierarchies={title: names(levels) for title, levels in dimension.hierarchies.items()},
-        has_history=bool(dimension.history),
-        is_tree=bool(dimension.parent),
-    )
-
-
-def described_fact(fact: Fact, layout: FactLayout) -> StoredFact:
-    """What the model alone tells."""
-    return StoredFact(
-        name=fact.name,
-        roles={role.name: role.dimension for role in fact.dates + fact.roles},
-        measures=layout.measures,
-        basket=layout.basket,
-        customer=layout.customer,
-        quantity=layout.quantity,
-        grain=fact.grain,
-        differences=layout.differences,
-        depths={role.name: role.level for role in fact.roles if role.level},
-    )
+    def touch(self, feed: Feed) -> bool:
+        """Whether a file comes to, or goes from, the feed's source or one that it joins."""
+        return any(file.input in feed.inputs for file in (*self.new, *self.restored, *self.removed))
 
 
 class Derivation:
@@ -78,6 +58,9 @@ class Derivation:
         self.changes: dict[str, FactChange] = {}
         self.rebuilt_dimensions: set[str] = set()
         self.layouts = {name: FactLayout(fact, model.facts) for name, fact in model.facts.items()}
+        self._fingerprints = {
+            name: fact_fingerprint(model, fact, self.layouts[name]) for name, fact in model.facts.items()
+        }
         self._engine = engine
         self._ledger = ledger
         self._model = model
@@ -105,38 +88,25 @@ class Derivation:
 
     def _aggregated(self, derived: Star, fact: Fact) -> StoredFact:
         change, files = self.changes[fact.name], self._files
-        only_added = not change.removed.rows and not any(
-            file.input == fact.feed.name for file in files.removed
-        )
-        added = [file for file in (*files.new, *files.restored) if file.input == fact.feed.name]
+        only_added = not (change.removed.rows or files.removed_from(fact.feed))
         # Rows that were rejected earlier may have come in too.
         only_added &= self._ledger.undoing or change.inserted.rows == change.loaded.rows
         summary = Change(
             before=None if change.rebuilt else self._before.facts[fact.name],
             days=change.days,
             any_rows=bool(change.inserted.rows or change.removed.rows),
-            new_rows=in_files(added) if only_added else None,
+            new_rows=in_files(files.added_to(fact.feed)) if only_added else None,
             regrouped=self._regrouping.facts.get(fact.name, []),
         )
         return keep_up(self._engine, derived, fact, summary, self._progress)
-
-    def _fact_fingerprint(self, fact: Fact) -> str:
-        keyings = [_keying(self._model.dimensions[role.dimension]) for role in fact.roles]
-        values = self.layouts[fact.name].definition
-        zone = self._model.calendar.time_zone
-        return fingerprint(fact.feed.cleaning, fact.roles, fact.dates, fact.delete, keyings, values, zone)
 
     def _drop_outdated(self) -> None:
         for name, stored in self._before.facts.items():
             fact = self._model.facts.get(name)
             # An undo drops the rows that would tell which keys come back, and which rows were rejected.
-            undone = (
-                self._ledger.undoing
-                and fact
-                and (fact.feed.key or fact.feed.joins)
-                and self._touched(fact.feed)
-            )
-            if fact and stored.fingerprint == self._fact_fingerprint(fact) and not undone:
+            looks_back = fact and (fact.feed.key or fact.feed.joins) and self._files.touch(fact.feed)
+            undone = self._ledger.undoing and looks_back
+            if stored.fingerprint == self._fingerprints.get(name) and not undone:
                 self._facts[name] = stored
             else:
                 self._engine.run(f"DROP TABLE {quote(stored.table)}")
@@ -144,11 +114,6 @@ class Derivation:
         for name, dimension in self._before.dimensions.items():
             if name not in self._model.dimensions:
                 drop_dimension(self._engine, dimension)
-
-    def _touched(self, feed: Feed) -> bool:
-        inputs = {feed.name, *map(feed.input_of, feed.joins)}
-        files = self._files
-        return any(file.input in inputs for file in (*files.new, *files.restored, *files.removed))
 
     def _retire(self, input_name: str, days_of: DaysQuery | None = None) -> None:
         if plan := self._files.plans.get(input_name):
@@ -170,21 +135,16 @@ class Derivation:
         return [(quote(fact.table), quote(star.key_column(role))) for fact, role in self._users(dimension)]
 
     def _dimension(self, dimension: Dimension) -> StoredDimension:
-        feed, keying = dimension.feed, _keying(dimension)
-        cleaning = feed and (feed.cleaning, dimension.history, self._model.calendar.time_zone)
-        definition = keying + fingerprint(
-            dimension.chains, list(dimension.hierarchies), dimension.parent, cleaning
-        )
+        feed, definition = dimension.feed, dimension_fingerprint(self._model, dimension)
         stored = self._before.dimensions.get(dimension.name)
-        if feed:
-            for input_name in (feed.name, *map(feed.input_of, feed.joins)):
-                self._retire(input_name)
-        if stored and stored.fingerprint == definition and not (feed and self._touched(feed)):
+        for input_name in feed.inputs if feed else ():
+            self._retire(input_name)
+        if stored and stored.fingerprint == definition and not (feed and self._files.touch(feed)):
             layered = dimension.with_generations(len(stored.levels) - 1) if dimension.parent else dimension
             self._members[dimension.name] = Members(self._engine, layered)
             return stored
         self.rebuilt_dimensions.add(dimension.name)
-        has_keys = stored is not None and stored.fingerprint.startswith(keying)
+        has_keys = stored is not None and stored.fingerprint.startswith(keying(dimension))
         members = Members(self._engine, dimension)
         if feed:
             self._progress(f"Building {dimension.name}", 0)
@@ -210,46 +170,20 @@ class Derivation:
             self._retire(feed.input_of(join))
         plan = files.plans.get(feed.name)
         change = FactChange()
-        if not stored or self._touched(feed) or (plan and plan.dropped):
+        if not stored or files.touch(feed) or (plan and plan.dropped):
             self._progress(f"Building {fact.name}", 0)
             scope = self._scope(feed, frozen_joins=True)
             table = FactTable(fact, layout, scope, self._members, self._model.calendar)
             self._retire(feed.name, table.incoming.days if fact.time else None)
             scope.refuse_mixed_units()
             if stored:
-                added = [file for file in (*files.new, *files.restored) if file.input == feed.name]
-                table.update(added, [file for file in files.removed if file.input == feed.name])
+                table.update(files.added_to(feed), files.removed_from(feed))
             else:
                 table.rebuild()
             change = table.change
         self.changes[fact.name] = change
-        described = replace(described_fact(fact, layout), fingerprint=self._fact_fingerprint(fact))
-        return self._with_contents(described, stored, change)
-
-    def _with_contents(self, fact: StoredFact, stored: StoredFact | None, change: FactChange) -> StoredFact:
-        """Carry the row count and the totals forward, so that a small load need not read the whole table."""
-        table, totals = quote(fact.table), {}
-        for name in self.layouts[fact.name].summed:
-            if stored and name not in stored.totals:
-                total = Decimal(
-                    str(self._engine.value(f"SELECT coalesce(sum({quote(name)}), 0) FROM {table}"))
-                )
-            else:
-                with localcontext(EXACT):
-                    before = Decimal(stored.totals[name] if stored else 0)
-                    total = before + change.inserted.totals[name] - change.removed.totals[name]
-            totals[name] = f"{total:f}"
-        days = [*change.days, *((stored.first_day, stored.last_day) if stored else ())]
-        if fact.has_time and change.removed.rows:
-            day = quote(star.key_column(TIME))
-            days = list(self._engine.row(f"SELECT min({day}), max({day}) FROM {table}"))
-        return replace(
-            fact,
-            rows=(stored.rows if stored else 0) + change.inserted.rows - change.removed.rows,
-            totals=totals,
-            first_day=min(filter(None, days), default=None),
-            last_day=max(filter(None, days), default=None),
-        )
+        described = replace(described_fact(fact, layout), fingerprint=self._fingerprints[fact.name])
+        return with_contents(self._engine, described, layout.summed, stored, change)
 
     def _tidy(self, dimension: str) -> None:
         """Leave no trace of removed rows among the members, and settle the names that facts give."""

@@ -104,6 +104,11 @@ class Feed:
         return f"{self.name}__{join.alias}"
 
     @property
+    def inputs(self) -> list[str]:
+        """The names under which its source, and then each joined one, are stored."""
+        return [self.name, *map(self.input_of, self.joins)]
+
+    @property
     def cleaning(self) -> str:
         """A fingerprint of all that turns stored source rows into clean ones."""
         sources = [self.source, *(join.source for join in self.joins)]

@@ -10,7 +10,7 @@ from cubemine.sql import quote, steps
 from cubemine.sql.errors import LoadError
 from cubemine.sql.spark.engine import SparkEngine
 from cubemine.warehouse import star
-from cubemine.warehouse.etl.derive import described_fact
+from cubemine.warehouse.etl.definitions import described_fact
 from cubemine.warehouse.etl.dimensions.members import Members
 from cubemine.warehouse.etl.dimensions.sourced import fact_moment, natural_key
 from cubemine.warehouse.etl.facts.incoming import OUTCOME, Incoming, Outcome

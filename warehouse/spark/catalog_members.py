@@ -6,7 +6,7 @@ from cubemine.sql import quote, steps
 from cubemine.sql.errors import LoadError
 from cubemine.sql.spark.engine import SparkEngine
 from cubemine.warehouse import star
-from cubemine.warehouse.etl.derive import stored_dimension
+from cubemine.warehouse.etl.definitions import stored_dimension
 from cubemine.warehouse.etl.dimensions.members import Members, seen_column
 from cubemine.warehouse.etl.dimensions.sourced import member_columns, placeholder_columns
 from cubemine.warehouse.etl.rows.scope import Scope

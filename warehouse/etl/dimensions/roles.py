@@ -62,10 +62,12 @@ class RoleKeys:
         same = " AND ".join(f"({sql}) IS NOT DISTINCT FROM {quote(self._seen, name)}" for sql, name in pairs)
         return f"{quote(self._seen, 'n')} AS {self.column}", f"JOIN {quote(self._seen)} ON {same}"
 
-    def resolve(self, loaded: str) -> tuple[str, str]:
-        """Add the members that `loaded` rows need. Returns a column and a join that give rows their keys."""
+    def resolve(self, loaded: str | None) -> tuple[str, str]:
+        """Add the members that `loaded` rows need, or all. Returns a column and a join for rows' keys."""
         ids = [as_id(f"text__{position}") for position in range(len(self.texts))]
-        used = f"FROM {quote(self._seen)} WHERE n IN (SELECT DISTINCT {self.column} FROM {loaded})"
+        used = f"FROM {quote(self._seen)}"
+        if loaded:
+            used += f" WHERE n IN (SELECT DISTINCT {self.column} FROM {loaded})"
         condition = f"{quote(self._keys, 'n')} = incoming.{self.column}"
         if self._members.dimension.feed:
             self._engine.keep("needed", f"SELECT n, {sourced.natural_key(ids)} AS {NATURAL_KEY} {used}")

@@ -119,9 +119,11 @@ class Incoming:
         columns = ", ".join(f"{self.values[name].sql} AS {quote(name)}" for name in self._layout.key)
         return f"SELECT DISTINCT {columns} FROM {self._scope.cells(files, where)}"
 
-    def fill(self, files: list[StoredFile], where: str, keys: str | None = None) -> None:
-        """Read those files' rows that meet a condition, or just those whose key is in the table `keys`."""
-        cells = self._scope.cells(files, where)
+    def fill(self, source_rows: str, where: str, keys: str | None) -> None:
+        """Read the source rows that meet a condition, or just those whose key is in the table `keys`."""
+        # Replacing the table would hold both its old rows and its new ones.
+        self._scope.engine.run("DROP TABLE IF EXISTS incoming")
+        cells = self._scope.cells_of(source_rows, where)
         if keys:
             wanted = [
                 f"({self.values[name].sql}) IS NOT DISTINCT FROM {quote(keys, name)}"
@@ -142,7 +144,7 @@ class Incoming:
         except EngineError as error:
             raise LoadError(f"Cannot compute the columns of {self._fact.name!r}: {error}") from error
         if self._layout.key:
-            self._settle_repeated_keys(files)
+            self._settle_repeated_keys(source_rows)
 
     def _problem(self) -> str:
         keys = [self.values[name] for name in self._layout.key]
@@ -160,7 +162,7 @@ class Incoming:
             f"WHEN {self._kept.sql} THEN {Outcome.LOADED} ELSE {Outcome.FILTERED} END"
         )
 
-    def _settle_repeated_keys(self, files: list[StoredFile]) -> None:
+    def _settle_repeated_keys(self, source_rows: str) -> None:
         engine, key = self._scope.engine, self._layout.key
         keys = ", ".join(map(quote, key))
         has_key = " OR ".join(f"{quote('incoming', name)} IS NOT NULL" for name in key)
@@ -172,7 +174,7 @@ class Incoming:
             return
         conflicts = _SQL["conflicting_keys"].fill(
             keys=keys,
-            raw=self._scope.ledger.rows(self._fact.feed.name, files),
+            raw=source_rows,
             source_columns=", ".join(quote("source", name) for name in self._scope.source.names),
         )
         for file, first, last, *parts in engine.rows(conflicts):

@@ -111,10 +111,13 @@ class Scope:
 
     def cells(self, files: Iterable[StoredFile], where: str = "true") -> str:
         """The inner layer, for those rows of some files that meet `where`. Ask for all expressions first."""
+        return self.cells_of(self.ledger.rows(self.feed.name, files), where)
+
+    def cells_of(self, source_rows: str, where: str) -> str:
         own = [f"{SOURCE}.{column}" for column in (FILE, LINE, PROBLEM)]
         columns = own + [f"{cell.sql} AS {quote(name)}" for name, cell in self._cells.items()]
         joins = "".join(f"\n{lookup.join(self._sides, self.source)}" for lookup in self._lookups)
-        rows = f"(SELECT * FROM {self.ledger.rows(self.feed.name, files)} WHERE {where}) AS {SOURCE}"
+        rows = f"(SELECT * FROM {source_rows} WHERE {where}) AS {SOURCE}"
         return f"(SELECT {', '.join(columns)}\nFROM {rows}{joins})"
 
     @property

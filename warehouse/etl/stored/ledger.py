@@ -124,6 +124,10 @@ class Ledger:
         """A subquery for the source rows of some of an input's files."""
         return self.raw.of_files(input_name, _numbers(files))
 
+    def portions(self, input_name: str, files: Iterable[StoredFile], most_rows: int | None) -> list[str]:
+        """As `rows`, in one or more subqueries of about equal size."""
+        return self.raw.portions(input_name, _numbers(files), most_rows)
+
     def numbered(self, number: int) -> StoredFile:
         return next(file for file in self.files if file.file == number)
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import glob
 import itertools
+import math
 import tempfile
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -80,6 +81,10 @@ class _Chunk:
         return range(self.first_file, self.last_file + 1)
 
     @property
+    def most_rows(self) -> int:
+        return min(len(self.files) * (self.last_line - self.first_line + 1), ROW_GROUP)
+
+    @property
     def table(self) -> str:
         return quote("raw", f"shelf_{self.shelf}")
 
@@ -96,7 +101,17 @@ class RawRows:
 
     def of_files(self, input_name: str, files: Collection[int]) -> str:
         """A subquery for the rows of these files, with all the input's columns."""
-        return f"(FROM {self._rows(input_name, self._holding(files))} WHERE {among(files)})"
+        return self.portions(input_name, files, None)[0]
+
+    def portions(self, input_name: str, files: Collection[int], most_rows: int | None) -> list[str]:
+        """As `of_files`, in one or more subqueries of about equal size."""
+        chunks = self._holding(files)
+        count = math.ceil(sum(chunk.most_rows for chunk in chunks) / most_rows) if most_rows and chunks else 1
+        cuts = [len(chunks) * number // count for number in range(count + 1)]
+        return [
+            f"(FROM {self._rows(input_name, chunks[start:stop])} WHERE {among(files)})"
+            for start, stop in itertools.pairwise(cuts)
+        ]
 
     def around(self, input_name: str, places: str) -> str:
         """A subquery for these rows and their neighbours."""
