@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from cubemine.mining.baskets.lines.base import Lines, without_zero_fraction
 from cubemine.mining.baskets.thresholds import Support
+from cubemine.mining.checks import Names, names_in
 from cubemine.sql import Step, literal, steps
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.sql.quoting import Value
@@ -17,16 +18,7 @@ from cubemine.sql.quoting import Value
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Names = str | Sequence[str]
-
 _SQL = steps("basket_items")
-
-
-def as_names(given: Names | None) -> tuple[str, ...]:
-    if given is None:
-        return ()
-    several = hasattr(given, "__iter__") and not isinstance(given, str)
-    return tuple(dict.fromkeys(map(str, given if several else [given])))
 
 
 def sql_list(values: Sequence[int], kind: str = "INTEGER") -> str:
@@ -40,14 +32,16 @@ class Items:
         self.lines = lines
         self.scratch = lines.scratch
         self.engine = lines.scratch.engine
-        self.levels = as_names(level) or (lines.default_level(),)
-        self.layers = self.levels + as_names(attributes)
+        self.levels = names_in(level) or (lines.default_level(),)
+        self.layers = self.levels + names_in(attributes)
         self.count = 0
         self.has_kin = False
         if len(set(self.layers)) < len(self.layers):
             raise QueryError("A level cannot be both an item level and an attribute.")
         self._within: tuple[str, Value] | None = None
         self.scratch.report("Reading baskets")
+        if lines.has("quantity"):
+            lines.require("quantity")
         self._returns = [self._net(layer) for layer in range(len(self.levels))]
 
     def within(self, level: str, code: Value) -> Items:
@@ -186,7 +180,10 @@ class Items:
             return self.find(whole)
         if not rows:
             known = self.engine.column("SELECT label FROM items ORDER BY lines DESC, item LIMIT 20000")
-            raise QueryError(f"There is no {' or '.join(self.layers)} {name!r}. {suggest(name, known)}")
+            known = [label for label in known if name.casefold() in label.casefold()] or known
+            raise QueryError(
+                f"There is no {' or '.join(self.layers)} {name!r}. {suggest(name, known, most=10)}"
+            )
         found = [row for row in [row for row in rows if row[2] == name] or rows if row[0] is not None]
         if len(found) > 1:
             choices = "; ".join(row[1] for row in found[:10])

@@ -9,11 +9,12 @@ from statistics import NormalDist
 from cubemine.mining.baskets.association.tables import SIGNIFICANCE
 from cubemine.mining.baskets.frequent.itemsets import DEFAULT_TOP
 from cubemine.mining.baskets.frequent.tree import MAX_RESULTS
-from cubemine.mining.baskets.items import Items, Names
+from cubemine.mining.baskets.items import Items
 from cubemine.mining.baskets.lines.opening import Data, open_lines
 from cubemine.mining.baskets.results import Sequences
 from cubemine.mining.baskets.scratch import Progress, lookup
 from cubemine.mining.baskets.thresholds import Number, Support, check_whole
+from cubemine.mining.checks import Names
 from cubemine.sql import Step, literal, steps
 from cubemine.sql.errors import QueryError
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Integral
 
+from cubemine.mining.checks import whole
 from cubemine.sql.errors import QueryError
 
 Number = float | str | Decimal | Fraction
@@ -15,6 +15,7 @@ CountByLevel = int | Mapping[str, int] | None
 
 # Keeps the cross-multiplied comparisons within SQL's 128-bit integers.
 _FINEST = 10**17
+_LARGEST = 10**12
 HIGHEST_LIFT = 10**10
 
 
@@ -34,16 +35,10 @@ def exact(name: str, value: Number, most: int = 1) -> Fraction:
     return number if number.denominator <= _FINEST else Fraction(math.ceil(number * _FINEST), _FINEST)
 
 
-def whole(name: str, value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise QueryError(f"{name} must be a whole number above zero, not {value!r}.")
-    return min(int(value), 2**31 - 1)
-
-
 def check_whole(**values: object) -> None:
     for name, value in values.items():
         if value is not None:
-            whole(name, value)
+            whole(name, value, most=_LARGEST)
 
 
 @dataclass(frozen=True)

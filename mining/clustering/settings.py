@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 
+from cubemine.mining.checks import whole
 from cubemine.sql.errors import QueryError, suggest
 
 METHODS = ("kmeans", "agglomerative", "divisive", "kohonen", "cast", "threshold")
@@ -66,14 +67,13 @@ def checked(
     if scale and similarity == "jaccard":
         raise QueryError("Jaccard similarity asks only whether a value is above zero, so it is not scaled.")
     if k is not None:
-        if not 1 <= (k := _whole("k", k)) <= MOST_CLUSTERS:
-            raise QueryError(f"k must be from 1 to {MOST_CLUSTERS}, not {k:,}.")
+        k = whole("k", k, most=MOST_CLUSTERS)
         if method in _BY_THRESHOLD or (threshold is not None and method == "agglomerative"):
             raise QueryError(f"Here the threshold settles how many clusters there are. Leave k = {k} out.")
     if threshold is not None:
         threshold = _threshold(threshold, method, similarity, linkage)
     scale = similarity == "euclidean" if scale is None else bool(scale)
-    return Settings(method, similarity, linkage, k, threshold, _whole("seed", seed) % 2**64, scale)
+    return Settings(method, similarity, linkage, k, threshold, whole("seed", seed, 0, 2**64 - 1), scale)
 
 
 def _choice(name: str, given: object, known: Collection[str]) -> str:
@@ -81,12 +81,6 @@ def _choice(name: str, given: object, known: Collection[str]) -> str:
     if word not in known:
         raise QueryError(f"There is no {name} {given!r}. {suggest(word, known)}")
     return word
-
-
-def _whole(name: str, value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise QueryError(f"{name} must be a whole number, not {value!r}.")
-    return int(value)
 
 
 def _threshold(given: object, method: str, similarity: str, linkage: str) -> float:
@@ -103,8 +97,7 @@ def _threshold(given: object, method: str, similarity: str, linkage: str) -> flo
         "pearson": (-1, 1, "the least correlation within reach, from -1 to 1"),
         "jaccard": (0, 1, "the least share of items in common, from 0 to 1"),
     }[similarity]
-    is_number = isinstance(given, Real) and not isinstance(given, bool)
-    value = float(given) if is_number and isinstance(given, Real) else math.nan
+    value = float(given) if isinstance(given, Real) and not isinstance(given, bool) else math.nan
     if not (least <= value <= most and math.isfinite(value)):
         raise QueryError(f"The threshold cannot be {given!r}. It is {meaning}.")
     return value

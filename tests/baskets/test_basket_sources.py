@@ -28,7 +28,7 @@ facts:
     basket: [region, receipt]
     customer: card
     quantity: units
-    measures: {revenue: sum(units * price), lines: count(*)}
+    measures: {revenue: sum(price), lines: count(*)}
 """
 HEADER = "receipt,day,region,card,holder,category,sku,name,units,price\n"
 
@@ -154,6 +154,7 @@ def test_returns_missing_baskets_and_shared_names(project):
         (1, "K", 2, "B", -1),
         (2, "K", 1, "A", -1),
         ("", "K", 2, "B", 1),
+        (1, "K", 4, "D", ""),
     ]
     lines = [
         f"{receipt},2024-01-01,East,C,H,{group},{sku},{name},{units},1\n"
@@ -163,7 +164,9 @@ def test_returns_missing_baskets_and_shared_names(project):
     project.load()
     found = mining.itemsets(project.cube(), "product", min_count=1)
     assert found.fetch().values == [(["A"], 1, 1.0)]
-    assert found.notes == ("1 row was left out for having no basket.",)
+    assert found.notes == tuple(
+        f"1 row was left out for having no {what}." for what in ("basket", "quantity")
+    )
 
     project.write("sales.csv", HEADER + "".join(lines) + "1,2024-01-01,East,C,H,K,3,A,1,1\n")
     project.load()
@@ -225,7 +228,7 @@ def test_a_table_is_read_as_a_load_reads_it(project):
 
 def test_a_table_is_never_taken_for_one_basket_a_line(project):
     project.write("lines.csv", "Order,Product\n1,Tea\n1,Jam\n2,Tea\n")
-    project.write("baskets.csv", "Tea;Jam, plum\nTea;Jam, plum;Bun\n")
+    project.write("baskets.csv", 'Tea;"Jam, plum"  \nTea;Jam, plum;Bun\n')
 
     assert "--basket-column" in project.cli("itemsets", "--file", "lines.csv").err
     assert found_itemsets(mining.itemsets("baskets.csv", min_count=2))[-1] == (("Jam, plum", "Tea"), 2)

@@ -6,7 +6,7 @@ from cubemine.mining.baskets.association.comparison import compare_rules
 from cubemine.mining.baskets.association.search import RuleRequest
 from cubemine.mining.baskets.association.tables import Sides, add_revenue
 from cubemine.mining.baskets.frequent.tree import MAX_RESULTS
-from cubemine.mining.baskets.items import Items, Names, as_names
+from cubemine.mining.baskets.items import Items
 from cubemine.mining.baskets.lines.opening import Data, open_lines
 from cubemine.mining.baskets.results import ComparedRules, Rules
 from cubemine.mining.baskets.scratch import Progress
@@ -18,6 +18,7 @@ from cubemine.mining.baskets.thresholds import (
     SupportByLevel,
     check_whole,
 )
+from cubemine.mining.checks import Names, names_in
 from cubemine.sql import steps
 from cubemine.sql.errors import QueryError
 
@@ -53,6 +54,8 @@ def rules(
     measure that gives the money behind a rule. `by` names a level across whose members to compare the rules.
     """
     check_whole(top=top, max_length=max_length, max_consequent=max_consequent, max_results=max_results)
+    if max_length == 1:
+        raise QueryError("A rule has an item on each side, so max_length must be 2 or more.")
     if sort not in (None, *SORTS):
         raise QueryError(f"Rules sort by {', '.join(SORTS)}, not by {sort!r}.")
     if by and (sort or revenue):
@@ -62,7 +65,7 @@ def rules(
     request = RuleRequest(
         Support(min_support, min_count),
         Strength(min_confidence, min_lift),
-        Sides(as_names(antecedent), as_names(consequent), max_consequent),
+        Sides(names_in(antecedent), names_in(consequent), max_consequent),
         max_length,
         top,
         max_results,

@@ -10,18 +10,19 @@ from typing import Literal
 from cubemine.mining.baskets.frequent.apriori import Search
 from cubemine.mining.baskets.frequent.on_spark import search_on_spark
 from cubemine.mining.baskets.frequent.tree import MAX_RESULTS, Tree, subsets, too_many
-from cubemine.mining.baskets.items import Items, Names
+from cubemine.mining.baskets.items import Items
 from cubemine.mining.baskets.lines.opening import Data, open_lines
 from cubemine.mining.baskets.results import Itemsets
 from cubemine.mining.baskets.scratch import Progress
 from cubemine.mining.baskets.thresholds import CountByLevel, Support, SupportByLevel, check_whole
+from cubemine.mining.checks import Names
 from cubemine.sql import steps
 from cubemine.sql.errors import QueryError
 
 Kind = Literal["frequent", "closed", "maximal"]
 
 DEFAULT_TOP = 20
-NO_BASKETS = "The slice has no baskets."
+NO_BASKETS = "There are no baskets to mine."
 
 _SQL = steps("itemsets")
 _SETS_FOR_ONE_THREAD = 20_000
@@ -58,11 +59,9 @@ def itemsets(
     if min_length and max_length and min_length > max_length:
         raise QueryError(f"min_length, {min_length}, is above max_length, {max_length}.")
     with open_lines(data, progress) as lines:
-        if not (support.given or top):
+        is_default = not (support.given or top)
+        if is_default:
             top, min_length = DEFAULT_TOP, min_length or min(2, max_length or 2)
-            lines.notes.append(
-                f"These are the {top} most common; --min-support, --min-count or --top sets how many."
-            )
         lines.require("basket")
         items = Items(lines, level, attributes)
         needs = items.needs(support)
@@ -78,6 +77,10 @@ def itemsets(
         if not len(table):
             lines.notes.append(
                 f"No itemset qualifies, of {items.baskets:,} baskets." if items.baskets else NO_BASKETS
+            )
+        elif is_default:
+            lines.notes.append(
+                "These are the most common; --min-support, --min-count or --top sets how many."
             )
         return Itemsets(table, tuple(lines.notes))
 

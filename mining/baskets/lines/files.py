@@ -24,6 +24,7 @@ _SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 _ONLY_TABLES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".jsonl", ".ndjson", ".zip", ".bz2", ".xz")
 _LINES_LOOKED_AT = 1000
 _FEW_LINES = 10
+_LINE_END = " \r\n"
 
 
 def read_lines(path: Path, given: Transactions, revenue: str | None) -> TypedFile:
@@ -55,7 +56,12 @@ def _rows(text: str, separator: str, path: Path) -> Iterator[list[str]]:
     if separator == " ":
         yield from map(str.split, lines)
         return
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    rows = csv.reader(
+        (f"{line.rstrip(_LINE_END)}\n" for line in lines),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=True,
+    )
     try:
         yield from rows
     except csv.Error as error:

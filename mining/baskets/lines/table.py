@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from cubemine.mining.baskets.items import Names, as_names
 from cubemine.mining.baskets.lines.base import Lines
+from cubemine.mining.checks import Names, names_in
 from cubemine.sql import quote
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.sources.parts import folded
@@ -73,7 +73,7 @@ class TableLines(Lines):
         raise QueryError(f"The table has no column {name!r}. {suggest(name, self._types)}")
 
     def _chosen(self, setting: str, given: Names | None) -> list[str]:
-        return list(map(self._named, as_names(given))) or list(filter(None, [self._column(setting)]))
+        return list(map(self._named, names_in(given))) or list(filter(None, [self._column(setting)]))
 
     def _key(self, name: str) -> str:
         """Empty text and NaN are missing, and a whole number is one though pandas holds it as a float."""

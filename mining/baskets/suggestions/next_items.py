@@ -1,12 +1,13 @@
 """What is likely to be bought next."""
 
-from cubemine.mining.baskets.items import Items, Names, as_names
+from cubemine.mining.baskets.items import Items
 from cubemine.mining.baskets.lines.opening import Data, open_lines
 from cubemine.mining.baskets.results import NextItems
 from cubemine.mining.baskets.scratch import Progress
 from cubemine.mining.baskets.suggestions.for_basket import additions
 from cubemine.mining.baskets.suggestions.for_customer import NextBaskets, is_customer
 from cubemine.mining.baskets.thresholds import Number, Strength, Support, check_whole
+from cubemine.mining.checks import Names, names_in
 from cubemine.sql.errors import QueryError
 
 
@@ -37,7 +38,7 @@ def next_items(
         lines.scratch.engine.refuse_on_cluster("Suggesting what is next")
         if basket is not None:
             lines.require("basket")
-            table = additions(Items(lines, level), as_names(basket), top, support, strength)
+            table = additions(Items(lines, level), names_in(basket), top, support, strength)
             return NextItems(table, tuple(lines.notes))
         lines.require_visits()
         asked = None if customer is None else lines.customer_id(str(customer))

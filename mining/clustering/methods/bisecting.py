@@ -58,22 +58,3 @@ def _cut(space: Space, sample: Sample, region: int, inside: Labels, rng: np.rand
         return None
     gain = sizes.prod() / sizes.sum() * np.square(means[0] - means[1]).sum()
     return _Cut(-float(gain), region, centres, (inside[sides == 0], inside[sides == 1]))
-
-
-def merges_of(tree: Tree, sizes: Floats, means: Floats) -> Floats:
-    """The cuts undone, last first, as SciPy's linkage matrix. A height is the root of the inertia below."""
-    regions = len(sizes)
-    nodes, leaves = list(range(regions)), np.ones(regions)
-    sizes, means, inertias = sizes.copy(), means.copy(), np.zeros(regions)
-    merges = []
-    for moved in range(regions - 1, 0, -1):
-        kept = tree.parents[moved - 1]
-        total = sizes[kept] + sizes[moved]
-        gap = means[moved] - means[kept]
-        inertias[kept] += inertias[moved] + sizes[kept] * sizes[moved] / total * (gap @ gap)
-        means[kept] += gap * sizes[moved] / total
-        sizes[kept] = total
-        leaves[kept] += leaves[moved]
-        merges.append((nodes[kept], nodes[moved], np.sqrt(inertias[kept]), leaves[kept]))
-        nodes[kept] = regions + len(merges) - 1
-    return np.array(merges, float).reshape(-1, 4)

@@ -1,4 +1,4 @@
-"""Agglomerative clustering: join the two nearest groups, again and again."""
+"""Hierarchies, as SciPy's linkage matrices: by joining the two nearest groups, or from a tree of cuts."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cubemine.mining.clustering.methods.pieces import Pieces
+from cubemine.mining.clustering.points.labellers import Tree
 from cubemine.mining.clustering.points.spaces import Labels, Space
 from cubemine.mining.features import Floats
 
@@ -77,7 +78,23 @@ def _weighted_linkage(distances: Floats, sizes: Floats, *, is_ward: bool) -> Flo
     return _as_matrix(sorted(joined, key=lambda merge: merge[0]))
 
 
+def merges_of(tree: Tree, sizes: Floats, means: Floats) -> Floats:
+    """A tree's cuts undone, last first. A height is the root of the inertia below."""
+    sizes, means, inertias = sizes.copy(), means.copy(), np.zeros(len(sizes))
+    joined = []
+    for moved in range(len(sizes) - 1, 0, -1):
+        kept = tree.parents[moved - 1]
+        total = sizes[kept] + sizes[moved]
+        gap = means[moved] - means[kept]
+        inertias[kept] += inertias[moved] + sizes[kept] * sizes[moved] / total * (gap @ gap)
+        means[kept] += gap * sizes[moved] / total
+        sizes[kept] = total
+        joined.append((np.sqrt(inertias[kept]), kept, moved))
+    return _as_matrix(joined)
+
+
 def _as_matrix(joined: list[tuple[float, int, int]]) -> Floats:
+    """SciPy's linkage matrix, from each merge's height, the place that it keeps and the one that it frees."""
     count = len(joined) + 1
     nodes, leaves = list(range(count)), [1] * count
     merges = []
@@ -85,7 +102,7 @@ def _as_matrix(joined: list[tuple[float, int, int]]) -> Floats:
         leaves[kept] += leaves[gone]
         merges.append((*sorted((nodes[kept], nodes[gone])), height, leaves[kept]))
         nodes[kept] = count + at
-    return np.array(merges, float)
+    return np.array(merges, float).reshape(-1, 4)
 
 
 def cut(merges: Floats, groups: int) -> Labels:

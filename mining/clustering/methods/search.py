@@ -11,10 +11,10 @@ import numpy as np
 
 from cubemine.mining.clustering import words
 from cubemine.mining.clustering.methods import kohonen
-from cubemine.mining.clustering.methods.bisecting import bisect, merges_of
+from cubemine.mining.clustering.methods.bisecting import bisect
 from cubemine.mining.clustering.methods.cast import cast
 from cubemine.mining.clustering.methods.kmeans import converge, sample_centres
-from cubemine.mining.clustering.methods.linkage import Hierarchy, agglomerate, cut
+from cubemine.mining.clustering.methods.linkage import Hierarchy, agglomerate, cut, merges_of
 from cubemine.mining.clustering.methods.pieces import Pieces, find_pieces
 from cubemine.mining.clustering.methods.silhouette import Silhouettes, is_lopsided
 from cubemine.mining.clustering.points.labellers import Labeller, Nearest, group_means

@@ -56,6 +56,8 @@ def run(arguments: argparse.Namespace) -> None:
     chosen = settings.checked(**settings_of(arguments))
     if not chosen.runs_on_spark:
         refuse_on_spark(arguments, settings.NOT_ON_SPARK)
+    if arguments.chart and not (arguments.plot and arguments.chart in chosen.charts):
+        arguments.usage_error(f"--chart needs --plot FILE, and here one of: {', '.join(chosen.charts)}")
     data, member = subject_of(arguments)
     only_summary = arguments.format == "table" and not arguments.save
     clustering = cluster_data(data, member, arguments.on, chosen, only_summary=only_summary)
