@@ -82,13 +82,7 @@ class Receipt:
         return asdict(self)
 
     def __repr__(self) -> str:
-        headline = {
-            "loaded": f"Load {self.load} published to {self.warehouse} in {self.seconds:.1f} s.",
-            "unchanged": f"Nothing to load: {self.warehouse} is up to date.",
-            "dry run": f"Dry run: nothing was published to {self.warehouse}.",
-            "undone": f"Load {self.load} was taken back from {self.warehouse}.",
-        }[self.status]
-        lines = [headline, *self._file_lines()]
+        lines = [self._headline(), *self._file_lines()]
         if self.dimensions:
             lines.append(
                 "dimensions: " + ", ".join(f"{name} {rows:,}" for name, rows in self.dimensions.items())
@@ -96,6 +90,16 @@ class Receipt:
         for name, fact in self.facts.items():
             lines += _fact_lines(name, fact)
         return "\n".join([*lines, *self.stale, *self.notes])
+
+    def _headline(self) -> str:
+        if self.status == "dry run" and self.load:
+            return f"Dry run: undo would take load {self.load} back from {self.warehouse}."
+        return {
+            "loaded": f"Load {self.load} published to {self.warehouse} in {self.seconds:.1f} s.",
+            "unchanged": f"Nothing to load: {self.warehouse} is up to date.",
+            "dry run": f"Dry run: nothing was published to {self.warehouse}.",
+            "undone": f"Load {self.load} was taken back from {self.warehouse}.",
+        }[self.status]
 
     def _file_lines(self) -> list[str]:
         files = self.files

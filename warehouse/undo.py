@@ -1,18 +1,17 @@
 """Take back the last load."""
 
-import os
 import time
 from dataclasses import replace
 from pathlib import Path
 
 from cubemine.sql import Engine
 from cubemine.sql.errors import LoadError
+from cubemine.warehouse.access import Warehouse
 from cubemine.warehouse.etl.apply import derive_star
 from cubemine.warehouse.etl.derive import FileChanges
 from cubemine.warehouse.etl.planning.plan import empty_plans
 from cubemine.warehouse.etl.stored.ledger import UNDO_DEPTH, Ledger, in_files
 from cubemine.warehouse.load import follow_names, is_small
-from cubemine.warehouse.locate import locate_warehouse
 from cubemine.warehouse.model.file import MODEL_FILE, parse_model
 from cubemine.warehouse.publish import publish, writer_lock
 from cubemine.warehouse.receipt import Files, Receipt
@@ -20,13 +19,8 @@ from cubemine.warehouse.receipt import Files, Receipt
 _BYTES_PER_ROW = 100
 
 
-def undo(target: str | os.PathLike[str] = MODEL_FILE) -> Receipt:
-    """Put the warehouse, named by its model or its own path, back as it was before its last load.
-
-    That load's files are held back until their content changes.
-    """
+def undo_load(warehouse: Warehouse, *, dry_run: bool) -> Receipt:
     started = time.perf_counter()
-    warehouse = locate_warehouse(target)
     with writer_lock(warehouse.path):
         with warehouse.snapshot() as snapshot:
             ledger = replace(Ledger.read(snapshot.engine, snapshot.star), undoing=True)
@@ -36,10 +30,12 @@ def undo(target: str | os.PathLike[str] = MODEL_FILE) -> Receipt:
         files = _reversal(ledger, loads[0][0] if loads else None)
         model = parse_model(loads[-1][1], Path(MODEL_FILE))
         paths = list(dict.fromkeys(file.path for file in files.removed))
-        receipt = Receipt(warehouse.path.name, "undone", files.load, Files(removed=paths))
+        receipt = Receipt(
+            warehouse.path.name, "dry run" if dry_run else "undone", files.load, Files(removed=paths)
+        )
         if model.text != ledger.model:
             receipt.notes.append(
-                "The earlier model is back in the warehouse. The next load applies the model file again."
+                "The warehouse goes back to its earlier model too. The next load applies the model file again."
             )
         rows = sum(file.rows for file in files.removed + files.restored)
         may_rebuild = model.text != ledger.model or any(
@@ -52,6 +48,8 @@ def undo(target: str | os.PathLike[str] = MODEL_FILE) -> Receipt:
             _record(publication.engine, ledger, files)
             derive_star(publication.engine, ledger, model, files, receipt, lambda *_: None)
             receipt.in_place = publication.in_place
+            if dry_run:
+                publication.abandon()
     receipt.seconds = round(time.perf_counter() - started, 3)
     return receipt
 

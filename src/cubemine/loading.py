@@ -52,16 +52,17 @@ def load(
         return receipt
 
 
-def undo(target: str | os.PathLike[str] = MODEL_FILE) -> Receipt:
+def undo(target: str | os.PathLike[str] = MODEL_FILE, *, dry_run: bool = False) -> Receipt:
     """Put the warehouse, named by its model or its own path, back as it was before its last load.
 
-    That load's files are held back until their content changes.
+    That load's files are held back until their content changes. `dry_run` only returns the receipt.
     """
-    from cubemine.warehouse.undo import undo as undo_load
+    from cubemine.warehouse.undo import undo_load
 
     with _letting_go(locate_warehouse(target)) as warehouse:
-        receipt = undo_load(target)
-        receipt.notes += _assign_new_members(warehouse)
+        receipt = undo_load(warehouse, dry_run=dry_run)
+        if not dry_run:
+            receipt.notes += _assign_new_members(warehouse)
         return receipt
 
 

@@ -75,6 +75,7 @@ def test_a_dry_run_shows_the_receipt_and_publishes_nothing(project):
     write(project, "b.csv", "2.50", day=2)
     receipt = project.cli("load", "--dry-run", "--format", "json").json
     assert (receipt["status"], receipt["facts"]["sales"]["totals"]["amount"]["after"]) == ("dry run", 3.5)
+    assert "would take load 1 back" in project.cli("undo", "--dry-run").out
     assert project.warehouse.read_bytes() == before
 
 

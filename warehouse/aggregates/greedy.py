@@ -28,6 +28,7 @@ _SPACE_PER_FACT_COLUMN = 0.6
 
 _Flags = npt.NDArray[np.bool_]
 _Floats = npt.NDArray[np.float64]
+_Places = npt.NDArray[np.intp]
 
 
 class _Nodes:
@@ -69,21 +70,28 @@ class _Workload:
         self._queries = _Nodes(lattice, list(weights))
         self._weights = np.array(list(weights.values())) / sum(weights.values())
         self._per_row = np.array([lattice.cost_per_row(query) for query in weights])
+        self._served: dict[Node, tuple[_Places, _Floats]] = {}
         self._from_facts = self._costs = np.log(
             np.array([lattice.cost_from_facts(query) for query in weights]) + _QUERY_COST
         )
 
-    def _savings(self, table: Node, rows: float) -> _Floats:
-        saved: _Floats = np.maximum(self._costs - np.log(rows * self._per_row + _QUERY_COST), 0)
-        return saved * self._queries.served_by(table)
+    def _savings(self, table: Node, rows: float) -> tuple[_Places, _Floats]:
+        """The few queries that a table can answer, and what it would save each."""
+        if table not in self._served:
+            places = np.flatnonzero(self._queries.served_by(table))
+            self._served[table] = places, np.log(rows * self._per_row[places] + _QUERY_COST)
+        places, costs = self._served[table]
+        return places, np.maximum(self._costs[places] - costs, 0)
 
     def gain(self, table: Node, rows: float) -> float:
-        return float(self._weights @ self._savings(table, rows))
+        places, saved = self._savings(table, rows)
+        return float(self._weights[places] @ saved)
 
     def use(self, tables: Iterable[tuple[Node, float]]) -> None:
-        self._costs = self._from_facts
+        self._costs = self._from_facts.copy()
         for table, rows in tables:
-            self._costs = self._costs - self._savings(table, rows)
+            places, saved = self._savings(table, rows)
+            self._costs[places] -= saved
 
 
 class _Budget:

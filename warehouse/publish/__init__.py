@@ -19,6 +19,13 @@ from cubemine.warehouse.publish.copying import copy_with_log, put_in_place
 from cubemine.warehouse.publish.side_files import COPY, explaining_disk_errors, scratch_folder, side_file
 from cubemine.warehouse.publish.side_files import writer_lock as writer_lock
 
+_LEAN_SETTINGS = """
+    SET preserve_insertion_order = false;
+    SET enable_external_file_cache = false;
+    SET write_buffer_row_group_count = 1
+"""
+"""Each saves a large load memory."""
+
 
 @dataclass
 class Publication:
@@ -45,7 +52,7 @@ def publish(warehouse: Warehouse, *, small: bool, erasing: bool = False) -> Iter
         scratch_folder(path, "scratch") as scratch,
         Engine.in_memory(scratch / "spill") as engine,
     ):
-        engine.run("SET preserve_insertion_order = false; SET enable_external_file_cache = false")
+        engine.run(_LEAN_SETTINGS)
         warehouse.detach()
         if small and not erasing and path.exists() and _attached_to_write(engine, path):
             with _transaction(engine, scratch, in_place=True) as publication:

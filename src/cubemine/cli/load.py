@@ -4,7 +4,7 @@ import argparse
 
 from cubemine.cli.options import add_model
 from cubemine.cli.progress import progress_on_terminal
-from cubemine.cli.receipts import STALE, add_format, print_report
+from cubemine.cli.receipts import STALE, add_dry_run, add_format, print_report
 from cubemine.cubes.results import json_value
 from cubemine.loading import load
 from cubemine.sql.errors import CubemineError
@@ -13,7 +13,7 @@ from cubemine.sql.errors import CubemineError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     add_format(parser)
-    parser.add_argument("--dry-run", action="store_true", help="show the receipt, but publish nothing")
+    add_dry_run(parser)
     parser.add_argument("--retry", action="store_true", help="also load files held back by an undo")
     parser.add_argument(
         "--forget", action="append", default=[], metavar="PATH", help="take out the rows of a removed file"

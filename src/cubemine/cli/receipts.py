@@ -17,5 +17,9 @@ def add_format(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=["table", "json"], default="table")
 
 
+def add_dry_run(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--dry-run", action="store_true", help="show the receipt, but change nothing")
+
+
 def print_report(report: Report, arguments: argparse.Namespace) -> None:
     print(json_value(report.to_dict()) if arguments.format == "json" else report)

@@ -3,14 +3,15 @@
 import argparse
 
 from cubemine.cli.options import add_warehouse, warehouse_path
-from cubemine.cli.receipts import add_format, print_report
+from cubemine.cli.receipts import add_dry_run, add_format, print_report
 from cubemine.loading import undo
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_warehouse(parser)
     add_format(parser)
+    add_dry_run(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    print_report(undo(warehouse_path(arguments)), arguments)
+    print_report(undo(warehouse_path(arguments), dry_run=arguments.dry_run), arguments)
