@@ -126,11 +126,6 @@ class Engine:
         """As `keep`, for rows that grow with the answer and not with the facts. A cluster sends them here."""
         return self.keep(table, query, **values)
 
-    def page(self, query: Statement, limits: str) -> tuple[list[tuple[Any, ...]], int]:
-        """The rows of a sorted query that LIMIT and OFFSET choose, and the count of all."""
-        count = self.keep("__rows", query)
-        return self.rows(f"SELECT * FROM __rows {limits}"), count
-
     def refuse_on_cluster(self, work: str) -> None:
         """Call this first in work that only DuckDB can do, such as "Sequence mining"."""
 

@@ -65,3 +65,13 @@ def test_a_result_may_be_written_near_the_sources_and_again(loaded, output):
 
 def test_a_warehouse_may_be_given_as_the_model(loaded):
     assert loaded.cli("query", "--model", "warehouse.duckdb", "--format", "json").json == [{"revenue": 42}]
+
+
+def test_a_long_table_is_cut_short_only_at_a_terminal(project, monkeypatch):
+    project.write("baskets.dat", " ".join("abcdefghijk") + "\n")
+    words = ["itemsets", "--file", "baskets.dat", "--min-count", "1"]
+    assert project.cli(*words).out.count("\n") == 2 + 2047
+
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    assert project.cli(*words).out.splitlines()[2 + 1000 :] == ["... and 1,047 more rows"]
+    assert len(project.cli(*words, "--format", "json").json) == 2047

@@ -7,7 +7,6 @@ and runs those that need no row of the cluster's. The rest are translated, and t
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -108,12 +107,6 @@ class SparkEngine(Engine):
             rows = self._local.keep(table, statement, **bound)
         self._forget(table)
         return rows
-
-    def page(self, query: Statement, limits: str) -> tuple[list[tuple[Any, ...]], int]:
-        """A cluster's table has no order, so the sort and its limit stay in one statement."""
-        rows = self.rows(Step(_title(query), f"{query}\n{limits}"))
-        is_all = (whole := re.fullmatch(r"LIMIT (\d+)( OFFSET 0)?", limits)) and len(rows) < int(whole[1])
-        return rows, len(rows) if is_all else self.value(f"SELECT count(*) FROM ({query})")
 
     def arrow(self, statement: Statement, /, **values: object) -> pa.Table:
         with self._at_home(statement, values) as (local, bound):

@@ -11,6 +11,7 @@ from cubemine.cubes.results import Result
 from cubemine.cubes.results.files import FORMATS, TEXT_FORMATS, as_text, format_of
 from cubemine.sql.errors import ModelError
 
+ROWS_AT_A_TERMINAL = 1000
 _ROWS_ON_SCREEN = 100
 _log = logging.getLogger("cubemine")
 
@@ -33,9 +34,19 @@ def add_limit(parser: argparse.ArgumentParser) -> None:
 
 
 def row_limit(arguments: argparse.Namespace) -> int | None:
-    is_on_screen = arguments.format == "table" and not (arguments.output or arguments.save)
-    limit: int | None = arguments.limit or (_ROWS_ON_SCREEN if is_on_screen else None)
+    """For listings, which are cut short in any printed table."""
+    limit: int | None = arguments.limit or (_ROWS_ON_SCREEN if _prints_table(arguments) else None)
     return limit
+
+
+def terminal_limit(arguments: argparse.Namespace) -> int | None:
+    """For answers, which are cut short only where a person would have to scroll through them."""
+    is_watched = _prints_table(arguments) and sys.stdout.isatty()
+    return getattr(arguments, "limit", None) or (ROWS_AT_A_TERMINAL if is_watched else None)
+
+
+def _prints_table(arguments: argparse.Namespace) -> bool:
+    return arguments.format == "table" and not (arguments.output or arguments.save)
 
 
 def check_output(arguments: argparse.Namespace) -> None:
@@ -84,6 +95,8 @@ def show(result: Result, arguments: argparse.Namespace, drawn: Result | None = N
         _log.info("Saved result_%s.", arguments.save)
     if arguments.output:
         result.write(arguments.output, arguments.format)
+    elif _prints_table(arguments):
+        print(result.to_text(terminal_limit(arguments)))
     elif not arguments.save:
         print(as_text(result, arguments.format))
     for note in result.fetch(0).notes:

@@ -1,15 +1,12 @@
 """`cubemine query`."""
 
 import argparse
-import sys
 
 from cubemine.cli.options import positive_int
-from cubemine.cli.output import row_limit, show
+from cubemine.cli.output import ROWS_AT_A_TERMINAL, show, terminal_limit
 from cubemine.cli.slicing import add_slice, condition, sliced_cube
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.results import FetchedResult
-
-_ROWS_AT_A_TERMINAL = 1_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     _repeated(parser, "--having", "CONDITION", "keep the rows that meet it, as in 'margin < 0'")
     _repeated(parser, "--sort", "KEY", "order by this measure or level; KEY:desc descends")
-    limit = f"show the first N rows; default: {_ROWS_AT_A_TERMINAL:,} in a table at a terminal, otherwise all"
+    limit = f"show the first N rows; default: {ROWS_AT_A_TERMINAL:,} in a table at a terminal, otherwise all"
     parser.add_argument("--limit", type=positive_int, metavar="N", help=limit)
     ranking = parser.add_argument_group("ranking")
     cut = ranking.add_mutually_exclusive_group()
@@ -69,16 +66,10 @@ def run(arguments: argparse.Namespace) -> None:
     )
     if arguments.explain:
         print(view.explain())
-    elif limit := _limit(arguments):
+    elif limit := terminal_limit(arguments):
         show(FetchedResult(view.fetch(limit)), arguments, drawn=view)
     else:
         show(view, arguments)
-
-
-def _limit(arguments: argparse.Namespace) -> int | None:
-    is_watched = sys.stdout.isatty() and row_limit(arguments) and not arguments.plot
-    limit: int | None = arguments.limit or (_ROWS_AT_A_TERMINAL if is_watched else None)
-    return limit
 
 
 def _sort_key(text: str) -> str:
