@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from cubemine.sql.errors import LoadError
@@ -39,8 +40,8 @@ def _stretch_digest(path: Path, start: int) -> bytes:
     digest = hashlib.sha256()
     with path.open("rb") as file:
         file.seek(start)
-        for _ in range(_STRETCH_BYTES // _READ_BYTES):
-            digest.update(file.read(_READ_BYTES))
+        for data in islice(iter(partial(file.read, _READ_BYTES), b""), _STRETCH_BYTES // _READ_BYTES):
+            digest.update(data)
     return digest.digest()
 
 
@@ -78,8 +79,8 @@ def find_files(source: Source, folder: Path) -> dict[str, Path]:
         exact = (folder / named).is_file()
         matches = [str(named)] if exact else glob.glob(str(named), root_dir=folder, recursive=True)  # noqa: PTH207
         for match in map(Path, matches):
-            if (folder / match).is_file() and not match.name.startswith(_LOCK_FILE_PREFIXES):
-                found[match.as_posix()] = folder / match
+            if (path := folder / match).is_file() and not match.name.startswith(_LOCK_FILE_PREFIXES):
+                found[match.as_posix()] = path
     return dict(sorted(found.items()))
 
 

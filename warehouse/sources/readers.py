@@ -18,7 +18,7 @@ from cubemine.warehouse.sources import limits
 from cubemine.warehouse.sources.formats.choosing import Candidate, default_names, named
 from cubemine.warehouse.sources.formats.delimited import read_delimited
 from cubemine.warehouse.sources.parts import Part
-from cubemine.warehouse.sources.streams import Sample, Stream, explained
+from cubemine.warehouse.sources.streams import Sample, Stream, explained, text_blocks
 
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -56,10 +56,18 @@ def read_file(
     yield from _parts(stream, source, every)
 
 
+def read_text(path: Path) -> str:
+    """All of a text file, which may be compressed."""
+    with explained(str(path)), path.open("rb") as file:
+        unpack = _unpacker(file.read(16))
+        opener = partial(_rewound, file, unpack or (lambda file: file))
+        stream = Stream(str(path), opener, path.stat().st_size, packed=unpack is not None)
+        return b"".join(block for block, _ in text_blocks(stream, None)).decode()
+
+
 def _parts(stream: Stream, source: Source, every: bool) -> Iterator[Part]:
     head = stream.head(512)
-    unpack = next((unpack for start, unpack in _UNPACKERS.items() if head.startswith(start)), None)
-    if unpack and not stream.packed:
+    if not stream.packed and (unpack := _unpacker(head)):
         with explained(stream.shown), stream.open() as file:
             yield from _parts(
                 replace(stream, open=partial(_rewound, file, unpack), packed=True), source, every
@@ -72,6 +80,10 @@ def _parts(stream: Stream, source: Source, every: bool) -> Iterator[Part]:
         yield from _parquet_parts(stream)
     else:
         yield _text_part(stream, source, head)
+
+
+def _unpacker(head: bytes) -> Callable[[IO[bytes]], IO[bytes]] | None:
+    return next((unpack for start, unpack in _UNPACKERS.items() if head.startswith(start)), None)
 
 
 def _rewound(file: IO[bytes], unpack: Callable[[IO[bytes]], IO[bytes]]) -> IO[bytes]:

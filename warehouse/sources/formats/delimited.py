@@ -15,7 +15,7 @@ from cubemine.warehouse.sources import cells, limits
 from cubemine.warehouse.sources.cells import Batch
 from cubemine.warehouse.sources.formats.odd_lines import OddLines
 from cubemine.warehouse.sources.parts import Part
-from cubemine.warehouse.sources.sifting.layout import HEAD_ROWS, Layout, text_layout
+from cubemine.warehouse.sources.sifting.layout import HEAD_ROWS, Layout, plain_layout, records, text_layout
 from cubemine.warehouse.sources.sifting.non_rows import without_non_rows
 from cubemine.warehouse.sources.streams import Stream, text_blocks
 from cubemine.warehouse.spelling.habits import Habits
@@ -23,8 +23,8 @@ from cubemine.warehouse.spelling.habits import Habits
 Blocks = Iterator[tuple[bytes, bool]]
 
 _FEW_LINES = 6
-_NEEDS_A_LONG_LOOK = re.compile(r'[;|\t]|"[^"A-Za-z]*"|\d[-/.]\d\d?[-/.]\d{4}')
-"""Another delimiter, a quoted number or a date with its year last."""
+_SHOWS_HABITS = re.compile(r'"[^"A-Za-z]*"|\d[-/.]\d\d?[-/.]\d{4}')
+"""A quoted number, or a date with its year last."""
 
 
 def read_delimited(stream: Stream, source: Source) -> Part:
@@ -56,11 +56,13 @@ def _first_look(block: bytes, delimiter: str | None) -> tuple[list[str], Layout 
     lines = io.TextIOWrapper(io.BytesIO(block), "utf-8", newline="")
     head = list(itertools.islice(lines, _FEW_LINES))
     # Among thousands of small files, a long look at each would cost more than parsing them.
-    if delimiter in (None, ",") and not _NEEDS_A_LONG_LOOK.search("".join(head)):
-        layout = text_layout(head, ",")
-        if layout and layout.is_plain:
-            return head, layout, Habits(",")
+    layout = plain_layout(head, delimiter)
+    if layout and layout.delimiter == "," and not _SHOWS_HABITS.search("".join(head)):
+        return head, layout, Habits(",")
     head += itertools.islice(lines, HEAD_ROWS)
+    if layout:
+        rows = [row for row, _ in records(head[1:], layout.delimiter)]
+        return head, layout, Habits.of(layout.delimiter, rows)
     if not "".join(head).strip(cells.BLANKS + ",;|"):
         head += lines
     layout = text_layout(head, delimiter)

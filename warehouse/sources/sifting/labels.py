@@ -1,6 +1,7 @@
 """The words with which people label a total."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -50,6 +51,14 @@ def may_be_labels(column: pa.Array) -> pa.Array:
     return pc.match_substring_regex(column, rf"^\W*{_EITHER}(?:\W|$)|\W{_EITHER}\W*$", ignore_case=True)
 
 
-def labelled_positions(column: pa.Array) -> list[int]:
-    text = cells.text_of(column).lower()
-    return cells.positions(may_be_labels(column)) if any(stem.encode() in text for stem in _STEMS) else []
+def labelled_positions(columns: Sequence[pa.Array]) -> set[int]:
+    """The rows that may have a label. A search of the bytes spares most columns a look at each cell."""
+    texts = [cells.text_of(column).lower() for column in columns]
+    if not _has_stem(b"".join(texts)):
+        return set()
+    likely = (column for column, text in zip(columns, texts, strict=True) if _has_stem(text))
+    return {position for column in likely for position in cells.positions(may_be_labels(column))}
+
+
+def _has_stem(text: bytes) -> bool:
+    return any(stem.encode() in text for stem in _STEMS)

@@ -29,14 +29,6 @@ class Layout:
     titles: Sequence[Row]
     body: Sequence[Row]
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether the first line names every column, and each line below is a row with a number or a date."""
-        is_named = (
-            self.header_lines == 1 and len(self.header) > 2 and all(self.header) and _is_words(self.header)
-        )
-        return is_named and all(len(row) == len(self.header) and not _is_words(row) for row in self.body)
-
 
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a date, in any spelling."""
@@ -91,6 +83,23 @@ def _is_words(row: Row) -> bool:
     return not any(map(is_value, row))
 
 
+def plain_layout(lines: Sequence[str], delimiter: str | None) -> Layout | None:
+    """The layout, if the first line names every column, and each below is a row with a number or a date."""
+    found = [each for each in delimiter or _DELIMITERS if lines and each in lines[0]]
+    if len(found) != 1:
+        return None
+    read = list(records(lines, found[0]))
+    header, *body = ([cell.strip(BLANKS) for cell in row] for row, _ in read)
+    if len(read) < len(lines) or len(header) < 3 or not all(header) or not _could_be_header(header):
+        return None
+    are_rows = all(len(row) == len(header) and not _is_words(row) for row in body)
+    return Layout(found[0], tuple(header), 1, (), body) if are_rows else None
+
+
+def _could_be_header(row: Row) -> bool:
+    return _is_words(row) and not is_rule(row) and not row[0].endswith(":")
+
+
 def text_layout(lines: Sequence[str], delimiter: str | None) -> Layout | None:
     """How delimited text is laid out, from its first lines. None if they are all blank."""
     if declared := re.fullmatch(
@@ -111,7 +120,7 @@ def text_layout(lines: Sequence[str], delimiter: str | None) -> Layout | None:
     return max(tables, key=_agreement, default=single)
 
 
-def _records(lines: Sequence[str], delimiter: str) -> Iterator[tuple[list[str], int]]:
+def records(lines: Sequence[str], delimiter: str) -> Iterator[tuple[list[str], int]]:
     """Each row, and the line on which it ends. From a stray quote on, each line is a row by itself."""
     padded, end = delimiter != " ", 0
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
@@ -125,13 +134,13 @@ def _records(lines: Sequence[str], delimiter: str) -> Iterator[tuple[list[str], 
 
 
 def _layout(lines: Sequence[str], delimiter: str) -> Layout | None:
-    records = list(_records(lines, delimiter))
-    rows = [[cell.strip(BLANKS) for cell in row] for row, _ in records]
+    read = list(records(lines, delimiter))
+    rows = [[cell.strip(BLANKS) for cell in row] for row, _ in read]
     at = find_header(rows)
     if at is None:
         return None
     body = [row for row in rows[at + 1 :] if any(row)]
-    return Layout(delimiter, _fitted(rows[at], body), records[at][1], rows[:at], body)
+    return Layout(delimiter, _fitted(rows[at], body), read[at][1], rows[:at], body)
 
 
 def _fitted(header: Row, body: Sequence[Row]) -> tuple[str, ...]:

@@ -102,7 +102,7 @@ class Totals:
         self._optional = {}
 
     def suspects(self) -> set[int]:
-        found = {position for column in self._columns for position in labelled_positions(column)}
+        found = labelled_positions(self._columns)
         # A total without a label has only amounts, so one full column of anything else rules it out.
         full = (column[0].as_py() for column in self._columns if not column.null_count)
         if all(map(is_amount, full)) and self._described:
