@@ -58,7 +58,7 @@ class Navigator:
             whole, rest = by_period[aggregate.period]
             if whole:
                 extra = [Scan(self._fact, days=rest)] if rest else []
-                options.append([Scan(self._fact, aggregate, whole), *extra])
+                options.append([Scan(self._fact, aggregate, whole, self._levels), *extra])
         return min(options, key=lambda scans: sum(map(self._cost, scans)))
 
     def bitmap_bounds(
@@ -111,6 +111,8 @@ class Navigator:
         )
 
     def _holds(self, aggregate: StoredAggregate, level: Level) -> bool:
+        if grouped := self._levels.grouped_by(level):
+            return not grouped.is_time and self._holds(aggregate, grouped)
         if not level.is_time:
             return (level.role, level.name) in aggregate.levels
         period = aggregate.period

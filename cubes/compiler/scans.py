@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from cubemine.cubes import spans, trees
 from cubemine.cubes.filters import BoundFilter, DayFilter, MemberFilter
-from cubemine.cubes.levels import Level
+from cubemine.cubes.levels import Level, Levels
 from cubemine.cubes.spans import Spans
 from cubemine.warehouse import star
 from cubemine.warehouse.aggregates import parts
@@ -27,6 +27,8 @@ class Scan:
     aggregate: StoredAggregate | None = None
     days: Spans = spans.ALWAYS
     """Of the fact's own date. For an aggregate they are whole periods."""
+    known: Levels | None = None
+    """The fact's levels, by which an aggregate reaches a saved one."""
 
     @property
     def table(self) -> str:
@@ -36,7 +38,7 @@ class Scan:
         if level.is_time and level.name == "hour":
             second = trees.column(FACT, star.second_column(level.role))
             return exp.IntDiv(this=second, expression=trees.number(_SECONDS_IN_HOUR))
-        if self.aggregate and not level.is_time:
+        if not self._needs_join(level):
             return trees.column(FACT, star.aggregate_code_column(level.role, level.name))
         return trees.column(level.role, star.code_column(level.name))
 
@@ -55,11 +57,20 @@ class Scan:
         where = [self.condition(each) for each in filters]
         if self.days != spans.ALWAYS:
             where.append(trees.within(date_key(TIME), self.days))
-        joins = [*(_dimension_join(self.fact, level) for level in roles.values()), *joins]
+        joins = [*map(self._join, roles.values()), *joins]
         return trees.select(columns, trees.table(self.table, FACT), joins=joins, where=where, groups=groups)
 
     def _needs_join(self, level: Level) -> bool:
-        return level.name != "hour" if level.is_time else not self.aggregate
+        if level.is_time:
+            return level.name != "hour"
+        return not self.aggregate or level.role in self.fact.via
+
+    def _join(self, level: Level) -> exp.Join:
+        grouped = self.known.grouped_by(level) if self.aggregate and self.known else None
+        if not grouped:
+            return _dimension_join(self.fact, level)
+        same = exp.EQ(this=self.code(grouped), expression=trees.column(level.role, "member"))
+        return trees.join(trees.subquery(_groups_of_members(level, grouped), level.role), same)
 
     def condition(self, chosen: BoundFilter) -> exp.Expr:
         if isinstance(chosen, DayFilter):
@@ -146,3 +157,20 @@ def _dimension_join(fact: StoredFact, level: Level) -> exp.Join:
     ours = trees.column(FACT, star.key_column(role))
     theirs = trees.column(level.role, star.key_column(level.dimension))
     return trees.join(dimension, exp.EQ(this=ours, expression=theirs), "LEFT" if level.may_be_missing else "")
+
+
+def _groups_of_members(saved: Level, grouped: Level) -> exp.Select:
+    """A saved level's code for each `member` of the level that it groups."""
+    members, groups = (star.dimension_table(level.dimension) for level in (grouped, saved))
+    same = exp.EQ(
+        this=trees.column(members, star.key_column(grouped.dimension)),
+        expression=trees.column(groups, star.key_column(saved.dimension)),
+    )
+    code = star.code_column(saved.name)
+    columns = {
+        "member": trees.column(members, star.code_column(grouped.name)),
+        code: trees.column(groups, code),
+    }
+    return trees.select(
+        columns, trees.table(members), joins=[trees.join(trees.table(groups), same)], groups=2
+    )

@@ -13,6 +13,7 @@ from cubemine.cubes.lookup import Lookup
 from cubemine.sql.errors import QueryError, RoleError, suggest
 from cubemine.warehouse.access import Snapshot
 from cubemine.warehouse.model import TIME, Measure, Permit
+from cubemine.warehouse.saved_levels import without_saved_levels
 from cubemine.warehouse.star import Star, StoredFact
 
 _Reference = tuple[str, str]
@@ -31,7 +32,8 @@ class _Fault(RoleError):
 
 
 def grants_of(snapshot: Snapshot, permit: Permit) -> list[Grant]:
-    star = _without_saved_levels(snapshot.star)
+    # A saved clustering was worked out from all the facts.
+    star = without_saved_levels(snapshot.star)
     try:
         written = _filters_by_fact(star, permit)
         seen = _seen_measures(star, permit, set(written))
@@ -52,17 +54,6 @@ def faults_of_permits(snapshot: Snapshot) -> Iterator[str]:
             grants_of(snapshot, permit)
         except RoleError as error:
             yield f"{error} {error.__cause__ or ''}".strip()
-
-
-def _without_saved_levels(star: Star) -> Star:
-    """A saved clustering was worked out from all the facts."""
-    facts = {
-        name: replace(
-            fact, roles={role: to for role, to in fact.roles.items() if role not in fact.via}, via={}
-        )
-        for name, fact in star.facts.items()
-    }
-    return Star(star.calendar, star.dimensions, facts)
 
 
 def _filters_by_fact(star: Star, permit: Permit) -> dict[str, list[Filter]]:

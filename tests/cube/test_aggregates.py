@@ -60,6 +60,18 @@ def test_counts_of_orders_add_up_over_time_but_not_over_products(cube):
     assert cube.select("orders").dice(category=["Food", "Tools"]).fetch().values == [(3,)]
 
 
+def test_a_saved_level_is_reached_through_the_level_that_it_groups(project, cube):
+    project.write("products.csv", "id,category,product\n3,Food,Jam\n4,Toys,Top\n")
+    project.write("sales2.csv", HEADER + "5,4,2024-02-01,3,8\n6,3,2024-02-01,4,16\n")
+    project.load()
+    assert project.cli("cluster", "category", "--on", "sold", "-k", "2", "--save", "size").code == 0
+    view = cube.select("sold", "orders").by("size")
+    assert sorted(row[1:] for row in view.fetch().values) == [(20, 1), (111, 4)]
+    assert tables_read(view.select("sold")) == {"agg_sales__2"}
+    name = view.sort("sold").fetch().values[0][0]
+    assert project.query("sold", by="month", size=name) == [("2024-02", 20)]
+
+
 def test_an_old_sale_corrected_refreshes_only_its_periods(project, cube, caplog):
     project.write("sales2.csv", HEADER + "1,1,2024-01-02,1,70\n")
     with caplog.at_level(logging.DEBUG, "cubemine.sql"):
