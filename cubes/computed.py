@@ -53,7 +53,8 @@ class ComputedView(Result):
 def heading_of(statement: Statement) -> Rows:
     """All that is known of a statement's rows before it runs."""
     levels = len(statement.levels)
-    return Rows(statement.columns, [], 0, statement.notes, statement.formats, label_count=levels)
+    rows = Rows(statement.columns, [], 0, statement.notes, statement.formats, label_count=levels)
+    return replace(rows, ranked_column=levels - 1) if statement.has_other else rows
 
 
 def rows_of(bound: BoundCube, statement: Statement) -> Rows:

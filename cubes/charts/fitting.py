@@ -8,7 +8,6 @@ from cubemine.cubes import spans
 from cubemine.cubes.charts.lines import lines_chart
 from cubemine.cubes.charts.marks import GREY, MOST_BARS, WIDTH, Spec, bar_panel, first_of, heat_map, spec
 from cubemine.cubes.charts.points import Points, labels_of
-from cubemine.cubes.compiler.statement import OTHER
 from cubemine.cubes.filters import loaded_span
 from cubemine.cubes.levels import Level, finest
 from cubemine.cubes.results import Rows
@@ -127,8 +126,8 @@ def _leading_rows(points: Points) -> list[int]:
     if len(rows) <= MOST_BARS:
         return list(rows)
     for place in points.measures:
-        # The last row may be "Other".
-        values = [value for row in rows[:-1] if (value := points.number(row, place)) is not None]
+        ranked = (points.number(row, place) for row in rows if not points.is_other(row))
+        values = [value for value in ranked if value is not None]
         if len({(left < right) for left, right in pairwise(values) if left != right}) == 1:
             points.omissions.append(first_of(MOST_BARS, len(rows)))
             return list(rows[:MOST_BARS])
@@ -138,10 +137,8 @@ def _leading_rows(points: Points) -> list[int]:
 def _bars(title: str, points: Points, places: Sequence[int], own: Sequence[int]) -> Spec:
     rows = _leading_rows(points)
     labels = labels_of(([points.values[row][place] for place in places] for row in rows), own)
-    # The rest comes last. Anywhere else, "Other" is a member's own name.
-    rest = rows[-1] if rows and labels[-1] in (OTHER, f"({OTHER})") else None
     records = [
-        {"row": row, "label": label, "is_other": row == rest, "tip": points.tip(row)}
+        {"row": row, "label": label, "is_other": points.is_other(row), "tip": points.tip(row)}
         | {f"value_{place}": points.number(row, place) for place in points.measures}
         | {f"value_{place}_text": points.text(row, place) for place in points.measures}
         for row, label in zip(rows, labels, strict=True)
@@ -184,7 +181,11 @@ def _heat_map(
     column_labels = dict(zip(columns, labels_of((key[1:] for key in columns), across[1]), strict=True))
     records = [
         {"row": row, "down": row_labels[row_key], "across": column_labels[column_key], "tip": points.tip(row)}
-        | {"value": points.number(row, place), "text": points.text(row, place)}
+        | {
+            "value": points.number(row, place),
+            "text": points.text(row, place),
+            "is_other": points.is_other(row),
+        }
         for row, (row_key, column_key) in enumerate(zip(row_keys, column_keys, strict=True))
         if row_key in row_labels and column_key in column_labels
     ]

@@ -18,6 +18,7 @@ TIP = {"tooltip": {"field": "tip", "type": "nominal"}}
 _SCHEMA = "https://vega.github.io/schema/vega-lite/v6.json"
 _MOST_FIGURES = 160
 _DARK_FROM = 0.7
+_PALE_GREY = "#e2e2e2"
 
 
 def spec(title: str, records: Sequence[Record], *, subtitle: str = "", **parts: Any) -> Spec:
@@ -102,8 +103,11 @@ def heat_map(
     middle: float = 0,
     subtitle: str = "",
 ) -> Spec:
-    """Each record has the labels `down` and `across`, a `value`, and that as `text`."""
-    values = [record["value"] for record in records if record["value"] is not None]
+    """Each record has the labels `down` and `across`, a `value`, and that as `text`.
+
+    One that `is_other` is grey and off the scale, where it would leave all the rest pale.
+    """
+    values = [each["value"] for each in records if each["value"] is not None and not each.get("is_other")]
     above, below = max([middle, *values]) - middle, middle - min([middle, *values])
     reach = max(above, below) or 1
     scale: Spec = {"scheme": "blues", "domain": [middle, middle + reach]}
@@ -111,13 +115,14 @@ def heat_map(
         scale = {"range": [ORANGE, "#f4f4f4", BLUE], "domain": [middle - reach, middle, middle + reach]}
         scale |= {"interpolate": "lab"}
     legend = {"title": None, **number_labels(values, style)}
-    colour = {"field": "value", "type": "quantitative", "scale": scale, "legend": legend}
+    colour: Spec = {"field": "value", "type": "quantitative", "scale": scale, "legend": legend}
+    colour["condition"] = {"test": "datum.is_other", "value": _PALE_GREY}
     scale["nice"] = True
     layers: list[Spec] = [{"mark": "rect", "encoding": {"color": colour}}]
     longest = max((len(record["text"]) for record in records), default=0)
     step = max(7 * longest + 12, 48)
     if len(records) <= _MOST_FIGURES and step * len(across) <= 1.5 * WIDTH:
-        is_dark = f"datum.value - {middle} > {_DARK_FROM * reach}"
+        is_dark = f"!datum.is_other && datum.value - {middle} > {_DARK_FROM * reach}"
         ink = {"condition": {"test": is_dark, "value": "white"}, "value": "black"}
         layers.append(
             {"mark": "text", "encoding": {"text": {"field": "text", "type": "nominal"}, "color": ink}}

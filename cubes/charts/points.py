@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from cubemine.cubes.charts.axes import distinct_labels, number
+from cubemine.cubes.compiler.statement import OTHER
 from cubemine.cubes.results import Rows, formatted, shown
 
 MOST_MEASURES = 6
@@ -24,6 +25,13 @@ class Points:
         if rows.count > len(rows.values):
             self.omissions.append(f"From the first {len(rows.values):,} of {rows.count:,} rows")
         self._label_count = label_count
+        self._ranked = rows.ranked_column
+        is_taken = self._ranked is not None and f"({OTHER})" in rows.column(self._ranked)
+        self._other = f"({OTHER})" if is_taken else OTHER
+
+    def is_other(self, row: int) -> bool:
+        """Whether it totals the rows left out of the top, and is not just a member of that name."""
+        return self._ranked is not None and self.values[row][self._ranked] == self._other
 
     def subtitle(self) -> str:
         left = [self.names[place] for place in self.numeric if place not in self.measures]

@@ -53,6 +53,7 @@ class Statement:
     formats: tuple[str | None, ...]
     notes: tuple[str, ...]
     scans: Sequence[Scan]
+    has_other: bool
     hides_codes: bool
     is_counted: bool = False
     """Whether each row ends with the count of all."""
@@ -138,6 +139,7 @@ class _ViewCompiler:
             formats=(*[None] * len(self._rows), *map(formulas.format_of, measures.values())),
             notes=tuple(self._compilation.notes),
             scans=self._compilation.scans,
+            has_other=self._has_other,
             hides_codes=star.is_limited,
         )
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.compiler.cells import coded
 from cubemine.cubes.compiler.statement import Statement, View, compile_cross
-from cubemine.cubes.computed import ComputedView
+from cubemine.cubes.computed import ComputedView, heading_of
 from cubemine.cubes.describing import explained
 from cubemine.cubes.levels import Level, finest, with_paths
 from cubemine.cubes.pivots.cells import Cells, Key, Member, names_of_cell, read_cells
@@ -110,8 +110,8 @@ class _Layout:
         rows = list(_outlined(self._row_keys(cells), self._row_depths, self._row_places(cells)))
         columns = list(_outlined(self._column_keys(cells), self._column_depths, {}))
         notes = tuple(dict.fromkeys(note for each in self.statements.values() for note in each.notes))
-        measures, formats = list(self._view.measures), self.statements[len(self._down), 0].formats
-        formats = formats[len(self._down) :]
+        main = self.statements[len(self._down), 0]
+        measures, formats = list(self._view.measures), main.formats[len(self._down) :]
         table = cross_table(self._down, self._across, rows, columns, cells, measures, formats, notes)
         levels = list(dict.fromkeys([*self._down, *self._across]))
 
@@ -123,7 +123,8 @@ class _Layout:
                 if (len(row), len(column)) == (len(self._down), len(self._across)) and column in cells[row]
             ]
             names = (*(level.field for level in levels), *measures)
-            return Rows(names, values, len(values), notes, (*[None] * len(levels), *formats))
+            styles, ranked = (*[None] * len(levels), *formats), heading_of(main).ranked_column
+            return Rows(names, values, len(values), notes, styles, ranked_column=ranked)
 
         bound = self._bound
         return ComputedView(FetchedResult(table), without_totals, levels, bound.star.calendar, bound.fact)

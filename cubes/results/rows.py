@@ -27,6 +27,8 @@ class Rows:
     """The positions of the rows that total others, each with how many levels it still names."""
     label_count: int = 0
     """How many of the leading columns hold members."""
+    ranked_column: int | None = None
+    """Where a row totals those left out of the top: the column that calls it "Other"."""
 
     def number_formats(self) -> list[NumberFormat | None]:
         return [

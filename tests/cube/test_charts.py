@@ -199,3 +199,9 @@ def test_any_view_or_table_gives_a_chart_that_json_can_hold(sales):
         results += [view.top(2, "units")] * bool(down)
     for result in results:
         assert json.loads(json.dumps(result.chart(), allow_nan=False))["data"]["values"]
+
+
+def test_the_rest_is_grey_and_off_a_heat_maps_scale(sales):
+    chart = sales.select("revenue").by("product").top(2).pivot(columns="region").chart()
+    assert {each["value"] for each in chart["data"]["values"] if each["is_other"]} == {85.5, 9}
+    assert chart["layer"][0]["encoding"]["color"]["scale"]["domain"] == [0, 45.5]

@@ -14,7 +14,7 @@ from cubemine.cubes.levels import Level
 from cubemine.mining.baskets.lines.opening import open_lines
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.model import TIME
-from cubemine.warehouse.periods import day_of
+from cubemine.warehouse.periods import day_of, is_fiscal
 from cubemine.web.headlines import comparisons
 
 _PERIODS_LISTED = 400
@@ -80,8 +80,10 @@ def _describe(bound: BoundCube, item_level: str | None) -> CubeEntry:
         _describe_level(bound, level, bound.levels.title_of(hierarchy))
         for hierarchy in bound.levels.hierarchies
         for level in hierarchy
-        if not bound.levels.is_too_fine(level)
+        if _is_offered(bound, level)
     ]
+    # The calendar's many levels would push the model's own out of sight in a menu.
+    levels.sort(key=lambda entry: entry["is_time"])
     periods = _periods(bound)
     loaded = loaded_span(fact)
     days = loaded[1] - loaded[0] if loaded else 0
@@ -106,6 +108,13 @@ def _describe(bound: BoundCube, item_level: str | None) -> CubeEntry:
     )
 
 
+def _is_offered(bound: BoundCube, level: Level) -> bool:
+    """Fiscal periods are not, while they only repeat the calendar's."""
+    calendar = bound.star.calendar
+    is_repeat = level.is_time and is_fiscal(level.name) and calendar.fiscal_year_start == 1
+    return not (bound.levels.is_too_fine(level) or (is_repeat and not calendar.fiscal_weeks))
+
+
 def _describe_level(bound: BoundCube, level: Level, title: str | None) -> LevelEntry:
     child = child_of(bound.levels, level) if title else None
     return LevelEntry(
@@ -127,7 +136,7 @@ def _periods(bound: BoundCube) -> dict[str, list[str]]:
     numbers = {
         level.name: range(calendar.number(level.name, first), calendar.number(level.name, last) + 1)
         for level in bound.levels.all
-        if level.role == TIME and level.is_period and not bound.levels.is_too_fine(level)
+        if level.role == TIME and level.is_period and _is_offered(bound, level)
     }
     return {
         name: [calendar.label(name, number) for number in loaded[-_PERIODS_LISTED:]]

@@ -91,7 +91,8 @@ def _chart(outline: Outline, bound: BoundCube, measure: int) -> tuple[dict[str, 
         return None, []
     fields = (*(level.field for level in levels), outline.measures[measure])
     formats = (*[None] * len(levels), outline.formats[measure])
-    figures = Rows(fields, values, len(values), formats=formats)
+    ranked = len(rows[0].levels) - 1 if rows[-1].is_other else None
+    figures = Rows(fields, values, len(values), formats=formats, ranked_column=ranked)
     chart = view_chart(bound.star.calendar, levels, figures, bound.fact)
     if outline.rows.has_more or outline.columns.has_more:
         said = [chart["title"].get("subtitle"), "Only members that the table lists so far"]

@@ -88,7 +88,9 @@ function Leaders(props) {
   });
   return html`<div class="card leaders" role="group" aria-label=${`Leaders by ${level}`} aria-busy=${pending}>
     <div class="line">
-      <h3 class="spacer">${title(data.row_levels[0])}</h3>
+      <h3 class="spacer">
+        ${title(data.row_levels[0])} ${data.rows[0].has_more && html`<span class="muted">top ${LEADERS}</span>`}
+      </h3>
       <button class="plain muted" onClick=${() => go({ rows: axisOf([level]) })}>Put on rows</button>
     </div>
     ${lines}
@@ -99,7 +101,7 @@ function Leaders(props) {
 export function OtherSides(props) {
   const trend = trendLevel(props.cube, props.view);
   return html`<section class="sides" aria-label="Other dimensions">
-    ${trend && html`<${Trend} ...${props} level=${trend} />`}
+    ${trend && html`<${Trend} ...${props} level=${`time.${trend}`} />`}
     ${otherLevels(props.cube, props.view).map(({ name, path }) => html`<${Leaders} key=${path[0]} ...${props} level=${name} />`)}
   </section>`;
 }

@@ -10,6 +10,14 @@ import { Failure, html, IconButton, Notes, Notice, Select, Working } from "./ui.
 import { isPeriod, pinned, pivotRequest, sliceOf } from "./view.js";
 import { memberName, title } from "./words.js";
 
+/** For the questions that are not about one measure. @type {Record<string, string>} */
+const HEADINGS = {
+  rules: "Bought together",
+  clusters: "Segments",
+  facts: "Fact rows",
+  sql: "The SQL behind the table",
+};
+
 /** The questions that a cube can answer. @param {Cube} cube */
 export function questionsAbout(cube) {
   /** @type {{kind: Ask["kind"], label: string, hint: string, fits: unknown}[]} */
@@ -63,7 +71,7 @@ export function Panel(props) {
   >
     <div class="line heading">
       <div class="spacer">
-        <h2>${ask.kind === "sql" ? "The SQL behind the table" : title(ask.measure)}</h2>
+        <h2>${HEADINGS[ask.kind] ?? title(ask.measure)}</h2>
         <p class="muted">${slice.filter(Boolean).join(" · ") || "All facts"}</p>
       </div>
       <${IconButton} icon="close" label="Close the panel" onClick=${close} />

@@ -148,7 +148,7 @@ export function placed(cube, view, side, name, before) {
   const levels = view[side].levels.filter((each) => each !== name);
   levels.splice(before && levels.includes(before) ? levels.indexOf(before) : levels.length, 0, name);
   // Years within one year would be a single heading.
-  const isWithinOne = cube.periods[name]?.includes(view.period);
+  const isWithinOne = isPeriod(cube, name) && cube.periods[name.replace("time.", "")]?.includes(view.period);
   return {
     [side]: axisOf(levels),
     [other]: view[other].levels.includes(name)
