@@ -7,9 +7,10 @@ from typing import Self
 from sqlglot import exp
 
 from cubemine.cubes import trees
-from cubemine.cubes.compiler.cells import Compilation, Slice
+from cubemine.cubes.compiler.cells import Compilation
 from cubemine.cubes.compiler.member_names import select_members
 from cubemine.cubes.compiler.scans import FACT, Scan
+from cubemine.cubes.compiler.view import Slice
 from cubemine.cubes.filters import BoundFilter, Filter, bind_filters
 from cubemine.cubes.levels import Level, Levels
 from cubemine.cubes.lookup import Lookup

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from cubemine.cubes import drilling
 from cubemine.cubes.bound import BoundCube
-from cubemine.cubes.compiler.statement import Statement, Top, View, compile_view
+from cubemine.cubes.compiler.statement import Statement, compile_view
+from cubemine.cubes.compiler.view import Top, View
 from cubemine.cubes.computed import MOST_ROWS_DRAWN_FROM, computed_view, rows_of
 from cubemine.cubes.filters import Filter
 from cubemine.cubes.formulas.checks import blaming_formulas

@@ -115,6 +115,7 @@ def select(
     where: Sequence[exp.Expr] = (),
     groups: int = 0,
     order: Sequence[exp.Ordered] = (),
+    limit: int | None = None,
 ) -> exp.Select:
     """`groups` is how many of the leading columns to group by."""
     return exp.Select(
@@ -129,7 +130,13 @@ def select(
         where=exp.Where(this=all_of(where)) if where else None,
         group=exp.Group(expressions=[number(place + 1) for place in range(groups)]) if groups else None,
         order=exp.Order(expressions=list(order)) if order else None,
+        limit=None if limit is None else exp.Limit(expression=number(limit)),
     )
+
+
+def keep_first(query: exp.Select, count: int, place: exp.Expr) -> None:
+    """Keep the rows to which a window function gives the first places."""
+    query.set("qualify", exp.Qualify(this=exp.LTE(this=place, expression=number(count))))
 
 
 def only_with_rows(total: exp.Select) -> None:

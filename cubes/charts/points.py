@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from cubemine.cubes.charts.axes import distinct_labels, number
-from cubemine.cubes.compiler.statement import OTHER
+from cubemine.cubes.compiler.ranking import OTHER
 from cubemine.cubes.results import Rows, formatted, shown
 
 MOST_MEASURES = 6

@@ -10,9 +10,9 @@ from cubemine.cubes import spans, trees
 from cubemine.cubes.compiler import scans
 from cubemine.cubes.compiler.navigator import Navigator, Need, reaching_past, segments_of
 from cubemine.cubes.compiler.scans import Scan
-from cubemine.cubes.compiler.windows import Cell, Steps, Timeline
+from cubemine.cubes.compiler.windows import Cell, Timeline
 from cubemine.cubes.filters import BoundFilter, DayFilter, days_kept, loaded_span
-from cubemine.cubes.formulas.expansion import Term
+from cubemine.cubes.formulas.expansion import Steps, Term
 from cubemine.cubes.levels import Level, Levels
 from cubemine.cubes.spans import Spans
 from cubemine.warehouse.aggregates import parts

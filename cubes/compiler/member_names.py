@@ -1,11 +1,10 @@
-"""Turn codes back into members."""
+"""Turn codes back into members, and name the columns that hold each."""
 
 from collections.abc import Sequence
 
 from sqlglot import exp
 
 from cubemine.cubes import trees
-from cubemine.cubes.compiler.cells import code_name
 from cubemine.cubes.levels import Level
 from cubemine.warehouse import star
 from cubemine.warehouse.periods import Calendar
@@ -33,12 +32,25 @@ def select_members(calendar: Calendar, level: Level, path: Sequence[Level] | Non
     return trees.select(columns, trees.subquery(trees.select(hours), "hours"))
 
 
+def code_name(level: Level) -> str:
+    return f"{level.field}__code"
+
+
+def coded(levels: Sequence[Level]) -> dict[str, Level]:
+    return {code_name(level): level for level in levels}
+
+
 def id_name(level: Level) -> str:
     return f"{level.field}__id"
 
 
 def name_name(level: Level) -> str:
     return f"{level.field}__name"
+
+
+def heading_columns(level: Level) -> tuple[str, str]:
+    """The columns for the name and the id of a level that runs across."""
+    return f"{level.field}__heading", f"{level.field}__heading_id"
 
 
 def with_names(
@@ -64,7 +76,9 @@ def with_names(
     return columns, joins
 
 
-def path_order(levels: Sequence[Level]) -> list[exp.Ordered]:
+def path_order(levels: Sequence[Level], *, descending: bool = False) -> list[exp.Ordered]:
     """Members sort by name and then key, and time by the calendar."""
     names = [name for level in levels for name in (name_name(level), id_name(level))[level.is_time :]]
-    return [trees.ordered(trees.ref(name), empty_first=True) for name in names]
+    return [
+        trees.ordered(trees.ref(name), descending=descending, empty_first=not descending) for name in names
+    ]

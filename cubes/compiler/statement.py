@@ -7,42 +7,24 @@ from functools import cached_property
 from sqlglot import exp
 
 from cubemine.cubes import trees
+from cubemine.cubes.compiler import ranking
 from cubemine.cubes.compiler.blocks import Rest
-from cubemine.cubes.compiler.cells import Compilation, Peers, Slice, coded
-from cubemine.cubes.compiler.member_names import id_name, name_name, path_order, with_names
+from cubemine.cubes.compiler.cells import Compilation, Peers
+from cubemine.cubes.compiler.member_names import (
+    coded,
+    heading_columns,
+    id_name,
+    name_name,
+    path_order,
+    with_names,
+)
+from cubemine.cubes.compiler.ranking import IS_OTHER, RANKED_BY
 from cubemine.cubes.compiler.scans import Scan
+from cubemine.cubes.compiler.view import Slice, Top, View
 from cubemine.cubes.formulas.expansion import Formulas
 from cubemine.cubes.formulas.parsing import is_condition
 from cubemine.cubes.levels import Level, Levels, finest, with_paths
 from cubemine.sql.errors import QueryError
-
-OTHER = "Other"
-_IS_OTHER, _RANKED_BY = "is__other", "ranked__by"
-
-
-@dataclass(frozen=True)
-class Top:
-    count: int
-    by: str | None = None
-    """A measure. None stands for the first."""
-    within: tuple[str, ...] = ()
-    other: bool = True
-    largest: bool = True
-
-
-@dataclass(frozen=True)
-class View:
-    levels: Sequence[Level]
-    measures: Mapping[str, str]
-    """The formula of each column."""
-    conditions: Sequence[str] = ()
-    order: Sequence[tuple[str, bool]] = ()
-    """Measures or levels, each with whether it descends."""
-    top: Top | None = None
-    is_total: bool = False
-    """Whether it leaves out levels that were asked for, so that a time calculation may lack its period."""
-    stands_alone: bool = False
-    """Whether it is a pivot's last row, which has no others to be compared with."""
 
 
 @dataclass(frozen=True)
@@ -87,15 +69,6 @@ def compile_cross(slice: Slice, view: View, across: Sequence[Level]) -> Statemen
     """
     compiler = _ViewCompiler(slice, view, across)
     return compiler.statement(compiler.tree(with_keys=True))
-
-
-def heading_columns(level: Level) -> tuple[str, str]:
-    """The columns for the name and the id of a level that runs across."""
-    return f"{level.field}__heading", f"{level.field}__heading_id"
-
-
-def _is_kept() -> exp.Expr:
-    return exp.Not(this=trees.ref(_IS_OTHER))
 
 
 class _ViewCompiler:
@@ -195,7 +168,7 @@ class _ViewCompiler:
             return self._named("named", self._cells("cells", measures, self._across), self._shown)
         kept = rows = self._kept({} if self._across else measures)
         if view.top:
-            measures[_RANKED_BY] = self._ranked_by(view.top)
+            measures[RANKED_BY] = self._ranked_by(view.top)
         if self._across:
             rows = self._named("named", self._cells("cells", measures, self._across), self._shown, kept=kept)
         if not self._has_other:
@@ -203,11 +176,7 @@ class _ViewCompiler:
         above = with_paths([*self._within, *self._across])
         rest = Rest(kept, coded(self._grouping(self._rows)))
         other = self._named("other", self._cells("the rest", measures, self._across, rest), above)
-        marked = [
-            trees.select({"*": exp.Star(), _IS_OTHER: exp.Boolean(this=step == other)}, trees.table(step))
-            for step in (rows, other)
-        ]
-        return self._compilation.steps.add("kept and other", trees.union(marked))
+        return self._compilation.steps.add("kept and other", ranking.kept_and_other(rows, other))
 
     def _ranked_by(self, top: Top) -> str:
         measures = self._view.measures
@@ -219,39 +188,18 @@ class _ViewCompiler:
         tests = {f"test__{number}": text for number, text in enumerate(view.conditions, 1)}
         for text in (text for text in view.conditions if not is_condition(text)):
             raise QueryError(f"{text!r} is not a condition on measures. Write one as `revenue > 1000`.")
-        ranking = {_RANKED_BY: self._ranked_by(view.top)} if view.top else {}
-        cells = self._cells("cells", {**measures, **tests, **ranking})
+        ranker = {RANKED_BY: self._ranked_by(view.top)} if view.top else {}
+        cells = self._cells("cells", {**measures, **tests, **ranker})
         passing: list[exp.Expr] = [trees.ref(name) for name in tests]
         if not view.top:
             return self._named("kept", cells, self._rows, passing)
         if set(self._rows) <= {each for level in self._within for each in (*level.ancestors, level)}:
             raise QueryError("There are no members to rank. Group by a level, other than those of `within`.")
-        passing.append(trees.not_null(trees.ref(_RANKED_BY)))
+        passing.append(trees.not_null(trees.ref(RANKED_BY)))
         ranked = steps.add("ranked", trees.select({"*": exp.Star()}, trees.table(cells), where=passing))
-        named = self._named(
-            "leaders", steps.add("tied or better", self._leading(ranked, view.top)), self._rows
-        )
-        # Codes carry no order, so ties are broken only once the names are on.
-        order = [trees.ordered(trees.ref(_RANKED_BY), descending=view.top.largest), *path_order(self._rows)]
-        return steps.add("kept", self._first(named, exp.RowNumber(), order, view.top.count))
-
-    def _leading(self, step: str, top: Top) -> exp.Select:
-        order = [trees.ordered(trees.ref(_RANKED_BY), descending=top.largest)]
-        if self._within:
-            return self._first(step, exp.Rank(), order, top.count)
-        # Finding the last value that makes the cut needs no sort of all the cells.
-        first = trees.select(trees.refs([_RANKED_BY]), trees.table(step), order=order)
-        first.set("limit", exp.Limit(expression=trees.number(top.count)))
-        extreme, reaches = (exp.Min, exp.GTE) if top.largest else (exp.Max, exp.LTE)
-        cut = trees.select({"cut": extreme(this=trees.ref(_RANKED_BY))}, trees.subquery(first, "first"))
-        enough = reaches(this=trees.ref(_RANKED_BY), expression=trees.subquery(cut))
-        return trees.select({"*": exp.Star()}, trees.table(step), where=[enough])
-
-    def _first(self, step: str, numbering: exp.Expr, order: list[exp.Ordered], count: int) -> exp.Select:
-        place = trees.over(numbering, map(trees.ref, coded(finest(self._within))), order)
-        query = trees.select({"*": exp.Star()}, trees.table(step))
-        query.set("qualify", exp.Qualify(this=exp.LTE(this=place, expression=trees.number(count))))
-        return query
+        leading = steps.add("tied or better", ranking.tied_or_better(ranked, view.top, self._within))
+        named = self._named("leaders", leading, self._rows)
+        return steps.add("kept", ranking.with_ties_broken(named, view.top, self._within, self._rows))
 
     def _is_ranked(self, level: Level) -> bool:
         """Whether the row "Other" gathers several of the level's members."""
@@ -259,16 +207,11 @@ class _ViewCompiler:
 
     def _label(self, level: Level) -> exp.Expr:
         name = trees.ref(name_name(level))
-        if not self._is_ranked(level):
-            return name
-        is_namesake = trees.all_of([exp.EQ(this=name.copy(), expression=trees.string(OTHER)), _is_kept()])
-        is_taken = trees.over(exp.LogicalOr(this=is_namesake))
-        other = trees.case(is_taken, trees.string(f"({OTHER})"), trees.string(OTHER))
-        return trees.case(_is_kept(), name, other)
+        return ranking.name_or_other(name) if self._is_ranked(level) else name
 
     def _id(self, level: Level) -> exp.Expr:
         key = trees.ref(id_name(level))
-        return trees.case(_is_kept(), key) if self._is_ranked(level) else key
+        return ranking.if_kept(key) if self._is_ranked(level) else key
 
     def _order(self) -> list[exp.Ordered]:
         view = self._view
@@ -278,13 +221,9 @@ class _ViewCompiler:
             if sorter in self._sorters:
                 asked.append(trees.ordered(trees.ref(sorter), descending=descending))
             else:
-                by_path = path_order([self._levels.find(key)])
-                asked += [
-                    trees.ordered(each.this, descending=descending, empty_first=not descending)
-                    for each in by_path
-                ]
+                asked += path_order([self._levels.find(key)], descending=descending)
         if not view.top:
             return [*asked, *path_order(self._shown)]
-        last = [trees.ordered(trees.ref(_IS_OTHER))] if self._has_other else []
-        by_rank = trees.ordered(trees.ref(_RANKED_BY), descending=view.top.largest)
+        last = [trees.ordered(trees.ref(IS_OTHER))] if self._has_other else []
+        by_rank = ranking.by_rank(view.top)
         return [*path_order(with_paths(self._within)), *last, *asked, by_rank, *path_order(self._shown)]

@@ -10,6 +10,7 @@ from functools import cached_property
 
 from cubemine.cubes import spans
 from cubemine.cubes.filters import BoundFilter, DayFilter, days_kept, loaded_span
+from cubemine.cubes.formulas.expansion import Steps
 from cubemine.cubes.levels import Level
 from cubemine.cubes.spans import Span, Spans
 from cubemine.sql.errors import QueryError
@@ -22,7 +23,6 @@ _MOST_PERIODS = 100_000
 _CUT_BY = {"month_of_year": "month", "weekday": "day"}
 
 
-Steps = tuple[Step, ...]
 Cell = tuple[int, ...]
 
 

@@ -8,6 +8,9 @@ from sqlglot import exp
 
 from cubemine.cubes import trees
 from cubemine.sql.errors import EngineError, QueryError
+from cubemine.warehouse.aggregates import parts
+from cubemine.warehouse.aggregates.parts import Part
+from cubemine.warehouse.star import StoredFact
 
 NUMBER, DATE, TEXT, TRUTH = "a number", "a date", "text", "true or false"
 Kind = str | None
@@ -33,9 +36,22 @@ class KindError(QueryError):
     """Its message reads on from the formula's text."""
 
 
-def kind_of_type(sql_type: str) -> Kind:
+def _kind_of_type(sql_type: str) -> Kind:
     named = (kind for start, kind in _KINDS_OF_TYPES.items() if sql_type.startswith(start))
     return next(named, NUMBER if _NUMBER_TYPE.search(sql_type) else None)
+
+
+def kind_of_part(part: Part, fact: StoredFact) -> Kind:
+    if part.argument is None:
+        return NUMBER
+    used = (column.name for column in part.argument.find_all(exp.Column))
+    kind = checked_kind(part.argument, {name: _kind_of_type(fact.columns[name]) for name in used})
+    if part.kind in (parts.MIN, parts.MAX):
+        return kind
+    # The sum of a condition counts the rows that meet it.
+    if part.kind == parts.WHOLE or (part.kind == parts.SUM and kind != TRUTH):
+        _refuse_unless_numbers([kind])
+    return NUMBER
 
 
 def checked_kind(node: exp.Expr, columns: Mapping[str, Kind]) -> Kind:
@@ -56,7 +72,7 @@ def _combined(node: exp.Expr, kinds: list[Kind]) -> Kind:
         case exp.Paren() | exp.Nullif():
             return kinds[0]
         case exp.Cast():
-            return kind_of_type(node.to.this.name)
+            return _kind_of_type(node.to.this.name)
         case exp.Add() | exp.Sub() if DATE in kinds:
             return _date_moved(node, *kinds)
         case exp.If():
@@ -66,14 +82,14 @@ def _combined(node: exp.Expr, kinds: list[Kind]) -> Kind:
         case exp.Coalesce() | exp.Greatest() | exp.Least():
             return _one_kind(kinds)
     if isinstance(node, (exp.Add, exp.Sub, *ARITHMETIC)):
-        refuse_unless_numbers(kinds)
+        _refuse_unless_numbers(kinds)
         return None if None in kinds else NUMBER
     if isinstance(node, COMPARISONS):
         _one_kind(kinds)
     return TRUTH if isinstance(node, exp.Predicate | exp.Connector | exp.Not | exp.Boolean) else None
 
 
-def refuse_unless_numbers(kinds: Iterable[Kind]) -> None:
+def _refuse_unless_numbers(kinds: Iterable[Kind]) -> None:
     for kind in (kind for kind in kinds if kind not in (NUMBER, None)):
         raise KindError(f"needs a number, and was given {kind}. Use a numeric measure.")
 
@@ -82,7 +98,7 @@ def _date_moved(node: exp.Expr, left: Kind, right: Kind) -> Kind:
     """One date less another is a length of time, which arithmetic can use."""
     if isinstance(node, exp.Sub) and right == DATE and left in (DATE, None):
         return None
-    refuse_unless_numbers([right if left == DATE or isinstance(node, exp.Sub) else left])
+    _refuse_unless_numbers([right if left == DATE or isinstance(node, exp.Sub) else left])
     return DATE
 
 

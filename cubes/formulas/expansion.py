@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from cubemine.cubes import trees
-from cubemine.cubes.compiler.windows import Steps
 from cubemine.cubes.formulas import checks
 from cubemine.cubes.formulas.checks import ARITHMETIC, MAY_BE_OUT_OF_RANGE, Kind, KindError, if_finite
 from cubemine.cubes.formulas.parsing import CHOICES, is_formula, measure_of, parse, parts_of
@@ -31,6 +30,8 @@ _MOST_NODES = 20_000
 _TOO_LARGE = "The formulas grow too large once their measures are put in. Ask for fewer."
 _DECIMAL_SCALE = re.compile(r"DECIMAL\(18, ?(\d+)\)")
 
+Steps = tuple[Step, ...]
+
 
 @dataclass(frozen=True)
 class Term:
@@ -39,6 +40,11 @@ class Term:
     steps: Steps = ()
     """How a cell's days become the days to aggregate."""
     scope: str = CELL
+
+    @property
+    def closing(self) -> Steps:
+        """The steps that give its measure for the cell itself: none, or for a balance its closing."""
+        return tuple(step for step in self.steps if step.kind == CLOSING)
 
 
 @dataclass(frozen=True)
@@ -256,7 +262,7 @@ class Formulas:
         values: list[exp.Expr] = []
         for part in parts_of(node, self._star, context.fact):
             value: exp.Expr = trees.ref(self.name_of(Term(context.fact.name, part, steps, context.scope)))
-            self._kinds[value.name] = _kind_of(part, context.fact)
+            self._kinds[value.name] = checks.kind_of_part(part, context.fact)
             scale = _DECIMAL_SCALE.fullmatch(context.fact.columns.get(part.column or "", ""))
             if context.is_chosen_from and part.kind == parts.SUM and scale:
                 value = exp.cast(value, f"DECIMAL({min(22 + int(scale[1]), 38)}, {scale[1]})")
@@ -264,21 +270,6 @@ class Formulas:
         if values[1:]:
             return exp.Paren(this=exp.Div(this=values[0], expression=trees.unless_zero(values[1])))
         return values[0]
-
-
-def _kind_of(part: Part, fact: StoredFact) -> Kind:
-    if part.argument is None:
-        return checks.NUMBER
-    used = (column.name for column in part.argument.find_all(exp.Column))
-    kind = checks.checked_kind(
-        part.argument, {name: checks.kind_of_type(fact.columns[name]) for name in used}
-    )
-    if part.kind in (parts.MIN, parts.MAX):
-        return kind
-    # The sum of a condition counts the rows that meet it.
-    if part.kind == parts.WHOLE or (part.kind == parts.SUM and kind != checks.TRUTH):
-        checks.refuse_unless_numbers([kind])
-    return checks.NUMBER
 
 
 def _refuse_misplaced(suffix: Suffix, word: str, context: _Context) -> None:

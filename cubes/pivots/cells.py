@@ -6,8 +6,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from cubemine.cubes.compiler.member_names import id_name
-from cubemine.cubes.compiler.statement import heading_columns
+from cubemine.cubes.compiler.member_names import heading_columns, id_name
 from cubemine.cubes.levels import Level
 
 Member = tuple[str, object]

@@ -12,24 +12,24 @@ from typing import Any
 
 from sqlglot import exp
 
-from cubemine.cubes import spans, trees
+from cubemine.cubes import trees
 from cubemine.cubes.bound import BoundCube
-from cubemine.cubes.compiler.cells import code_name
-from cubemine.cubes.compiler.member_names import id_name
-from cubemine.cubes.compiler.statement import Top, View, compile_cross, heading_columns
-from cubemine.cubes.filters import BoundFilter, DayFilter, MemberFilter
+from cubemine.cubes.compiler.member_names import code_name, id_name
+from cubemine.cubes.compiler.statement import compile_cross
+from cubemine.cubes.compiler.view import Top, View
+from cubemine.cubes.filters import BoundFilter
 from cubemine.cubes.formulas.expansion import Formulas
-from cubemine.cubes.levels import Level, finest, with_paths
+from cubemine.cubes.levels import Level, with_paths
 from cubemine.cubes.pivots.axis import Axis, Heading, Path
 from cubemine.cubes.pivots.cells import Cells, read_cells
 from cubemine.cubes.pivots.cross_table import MOST_CELLS, cross_table
+from cubemine.cubes.pivots.listing import LISTED, among, by_name, filters_for, listed
 from cubemine.cubes.results import Rows
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.model.suffixes import CLOSING
-from cubemine.warehouse.periods import day_of
 
 Fetch = Callable[[str], Sequence[tuple[Any, ...]]]
-_LISTED, _SORTER = "listed", "sorter"
+_SORTER = "sorter"
 
 
 @dataclass(frozen=True)
@@ -140,12 +140,12 @@ class Outline:
     ) -> exp.Select:
         cells = self._statement(levels, [], self._narrowing(parents), is_turned=not is_rows)
         cells.append("expressions", trees.ref(code_name(levels[-1])))
-        listing = _select_from(cells, _among(parents))
-        order = self._row_order(listing, parents, levels) if is_rows else _by_name(levels)
+        listing = listed(cells, among(parents))
+        order = self._row_order(listing, parents, levels) if is_rows else by_name(levels)
         if parents[1:]:
-            siblings = [trees.column(_LISTED, id_name(level)) for level in parents[0].levels]
+            siblings = [trees.column(LISTED, id_name(level)) for level in parents[0].levels]
             place = trees.over(exp.RowNumber(), siblings, [each.copy() for each in order])
-            listing.set("qualify", exp.Qualify(this=exp.LTE(this=place, expression=trees.number(most))))
+            trees.keep_first(listing, most, place)
         else:
             listing.set("limit", exp.Limit(expression=trees.number(most)))
         listing.set("order", exp.Order(expressions=order))
@@ -156,20 +156,20 @@ class Outline:
     ) -> list[exp.Ordered]:
         own = levels[-1]
         sort = self._sort or (Sort(None) if own.is_time else Sort(self.measures[0], descending=True))
-        is_other = [trees.is_null(trees.column(_LISTED, id_name(own)))] if self._top_of(levels) else []
+        is_other = [trees.is_null(trees.column(LISTED, id_name(own)))] if self._top_of(levels) else []
         order = list(map(trees.ordered, is_other))
         if not sort.measure:
-            return [*order, *_by_name(levels, descending=sort.descending)]
+            return [*order, *by_name(levels, descending=sort.descending)]
         column = next((each for each in self.columns.top_down() if each.path == sort.column), self.columns)
         if column.depth:
             cells = self._statement(
                 levels, list(column.codes), self._narrowing_both(parents, [column], levels)
             )
-            sorter = trees.subquery(_select_from(cells, _among([column], across=True)), _SORTER)
-            same = trees.same_columns(_LISTED, _SORTER, map(id_name, with_paths(levels)))
+            sorter = trees.subquery(listed(cells, among([column], across=True)), _SORTER)
+            same = trees.same_columns(LISTED, _SORTER, map(id_name, with_paths(levels)))
             listing.set("joins", [trees.join(sorter, same, "LEFT")])
-        value = trees.column(_SORTER if column.depth else _LISTED, sort.measure)
-        return [*order, trees.ordered(value, descending=sort.descending), *_by_name(levels)]
+        value = trees.column(_SORTER if column.depth else LISTED, sort.measure)
+        return [*order, trees.ordered(value, descending=sort.descending), *by_name(levels)]
 
     def _top_of(self, levels: list[Level]) -> Top | None:
         """Periods are ranked only where they are sorted by a measure."""
@@ -186,8 +186,8 @@ class Outline:
         )
         if self._top_of(down):
             narrowing = self._narrowing(_parents_of(self.rows, rows))
-        shown = [*_among(rows), *_among(columns, across=True)]
-        cells = _select_from(self._statement(down, across, narrowing), shown)
+        shown = [*among(rows), *among(columns, across=True)]
+        cells = listed(self._statement(down, across, narrowing), shown)
         self._read(self.cells, cells, rows[0].levels, columns[0].levels)
 
     def _bounding(self, root: Heading, headings: list[Heading]) -> list[Heading]:
@@ -203,20 +203,7 @@ class Outline:
 
     def _narrowing(self, headings: list[Heading]) -> list[BoundFilter]:
         """Filters that keep the headings' facts, and change none of their figures."""
-        if self._sees_other_rows:
-            return []
-        filters: list[BoundFilter] = []
-        for level in finest(headings[0].codes):
-            found = {each.codes[level] for each in headings}
-            codes = tuple(sorted(code for code in found if code is not None))
-            if None in found:
-                continue
-            if level.is_period:
-                days = spans.merged(self._bound.star.calendar.span(level.name, code) for code in codes)
-                filters.append(DayFilter(level, tuple((day_of(first), day_of(last)) for first, last in days)))
-            else:
-                filters.append(MemberFilter(level, codes))
-        return filters
+        return [] if self._sees_other_rows else filters_for(self._bound.star.calendar, headings)
 
     def _statement(
         self, down: list[Level], across: list[Level], narrowing: list[BoundFilter], *, is_turned: bool = False
@@ -247,35 +234,5 @@ class Outline:
 
 
 def _parents_of(root: Heading, headings: list[Heading]) -> list[Heading]:
-    return [each for each in root.top_down() if each.children and each.depth == headings[0].depth - 1] or [
-        root
-    ]
-
-
-def _select_from(cells: exp.Select, where: list[exp.Expr]) -> exp.Select:
-    every = exp.Column(this=exp.Star(), table=trees.name(_LISTED))
-    return trees.select({"*": every}, trees.subquery(cells, _LISTED), where=where)
-
-
-def _among(headings: list[Heading], *, across: bool = False) -> list[exp.Expr]:
-    """Conditions that keep the headings' rows, and perhaps a few other mixtures of their members."""
-    conditions = []
-    for place, level in enumerate(headings[0].levels):
-        column = trees.column(_LISTED, heading_columns(level)[1] if across else id_name(level))
-        ids = dict.fromkeys(each.key[place][1] for each in headings)
-        known = [exp.convert(each) for each in ids if each is not None]
-        either: list[exp.Expr] = [exp.In(this=column, expressions=known)] if known else []
-        conditions.append(trees.any_of(either + [trees.is_null(column.copy())] * (None in ids)))
-    return conditions
-
-
-def _by_name(levels: list[Level], *, descending: bool = False) -> list[exp.Ordered]:
-    """By a member's own name before its ancestors', since that is the one that is shown."""
-    path = levels[-1].path
-    names = [
-        name for level in (path[-1], *path[:-1]) for name in (level.field, id_name(level))[level.is_time :]
-    ]
-    return [
-        trees.ordered(trees.column(_LISTED, name), descending=descending, empty_first=not descending)
-        for name in names
-    ]
+    depth = headings[0].depth - 1
+    return [each for each in root.top_down() if each.children and each.depth == depth] or [root]

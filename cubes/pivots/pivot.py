@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from cubemine.cubes.bound import BoundCube
-from cubemine.cubes.compiler.cells import coded
-from cubemine.cubes.compiler.statement import Statement, View, compile_cross
+from cubemine.cubes.compiler.member_names import coded
+from cubemine.cubes.compiler.statement import Statement, compile_cross
+from cubemine.cubes.compiler.view import View
 from cubemine.cubes.computed import ComputedView, heading_of
 from cubemine.cubes.describing import explained
 from cubemine.cubes.levels import Level, finest, with_paths

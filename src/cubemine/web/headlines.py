@@ -8,7 +8,8 @@ from typing_extensions import TypedDict
 
 from cubemine.cubes import spans
 from cubemine.cubes.bound import BoundCube
-from cubemine.cubes.compiler.statement import View, compile_view
+from cubemine.cubes.compiler.statement import compile_view
+from cubemine.cubes.compiler.view import View
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.filters import DayFilter, days_kept, loaded_span
 from cubemine.cubes.results import Rows, shown_rows
