@@ -31,6 +31,11 @@ SELECT {{layer}} AS layer, code, lines, {{need}} AS need, id,
     END AS label
 FROM wanted LEFT JOIN shared USING (name);
 
+-- name: plain_labels
+-- A table's values name themselves.
+SELECT {{layer}} AS layer, code, lines, {{need}} AS need, CAST(code AS VARCHAR) AS id, {{prefix}} || id AS label
+FROM ({{counts}}) WHERE lines >= {{need}} AND code IS NOT NULL;
+
 -- name: distinct_labels
 -- A name that two levels share takes the level's, in brackets.
 SELECT * REPLACE (

@@ -1,9 +1,12 @@
 """Brute force for the basket miners, sharing no code with them."""
 
+import os
 import random
 from collections import Counter, defaultdict
 from fractions import Fraction
 from itertools import combinations
+
+SEEDS = range(int(os.environ.get("CUBEMINE_TEST_SEEDS", "4")))
 
 
 def random_baskets(seed):

@@ -1,6 +1,5 @@
 """Frequent itemsets beside pyfim, rusket, mlxtend and efficient-apriori; scale; and next baskets."""
 
-import os
 from typing import NamedTuple
 
 from benchmarks import basket_contenders as contenders
@@ -133,5 +132,5 @@ def next_basket(size):
 def run(size):
     """CUBEMINE_BENCH_PARTS, a comma-separated list of the parts' names, runs only those."""
     parts = {part.__name__: part for part in (native, dense, python, scale, next_basket)}
-    for name in os.environ.get("CUBEMINE_BENCH_PARTS", ",".join(parts)).split(","):
+    for name in harness.chosen_parts(parts):
         parts[name](size)

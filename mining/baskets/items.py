@@ -127,7 +127,7 @@ class Items:
 
     def labelled(self, level: str, counts: Step, *, layer: int, need: int, prefix: str = "") -> Step:
         """The members of a level that have at least `need` lines in `counts`, each with a distinct label."""
-        return _SQL["labelled_codes"].fill(
+        return _SQL["plain_labels" if self.lines.codes_are_names else "labelled_codes"].fill(
             members=self.lines.members(level), counts=counts, layer=layer, need=need, prefix=literal(prefix)
         )
 

@@ -155,26 +155,23 @@ def test_returns_missing_baskets_and_shared_names(project):
         (2, "K", 1, "A", -1),
         ("", "K", 2, "B", 1),
         (1, "K", 4, "D", ""),
+        (3, "K", 1, "A", 1),
     ]
     lines = [
-        f"{receipt},2024-01-01,East,C,H,{group},{sku},{name},{units},1\n"
+        f"{receipt},2024-01-01,East,18287.0,H,{group},{sku},{name},{units},1\n"
         for receipt, group, sku, name, units in rows
     ]
-    project.write("sales.csv", HEADER + "".join(lines))
+    project.write("sales.csv", HEADER + "".join(lines) + "3,2024-01-01,East,18287.0,H,K,3.0,A,1,1\n")
     project.load()
     found = mining.itemsets(project.cube(), "product", min_count=1)
-    assert found.fetch().values == [(["A"], 1, 1.0)]
+    assert found.fetch().values == [(["A (1)"], 2, 1.0), (["A (3)"], 1, 0.5), (["A (1)", "A (3)"], 1, 0.5)]
     assert found.notes == tuple(
         f"1 row was left out for having no {what}." for what in ("basket", "quantity")
     )
-
-    project.write("sales.csv", HEADER + "".join(lines) + "1,2024-01-01,East,C,H,K,3,A,1,1\n")
-    project.load()
-    assert found_itemsets(mining.itemsets(project.cube(), "product", min_count=1))[-1] == (
-        ("A (1)", "A (3)"),
-        1,
-    )
     assert mining.next_items(project.cube(), basket="A (3)").fetch().values[0][0] == "A (1)"
+    # An id may be typed as an export spells it.
+    assert mining.next_items(project.cube(), basket="3.0").fetch().values[0][0] == "A (1)"
+    assert len(mining.next_items(project.cube(), customer="18287.0")) == 2
     with pytest.raises(QueryError, match=r"2 items are called 'A'.*A \(1\); A \(3\)"):
         mining.next_items(project.cube(), basket="A")
 
@@ -279,16 +276,3 @@ def test_superstore_matches_brute_force_and_has_no_findings(public):
         count_itemsets(baskets, 5)
     )
     assert not len(mining.rules(cube, "subcategory"))
-
-
-def test_an_id_may_be_typed_as_the_export_spells_it(project):
-    project.model(MODEL)
-    lines = [f"1,2024-01-01,East,18287.0,H,K,{sku}.0,{name},1,1\n" for sku, name in ((7, "tea"), (8, "jam"))]
-    project.write("sales.csv", HEADER + "".join(lines))
-    project.load()
-
-    def suggested(*words):
-        return sorted(row["item"] for row in project.cli("next", *words, "--format", "json").json)
-
-    assert suggested("--customer", "18287.0") == suggested("--customer", "18287") == ["jam", "tea"]
-    assert suggested("--basket", "7.0") == ["jam"]

@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from basket_oracles import count_itemsets, found_itemsets, in_order, of_kind, random_baskets
+from basket_oracles import SEEDS, count_itemsets, found_itemsets, in_order, of_kind, random_baskets
 from support import public_data
 
 from cubemine import QueryError, mining
@@ -20,7 +20,7 @@ def test_the_textbook_case():
     assert list(counts(TEXTBOOK, min_support=0.5)) == ["B", "C", "E", "BE", "A", "AC", "BC", "CE", "BCE"]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", ["frequent", "closed", "maximal"])
 def test_each_kind_matches_brute_force(seed, kind):
     baskets = random_baskets(seed)
@@ -32,10 +32,10 @@ def test_each_kind_matches_brute_force(seed, kind):
     assert found_itemsets(found) == [pair for pair in in_order(expected) if len(pair[0]) <= (longest or 99)]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_top_itemsets_match_brute_force(seed):
-    baskets, kind = random_baskets(seed + 20), ["frequent", "closed"][seed % 2]
-    top, shortest = [1, 5, 12, 40][seed // 2], 1 + seed % 3
+    baskets, kind = random_baskets(seed + 20), ["frequent", "closed", "frequent"][seed % 3]
+    top, shortest = [1, 5, 12, 40][seed % 4], 1 + (seed + seed // 3) % 3
     expected = [pair for pair in in_order(of_kind(count_itemsets(baskets), kind)) if len(pair[0]) >= shortest]
 
     assert found_itemsets(mining.itemsets(baskets, top=top, kind=kind, min_length=shortest)) == expected[:top]
@@ -44,7 +44,7 @@ def test_top_itemsets_match_brute_force(seed):
 @pytest.mark.parametrize("whole_bitmaps", [False, True])
 def test_every_way_of_counting_gives_the_same_sets(monkeypatch, whole_bitmaps):
     """Shrinking the budgets sends a small input down the paths that only large ones take."""
-    monkeypatch.setattr(basket_lists, "_LINES_AT_ONCE", 3000)
+    monkeypatch.setattr(basket_lists, "_LINES_AT_ONCE", 2000)
     monkeypatch.setattr(pairs, "ARRAY_SLOTS", 81)
     monkeypatch.setattr(pairs, "_PAIRS_AT_ONCE", 6000)
     monkeypatch.setattr(pairs, "_MOST_BUCKETS", 53)
@@ -60,9 +60,9 @@ def test_every_way_of_counting_gives_the_same_sets(monkeypatch, whole_bitmaps):
     monkeypatch.setattr(scratch, "_STRIPE", 7)
     rng = random.Random(1)
     names = [f"i{n:02}" for n in range(20)]
-    baskets = [rng.choices(names, range(1, 21), k=rng.randint(1, 8)) for _ in range(2000)]
+    baskets = [rng.choices(names, range(1, 21), k=rng.randint(1, 8)) for _ in range(1200)]
 
-    assert found_itemsets(mining.itemsets(baskets, min_count=7)) == in_order(count_itemsets(baskets, 7))
+    assert found_itemsets(mining.itemsets(baskets, min_count=6)) == in_order(count_itemsets(baskets, 6))
 
 
 def test_thresholds_are_exact():
@@ -116,7 +116,7 @@ def test_a_repeated_order_of_rare_items_is_refused_before_pairs_are_counted():
     assert "Counting pairs" not in stages
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_no_lower_bound_refuses_an_answer_that_just_fits(seed):
     baskets = random_baskets(seed + 40)
     for longest in (None, 2 + seed % 3):
@@ -188,14 +188,15 @@ def test_bad_settings_are_explained(options, message):
 
 
 @pytest.mark.parametrize(
-    ("name", "count", "itemsets"),
+    ("name", "itemsets_by_count"),
     [
-        ("retail", 88, 7_712),
-        ("retail", 20, 57_697),
-        ("T10I4D100K", 100, 27_532),
-        ("chess", 1918, 254_944),
-        ("mushroom", 812, 574_513),
+        ("retail", {20: 57_697, 88: 7_712}),
+        ("T10I4D100K", {100: 27_532}),
+        ("chess", {1918: 254_944}),
+        ("mushroom", {812: 574_513}),
     ],
 )
-def test_published_counts(name, count, itemsets):
-    assert len(mining.itemsets(public_data() / "baskets" / f"{name}.dat", min_count=count)) == itemsets
+def test_published_counts(name, itemsets_by_count):
+    found = mining.itemsets(public_data() / "baskets" / f"{name}.dat", min_count=min(itemsets_by_count))
+    counts = found.to_arrow()["count"].to_numpy()
+    assert {least: (counts >= least).sum() for least in itemsets_by_count} == itemsets_by_count

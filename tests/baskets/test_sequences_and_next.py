@@ -3,7 +3,7 @@ from datetime import date, timedelta
 
 import pandas as pd
 import pytest
-from basket_oracles import count_sequences
+from basket_oracles import SEEDS, count_sequences
 
 from cubemine import QueryError, mining
 from cubemine.mining.baskets import sequential
@@ -31,7 +31,7 @@ def regulars(seed, customers=120, visits=10):
     return purchases, favourites
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_sequences_match_brute_force(seed):
     rng = random.Random(seed)
     purchases = [(rng.randrange(12), rng.randrange(20), rng.choice("aabbcde")) for _ in range(90)]

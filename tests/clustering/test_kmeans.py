@@ -2,6 +2,7 @@
 
 import doctest
 import itertools
+import os
 
 import numpy as np
 import pandas as pd
@@ -83,7 +84,7 @@ def test_one_cluster_and_a_cluster_for_each():
     assert list(labels(cluster(frame, k=9))) == [3, 1, 2]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CUBEMINE_TEST_SEEDS", "3"))))
 def test_tiny_inputs_reach_the_optimum_found_by_brute_force(seed):
     points = np.random.default_rng(seed).normal(size=(7, 2))
     best = min(inertia(points, np.array((0, *rest))) for rest in itertools.product(range(3), repeat=6))

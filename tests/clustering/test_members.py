@@ -82,6 +82,15 @@ def test_the_table_is_a_summary_in_original_units(shop):
     assert "well separated" in run.out
 
 
+def test_a_summary_of_many_members_is_the_same_without_their_rows(project):
+    frame = pd.DataFrame({"name": [f"c{n}" for n in range(99)], "spend": [1, 2, 30] * 33})
+    frame.to_parquet("many.parquet")
+
+    run = project.cli("cluster", "many.parquet", "--key", "name", "-k", 2)
+
+    assert run.out == mining.cluster(frame, "name", k=2).to_text() + "\n"
+
+
 def test_members_come_with_their_paths_and_periods_are_members_too(shop):
     cities = mining.cluster(shop.cube(), "city", on=["revenue"], k=2)
     years = mining.cluster(shop.cube().select("orders"), "year", k=2)
@@ -115,6 +124,7 @@ def test_derived_measures_describe_members_and_a_result_can_be_saved(shop):
         (["customer", "--where", "year=2026"], 1, "No fact in this slice has a customer"),
         (["customer", "-k", "0"], 2, "above zero"),
         (["customer", "--seed", "x"], 2, "--seed"),
+        (["customer", "--chart", "map", "--plot", "x.svg"], 2, "one of: scatter, heatmap"),
         ([], 2, "name a level"),
     ],
 )

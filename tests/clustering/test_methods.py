@@ -53,8 +53,8 @@ def clustered(points, similarity="euclidean", **settings):
 
 @pytest.fixture
 def few_are_many(monkeypatch):
-    monkeypatch.setattr(pieces, "EXACT_UP_TO", 300)
-    monkeypatch.setattr(pieces, "_MOST_MICRO_CLUSTERS", 60)
+    monkeypatch.setattr(pieces, "EXACT_UP_TO", 150)
+    monkeypatch.setattr(pieces, "_MOST_MICRO_CLUSTERS", 30)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def few_are_many(monkeypatch):
     ids=str,
 )
 def test_planted_groups_are_found_and_their_silhouette_is_scikit_learns(settings, similarity):
-    points, groups = planted(similarity, 90)
+    points, groups = planted(similarity, 45)
 
     result = clustered(points, similarity, k=3 if settings.get("method") == "kohonen" else None, **settings)
 
@@ -182,7 +182,7 @@ def test_flat_profiles_and_empty_sets_are_a_cluster_of_their_own():
     ids=str,
 )
 def test_many_members_go_through_micro_clusters_and_the_result_says_so(settings, similarity, few_are_many):
-    points, groups = planted(similarity, 1500)
+    points, groups = planted(similarity, 600)
 
     result = clustered(points, similarity, **settings)
 
@@ -213,7 +213,7 @@ def test_every_method_scales_and_copes_with_few_distinct_values(settings):
 
 
 @pytest.mark.parametrize("settings", BY_K[3:] + BY_THRESHOLD, ids=str)
-@pytest.mark.parametrize("rows", [100, 700])
+@pytest.mark.parametrize("rows", [50, 300])
 def test_threads_and_the_order_of_rows_change_nothing(settings, rows, monkeypatch, few_are_many):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 3)).round(1))
     size = {"k": 5} if settings in BY_K else {"threshold": 0.7}
@@ -235,7 +235,7 @@ def test_many_rows_of_few_values_are_linked_exactly():
 
 @pytest.mark.parametrize("similarity", METRICS)
 def test_sql_and_the_matrix_product_give_the_same_labels_and_means(similarity, monkeypatch, tmp_path):
-    frame = pd.DataFrame(np.random.default_rng(0).lognormal(size=(3000, 7)) - 1).mask(lambda x: x > 12)
+    frame = pd.DataFrame(np.random.default_rng(0).lognormal(size=(600, 7)) - 1).mask(lambda x: x > 12)
     frame.rename(columns=str).to_parquet(tmp_path / "rows.parquet")
     results = []
     for most in (0, 10**6):

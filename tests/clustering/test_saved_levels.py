@@ -1,5 +1,7 @@
 """A saved clustering as a level of the cube, through loads, undo and changes of the model."""
 
+import shutil
+
 import pyarrow as pa
 import pytest
 from support import Project
@@ -49,6 +51,23 @@ def loaded(tmp_path_factory):
     return project.folder
 
 
+@pytest.fixture(scope="module")
+def with_tier(tmp_path_factory, loaded):
+    project = Project(shutil.copytree(loaded, tmp_path_factory.mktemp("tiered"), dirs_exist_ok=True))
+    cubemine.save(
+        mining.cluster(project.cube("sales"), "customer", on="revenue", k=2), "tier", project.model_path
+    )
+    Warehouse.at(project.warehouse).release()
+    return project.folder
+
+
+@pytest.fixture
+def tiered(project, with_tier):
+    """A copy of the shop in which customers are saved as `tier`."""
+    shutil.copytree(with_tier, project.folder, dirs_exist_ok=True)
+    return project
+
+
 def save(shop, *words, name="tier"):
     run = shop.cli(
         "cluster", *(words or ["customer"]), "--cube", "sales", "--on", "revenue", "-k", 2, "--save", name
@@ -65,14 +84,13 @@ def load(shop, name, *lines):
     return shop.load()
 
 
-def test_the_cube_groups_slices_drills_and_mines_by_it(shop):
-    save(shop)
-    sales = shop.cube("sales")
+def test_the_cube_groups_slices_drills_and_mines_by_it(tiered):
+    sales = tiered.cube("sales")
 
-    assert tiers(shop) == {"": 7, HIGH: 202, LOW: 22}
-    assert tiers(shop, "refunds") == {HIGH: 5, LOW: 1}
-    assert shop.cli("query", "revenue", "--where", "tier=2", "--format", "json").json == [{"revenue": 22}]
-    assert shop.query("revenue", by="category", cube="sales", tier=HIGH) == [("Food", 202)]
+    assert tiers(tiered) == {"": 7, HIGH: 202, LOW: 22}
+    assert tiers(tiered, "refunds") == {HIGH: 5, LOW: 1}
+    assert tiered.cli("query", "revenue", "--where", "tier=2", "--format", "json").json == [{"revenue": 22}]
+    assert tiered.query("revenue", by="category", cube="sales", tier=HIGH) == [("Food", 202)]
     assert sales.select("revenue").drill_into(tier=2).fetch().values == [
         ("Reno", "Bo", 10),
         ("Reno", "Di", 12),
@@ -162,29 +180,27 @@ def test_totals_are_right_where_aggregates_exist(project):
     assert {int(name[0]): value for name, value in project.query("revenue", by="tier")} == expected
 
 
-def test_saving_again_replaces_it_and_forget_removes_it(shop):
-    save(shop)
-    save(shop, "category")
-    assert tiers(shop) == {HIGH: 209, LOW: 22}
+def test_saving_again_replaces_it_and_forget_removes_it(tiered):
+    save(tiered, "category")
+    assert tiers(tiered) == {HIGH: 209, LOW: 22}
 
-    assert shop.cli("forget", "tier").code == 0
-    load(shop, "sales2.csv", "2024-04-01,5,Food,Tea,11")
+    assert tiered.cli("forget", "tier").code == 0
+    load(tiered, "sales2.csv", "2024-04-01,5,Food,Tea,11")
 
-    assert "no level 'tier'" in shop.cli("query", "revenue", "--by", "tier").err
-    assert "Nothing is saved as 'tier'" in shop.cli("forget", "tier").err
-    assert not cubemine.status(shop.model_path).results
+    assert "no level 'tier'" in tiered.cli("query", "revenue", "--by", "tier").err
+    assert "Nothing is saved as 'tier'" in tiered.cli("forget", "tier").err
+    assert not cubemine.status(tiered.model_path).results
 
 
-def test_another_result_cannot_take_a_levels_name_and_is_forgotten_alone(shop):
-    save(shop)
-    run = shop.cli("query", "revenue", "--save", "Tier")
+def test_another_result_cannot_take_a_levels_name_and_is_forgotten_alone(tiered):
+    run = tiered.cli("query", "revenue", "--save", "Tier")
     assert (run.code, "is a saved level" in run.err) == (1, True)
-    assert len(mining.cluster(mining.StoredTable(shop.warehouse, "result_tier"), on="cluster", k=1)) == 4
+    assert len(mining.cluster(mining.StoredTable(tiered.warehouse, "result_tier"), on="cluster", k=1)) == 4
 
-    cubemine.save(shop.cube("sales").select("revenue"), "total", shop.model_path)
-    cubemine.forget("total", shop.model_path)
-    assert list(cubemine.status(shop.model_path).results) == ["tier"]
-    assert tiers(shop) == {"": 7, HIGH: 202, LOW: 22}
+    cubemine.save(tiered.cube("sales").select("revenue"), "total", tiered.model_path)
+    cubemine.forget("total", tiered.model_path)
+    assert list(cubemine.status(tiered.model_path).results) == ["tier"]
+    assert tiers(tiered) == {"": 7, HIGH: 202, LOW: 22}
 
 
 def test_a_model_outlasts_a_result_of_its_name(shop):
@@ -198,8 +214,7 @@ def test_a_model_outlasts_a_result_of_its_name(shop):
     assert not len(mining.saved_models(shop.model_path))
 
 
-def test_what_cannot_be_saved_is_refused_and_changes_nothing(shop):
-    save(shop)
+def test_what_cannot_be_saved_is_refused_and_changes_nothing(tiered):
     cases = [
         (["customer", "--save", "City"], "the model uses the name"),
         (["customer", "--save", "a__b"], "cannot name"),
@@ -209,10 +224,10 @@ def test_what_cannot_be_saved_is_refused_and_changes_nothing(shop):
     ]
 
     for words, message in cases:
-        run = shop.cli("cluster", *words, "--cube", "sales")
+        run = tiered.cli("cluster", *words, "--cube", "sales")
         assert (run.code, message in run.err) == (1, True), run.err
 
-    assert tiers(shop) == {"": 7, HIGH: 202, LOW: 22}
+    assert tiers(tiered) == {"": 7, HIGH: 202, LOW: 22}
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from cubemine.mining.baskets.scratch import Scratch
 from cubemine.sql.errors import QueryError
@@ -17,6 +18,7 @@ _SETTING_OF = {"day": "time"}
 class Lines(ABC):
     """A field is `basket`, `customer`, `quantity`, `day`, `second` or `revenue`."""
 
+    codes_are_names: ClassVar[bool] = False
     scratch: Scratch
     notes: list[str] = field(default_factory=list, init=False)
     _parts: dict[str, Sequence[str]] = field(default_factory=dict, init=False)

@@ -45,6 +45,7 @@ class Transactions:
 
 @dataclass
 class TableLines(Lines):
+    codes_are_names = True
     given: Transactions
     problems: Mapping[str, str] = field(default_factory=dict)
     """Why a file's column cannot be used. It matters only if the column is."""
