@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import gzip
 import io
 from collections import Counter
 from collections.abc import Iterator
@@ -18,10 +17,10 @@ from cubemine.mining.features.table.files import TypedFile, read_typed
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.sources import cells
 from cubemine.warehouse.sources.parts import folded
-from cubemine.warehouse.sources.streams import Stream, text_blocks
+from cubemine.warehouse.sources.readers import read_text
 
 _SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
-_ONLY_TABLES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".jsonl", ".ndjson", ".zip", ".bz2", ".xz")
+_ONLY_TABLES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".jsonl", ".ndjson", ".zip")
 _LINES_LOOKED_AT = 1000
 _FEW_LINES = 10
 _LINE_END = " \r\n"
@@ -30,7 +29,7 @@ _LINE_END = " \r\n"
 def read_lines(path: Path, given: Transactions, revenue: str | None) -> TypedFile:
     """A row for each item in a basket."""
     if not (given.basket or given.customer or path.suffix.lower() in _ONLY_TABLES):
-        text = _text(path)
+        text = read_text(path)
         separator = max(_SEPARATORS, key=text.count)
         if separator not in text:
             separator = "," if ".csv" in path.suffixes else " "
@@ -42,13 +41,6 @@ def read_lines(path: Path, given: Transactions, revenue: str | None) -> TypedFil
             return TypedFile(_basket_lines([*first, *rows]), False, {}, [note])
     typed = [given.time or "time", given.quantity or "quantity", revenue or "revenue"]
     return read_typed(path, (), typed=typed)
-
-
-def _text(path: Path) -> str:
-    is_packed = path.suffix.lower() == ".gz"
-    opener = gzip.open if is_packed else open
-    stream = Stream(str(path), lambda: opener(path, "rb"), path.stat().st_size, packed=is_packed)  # type: ignore[operator]
-    return b"".join(block for block, _ in text_blocks(stream, None)).decode()
 
 
 def _rows(text: str, separator: str, path: Path) -> Iterator[list[str]]:
