@@ -40,11 +40,12 @@ FROM (
 ORDER BY CAST(size AS FLOAT) DESC NULLS LAST, key
 LIMIT {{most}};
 
--- name: profiles
-SELECT cells.code, {{columns}}
+-- name: places
+-- Each cell with its place in the profile, or NULL if the profile leaves its member out.
+SELECT cells.code, amount, place
 FROM {{cells}} AS cells
-LEFT JOIN {{members}} AS others ON others.code = cells.other
-GROUP BY cells.code;
+LEFT JOIN (SELECT code, list_position({{keys}}, key) AS place FROM {{members}}) AS others
+    ON others.code = cells.other;
 
 -- name: categories
 SELECT {{column}}, count(*) AS members, count(*) OVER ()

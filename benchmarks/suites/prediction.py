@@ -2,6 +2,7 @@
 
 import math
 import time
+from datetime import timedelta
 
 from benchmarks.harness import ROOT, cache_folder, compare, measure, public_data, target
 
@@ -62,17 +63,48 @@ def projectile():
         _scores(pd.DataFrame({"v": v, "g": g, "x": 2 * v**2 * np.sin(g) * np.cos(g) / g}), method)
 
 
-def retail_churn(folder):
+def _public_cube(name, folder):
     import cubemine
 
-    model = cache_folder("prediction/retail") / "cubemine.yaml"
-    text = (ROOT / "tests" / "models" / "online_retail.yaml").read_text()
+    model = cache_folder(f"prediction/{name}") / "cubemine.yaml"
+    text = (ROOT / "tests" / "models" / f"{name}.yaml").read_text()
     model.write_text(text.replace("$DATA", folder.as_posix()))
     cubemine.load(model)
+    return cubemine.cube(model, "sales")
+
+
+def churn_ranges(name, folder, window=30):
+    """Run `churn` as of earlier days, and see what became of the customers that it listed."""
+    from cubemine import QueryError, mining
+
+    cube = _public_cube(name, folder)
+    fact, misses, covered = cube.star.fact("sales"), [], 0
+    step = max(window, (fact.last_day - fact.first_day).days // 16)
+    for back in range(window, (fact.last_day - fact.first_day).days - 3 * window, step):
+        day = fact.last_day - timedelta(back)
+        try:
+            listed = mining.churn(cube.dice(day=f"..{day}"), window=window, method="logistic", reasons=0)
+        except QueryError:
+            continue
+        said = listed.to_pandas()[["lower", "probability", "upper"]].mean()
+        seen = mining.churn_table(cube, day, window=window).to_pandas()["churned"].mean()
+        misses.append(abs(said["probability"] - seen))
+        covered += said["lower"] <= seen <= said["upper"]
+    mean = 100 * sum(misses) / len(misses)
+    print(
+        f"{name}: the churn rate missed by {mean:.1f} points, and was in range {covered} times of {len(misses)}"
+    )
+
+
+def retail_churn(folder):
+    from cubemine import mining
+
+    cube = _public_cube("online_retail", folder)
     for window in (30, 60, 90):
-        found = cubemine.mining.churn(cubemine.cube(model), window=window)
+        found = mining.churn(cube, window=window)
+        hindsight = next(note for note in found.notes if note.startswith("At "))
         evaluation = found.model.evaluation
-        print(f"Online Retail, {window} days: {evaluation.rows:,} customers. {found.notes[-1]}")
+        print(f"Online Retail, {window} days: {evaluation.rows:,} customers. {hindsight}")
         for name in ("auc", "top_tenth_lift", "brier", "calibration_error"):
             print("  {:<20} {:.3f}, recency alone {:.3f}".format(name, *evaluation.scores[name]))
         ours, recency = evaluation.scores["auc"]
@@ -149,6 +181,8 @@ def run(size):
         for name in SETS:
             accuracy(name, folder)
         retail_churn(folder)
+        for name in ("online_retail", "superstore", "foodmart", "classic_models"):
+            churn_ranges(name, folder)
     projectile()
     for method in ("tree", "rules", "logistic", "additive", "boosting"):
         scoring(5_000_000 if size == "small" else 20_000_000, method)

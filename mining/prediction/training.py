@@ -10,6 +10,7 @@ from pathlib import Path
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.levels import Levels
+from cubemine.mining.checks import Names, names_in, whole
 from cubemine.mining.features import FACT_ROWS, IDS, LAST_COLUMN, Population, StoredTable
 from cubemine.mining.features.cube import slices
 from cubemine.mining.features.cube.meanings import meanings
@@ -19,7 +20,7 @@ from cubemine.mining.prediction.preparing import populations
 from cubemine.mining.prediction.preparing.examples import SQL, Examples, drawn, ranks, sampled
 from cubemine.mining.prediction.preparing.folds import Answers, Split
 from cubemine.mining.prediction.scoring.offers import Offer
-from cubemine.mining.prediction.settings import SAMPLE_ROWS, Names, checked_seed, names_in, whole
+from cubemine.mining.prediction.settings import SAMPLE_ROWS, checked_seed
 from cubemine.sql.errors import QueryError, suggest
 
 FEWEST_ROWS = 10
@@ -111,7 +112,7 @@ def train(
         if rows.bound:
             card = replace(card, meanings=meanings(rows.bound, card.features.variables))
         model = replace(model, card=card)
-        codes = drawn(rows, "code")[0][experiment.tested]
+        codes = examples.codes[experiment.tested]
     if offer:
         return replace(model, contacts=score_training_rows(model, data, offer, codes, held_out))
     return model
@@ -125,7 +126,7 @@ def _ids(data: object, member: str | None, used: list[str]) -> list[str]:
     return ["customer"] if has_customers and "customer" not in used else []
 
 
-def _check_names(rows: Population, keep: list[str], ignore: list[str]) -> None:
+def _check_names(rows: Population, keep: Sequence[str], ignore: Sequence[str]) -> None:
     for name in [*keep, *ignore]:
         if name not in rows.names:
             raise QueryError(

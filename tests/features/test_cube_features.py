@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 from support import Project
 
+import cubemine
 from cubemine import QueryError
 from cubemine.mining.features import Features, fit_features, open_population
+from cubemine.mining.features.cube import profiles
 
 MODEL = """
     dimensions:
@@ -27,6 +29,11 @@ MODEL = """
           price: revenue / sold
           lines: count(*)
           typical: median(amount)
+      mart:
+        source: sales.csv
+        time: day
+        customer: customer
+        measures: {unit_sales: sum(units), sales_cost: sum(amount / 2), store_sales: sum(amount)}
 """
 
 
@@ -56,7 +63,7 @@ def sales(tmp_path_factory, lines):
     project.model(MODEL)
     project.write("sales.csv", lines.to_csv(index=False))
     project.load()
-    return project.cube()
+    return project.cube("sales")
 
 
 def described(data, member, on, **options):
@@ -109,8 +116,20 @@ def test_profiles_over_another_level(sales, lines):
     )
 
 
-def test_spend_is_money_and_not_units(public):
-    assert described(public("foodmart").cube("sales"), "city", "rfm").columns[-1] == "store_sales"
+def test_spend_is_money_and_not_units(sales):
+    assert (
+        described(cubemine.cube(sales.warehouse.path, "mart"), "customer", "rfm").columns[-1] == "store_sales"
+    )
+
+
+def test_shares_of_the_largest_members_are_of_all_spend(sales, lines, monkeypatch):
+    monkeypatch.setattr(profiles, "MOST_MEMBERS", 2)
+    spent = lines.pivot_table("amount", "customer", "item", aggfunc="sum").fillna(0).clip(lower=0)
+
+    found = described(sales, "customer", "share:item").rename(columns=lambda name: name.split()[-1])
+
+    assert found.shape[1] == 2
+    np.testing.assert_allclose(found, spent.div(spent.sum(axis=1), axis=0)[found.columns])
 
 
 def test_members_of_one_name_stay_apart(sales):
@@ -182,6 +201,8 @@ def test_a_sample_is_seeded_and_bounded(sales):
         ("customer", "price.share:category", "does not add up"),
         ("customer", "bought:customer", "by itself"),
         ("rows", "typical", "no value for a single row"),
+        ("rows", "revenue.rank", "no value for a single row"),
+        ("customer", "revenue + 'a'", "number"),
         ("rows", "revenue.yoy", "no value for a single row"),
     ],
 )

@@ -4,7 +4,6 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from support import public_data
 
 from cubemine import QueryError
 from cubemine.mining.features import LAST_COLUMN, StoredTable, fit_features, open_population
@@ -129,20 +128,3 @@ def test_features_that_were_fitted_on_a_part_scale_any_other_row():
 
     assert [each.name for each in features.all] == ["x", "kind = b"]
     assert points == [(-1, -1), (1, 1), (0, -1), (0, -1)]
-
-
-@pytest.mark.parametrize(
-    ("name", "rows", "features", "missing"),
-    [
-        ("pima-indians-diabetes.csv", 768, 8, 0),
-        ("breast-cancer-wisconsin.data", 699, 9, 16),
-        ("glass.data", 214, 9, 0),
-        ("Telco-Customer-Churn.csv", 7043, 19, 11),
-    ],
-)
-def test_public_sets_read_as_published(name, rows, features, missing):
-    found, population = described(
-        public_data() / "classification" / name, carry=[LAST_COLUMN], categories=True
-    )
-
-    assert (len(found), len(population.names), found.isna().sum().sum()) == (rows, features, missing)

@@ -1,11 +1,18 @@
 import numpy as np
 import pandas as pd
 import pytest
+from prediction_support import SALES, loaded
+from support import Project
 
 
 @pytest.fixture(autouse=True)
 def one_thread(monkeypatch):
     monkeypatch.setenv("CUBEMINE_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def cube(tmp_path_factory):
+    return loaded(Project(tmp_path_factory.mktemp("churn")), SALES)
 
 
 @pytest.fixture

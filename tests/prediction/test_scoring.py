@@ -4,11 +4,14 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LinearRegression
 
 from cubemine import QueryError, mining
 from cubemine.mining.prediction.learning.methods import METHODS
 from cubemine.mining.prediction.model.leaves import double_threshold
+from cubemine.mining.prediction.model.target import Target
+from cubemine.mining.prediction.scoring.boosted import MaskedTrees
 
 ON = ["age", "income", "plan", "calls"]
 CASES = [
@@ -54,6 +57,19 @@ def test_a_saved_model_scores_new_rows_as_scikit_learn_does(people, tmp_path, me
         shown = chances[:, 1] if target == "left" else chances.max(axis=1)
         np.testing.assert_allclose(found["probability"], shown, atol=1e-9)
         assert model.scores["auc"] > 0.7
+
+
+def test_masks_agree_with_full_trees_on_and_beside_their_thresholds():
+    rng = np.random.default_rng(0)
+    points, actual = rng.normal(size=(400, 3)), rng.choice([0, 2, 3], 400)
+    boosted = HistGradientBoostingClassifier(max_iter=3, max_leaf_nodes=32, min_samples_leaf=2)
+    edges = rng.choice(boosted.fit(points, actual)._predictors[0][0].nodes["num_threshold"], (200, 3))
+    points = np.vstack([points, edges, np.nextafter(edges, np.inf)])
+
+    found = MaskedTrees(boosted, Target("y", (0, 1, 2, 3))).outputs(points)
+
+    assert MaskedTrees.suits(boosted) and not found[:, 1].any()
+    np.testing.assert_allclose(found[:, [0, 2, 3]], boosted.predict_proba(points))
 
 
 def test_thresholds_part_doubles_where_float32_does():

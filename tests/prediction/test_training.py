@@ -61,6 +61,24 @@ def test_noise_is_not_passed_off_as_skill():
     assert model.scores["auc"] < 0.6 and "no better than the baseline" in " ".join(model.to_text().split())
 
 
+def test_where_the_choice_does_worse_than_the_mean_the_mean_is_the_model():
+    x = np.random.default_rng(0).normal(size=60)
+    frame = pd.DataFrame({"x": x, "day": range(60), "y": np.where(np.arange(60) < 30, x, -x)})
+
+    model = mining.train(frame, on="x", time="day", folds=2)
+
+    assert model.method == "baseline" and "did worse than the mean" in " ".join(model.notes)
+    np.testing.assert_allclose(model.predict(frame).to_pandas()["prediction"], frame["y"].mean())
+
+
+def test_a_large_sample_is_tested_on_fewer_folds_unless_a_class_is_rare():
+    def folds(share):
+        answers = Answers((np.arange(50_000) % 1000 < 1000 * share).astype(int), True)
+        return len(answers.enough_of(answers.splits(5)))
+
+    assert [folds(0.3), folds(0.02), folds(0.001)] == [1, 3, 5]
+
+
 @pytest.mark.parametrize(
     ("column", "prefix", "key"), [("who", "", "who"), ("order_id", "", None), ("Client", "C", None)]
 )
@@ -212,14 +230,16 @@ def test_an_offer_goes_to_those_for_whom_it_pays(people):
 
 
 @pytest.mark.parametrize(
-    ("file", "columns", "least"),
+    ("file", "rows", "columns", "missing", "least"),
     [
-        ("pima-indians-diabetes.csv", 8, 0.74),
-        ("breast-cancer-wisconsin.data", 9, 0.95),
-        ("glass.data", 9, 0.55),
-        ("Telco-Customer-Churn.csv", 19, 0.79),
+        ("pima-indians-diabetes.csv", 768, 8, 0, 0.74),
+        ("breast-cancer-wisconsin.data", 699, 9, 16, 0.95),
+        ("glass.data", 214, 9, 0, 0.55),
+        ("Telco-Customer-Churn.csv", 7043, 19, 11, 0.79),
     ],
 )
-def test_public_sets_work_as_they_are(file, columns, least):
+def test_public_sets_work_as_they_are(file, rows, columns, missing, least):
     model = mining.train(public_data() / "classification" / file, **QUICK)
-    assert len(model.card.features.variables) == columns and model.scores["accuracy"] > least
+    gaps = sum(each.missing for each in model.card.columns)
+    assert (model.card.rows, len(model.card.features.variables), gaps) == (rows, columns, missing)
+    assert model.scores["accuracy"] > least

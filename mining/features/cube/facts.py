@@ -20,7 +20,7 @@ from cubemine.sql import quote
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.model import TIME
-from cubemine.warehouse.model.suffixes import CELL, CLOSING
+from cubemine.warehouse.model.suffixes import CLOSING
 from cubemine.warehouse.star import FILE, LINE, key_column
 
 if TYPE_CHECKING:
@@ -77,17 +77,19 @@ class FactRows(Population):
         if source in bound.fact.columns and not measure_of(bound.fact, source):
             source = f"max({quote(source)})"
         tree, terms = slices.expanded(bound, source)
+        if slices.compares_members(bound, source) or not all(map(self._is_of_one_row, terms.values())):
+            raise QueryError(f"{source!r} has no value for a single row. Use it on the members of a level.")
 
         def of_one_row(node: exp.Expr) -> exp.Expr:
-            return self._part_value(terms[node.name], source) if isinstance(node, exp.Column) else node
+            return self._part_value(terms[node.name].part) if isinstance(node, exp.Column) else node
 
         return exp.Paren(this=tree).transform(of_one_row).sql(trees.DIALECT)
 
-    def _part_value(self, term: Term, measure: str) -> exp.Expr:
-        part = term.part
-        looks_around = term.scope != CELL or any(step.kind != CLOSING for step in term.steps)
-        if looks_around or term.fact != self.bound.fact.name or part.kind == parts.WHOLE:
-            raise QueryError(f"{measure!r} has no value for a single row. Use it on the members of a level.")
+    def _is_of_one_row(self, term: Term) -> bool:
+        looks_at_other_days = any(step.kind != CLOSING for step in term.steps)
+        return term.fact == self.bound.fact.name and term.part.kind != parts.WHOLE and not looks_at_other_days
+
+    def _part_value(self, part: parts.Part) -> exp.Expr:
         if part.argument is None:
             return trees.number(1)
         self._read |= {column.name: column.name for column in part.argument.find_all(exp.Column)}

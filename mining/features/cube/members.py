@@ -108,7 +108,11 @@ class Members(OfLevel):
                 visits[column] = each.source
             else:
                 measures[column] = each.source
-        joined += [self._profiles.columns(profile, keys) for profile, keys in profiles.items()]
+        sql = {column: column for column in columns}
+        for profile, keys in profiles.items():
+            queries, spread = self._profiles.columns(profile, keys)
+            joined += queries
+            sql |= spread
         joined += [self._visits(visits)] if visits else []
 
         cells = self.bound.cells({"code": self._by_key}, measures)
@@ -116,7 +120,7 @@ class Members(OfLevel):
         numbers = {column: name for column, name in measures.items() if column in values}
         slices.refuse_other_than_numbers(self.engine.types(cells), numbers)
         step = SQL["members"].fill(
-            values=typed_columns(self.variables, values, rest),
+            values=typed_columns(self.variables, [sql[each] for each in values], rest),
             cells=cells,
             identities=self._identities,
             joins=" ".join(

@@ -72,24 +72,30 @@ class Profiles:
             for label, (key, *_) in zip(labels, rows, strict=True)
         ]
 
-    def columns(self, profile: Profile, keys: dict[str, str]) -> str:
-        """A query for each member's `code`, and a column for each of `keys`."""
-        is_zero_without_facts = profile.kind != "amount" or slices.is_total(self._bound, profile.measure)
-        columns = []
-        for column, key in keys.items():
-            value = f"sum(CASE WHEN key = {literal(key)} THEN amount END)"
-            if not is_zero_without_facts:
-                value = value.replace("sum(", "avg(", 1)
-            elif profile.kind == "share":
-                # A net refund is no spend, so shares stay between 0 and 1.
-                value = f"greatest(coalesce({value}, 0), 0) / nullif(sum(greatest(amount, 0)), 0)"
-            else:
-                value = f"sign(coalesce({value}, 0))" if profile.kind == "bought" else f"coalesce({value}, 0)"
-            columns.append(f"{value} AS {column}")
-        step = SQL["profiles"].fill(
-            columns=", ".join(columns), cells=self._cells(profile), members=self._texts(profile)
-        )
-        return str(step)
+    def columns(self, profile: Profile, keys: dict[str, str]) -> tuple[list[str], dict[str, str]]:
+        """Queries to be joined by `code`, and SQL over them for each column of `keys`."""
+        cells = self._cells(profile)
+        is_total = profile.kind != "amount" or slices.is_total(self._bound, profile.measure)
+        listed_keys = f"[{', '.join(map(literal, keys.values()))}]"
+        places = SQL["places"].fill(cells=cells, members=self._texts(profile), keys=listed_keys)
+        amounts = [
+            f"{'sum' if is_total else 'avg'}(CASE WHEN place = {place} THEN amount END) AS {column}"
+            for place, column in enumerate(keys, 1)
+        ]
+        queries, value = [], "coalesce({}, 0)" if is_total else "{}"
+        if profile.kind == "bought":
+            value = f"sign({value})"
+        elif profile.kind == "share":
+            # A net refund is no spend, so shares stay between 0 and 1.
+            spend, listed, others = "sum(greatest(amount, 0))", f"listed_{cells}", f"others_{cells}"
+            amounts.append(f"{spend} AS {listed}")
+            queries.append(
+                f"SELECT code, {spend} AS {others} FROM ({places}) WHERE place IS NULL GROUP BY code"
+            )
+            value = f"greatest({value}, 0) / nullif(coalesce({listed}, 0) + coalesce({others}, 0), 0)"
+        # A wide row is costly, so only those who have one of the keys get one.
+        queries.append(f"SELECT code, {', '.join(amounts)} FROM ({places}) WHERE place > 0 GROUP BY code")
+        return queries, {column: value.format(column) for column in keys}
 
     def _texts(self, profile: Profile) -> str:
         return slices.member_texts(self._bound, self._bound.levels.find(profile.level))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping
 from datetime import date
 
@@ -49,7 +50,7 @@ def most_bought(bound: BoundCube) -> str:
 
 def expanded(bound: BoundCube, measure: str) -> tuple[exp.Expr, Mapping[str, Term]]:
     """A measure or a formula as arithmetic over aggregates, which it refers to by name."""
-    formulas = Formulas(bound.star, bound.fact, {}, None)
+    formulas = Formulas(bound.star, bound.fact, {}, defaultdict(list))
     tree = formulas.tree(measure)
     return tree, {name: term for term, name in formulas.terms.items()}
 
@@ -57,7 +58,7 @@ def expanded(bound: BoundCube, measure: str) -> tuple[exp.Expr, Mapping[str, Ter
 def is_total(bound: BoundCube, measure: str) -> bool:
     """Whether it is zero where there are no facts, as a sum is and a ratio is not."""
     tree, terms = expanded(bound, measure)
-    return not tree.find(exp.Div) and all(term.part.kind in _TOTALS for term in terms.values())
+    return not tree.find(exp.Div, exp.Window) and all(term.part.kind in _TOTALS for term in terms.values())
 
 
 def compares_members(bound: BoundCube, measure: str) -> bool:

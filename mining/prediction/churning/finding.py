@@ -9,18 +9,12 @@ from datetime import date
 
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.results import TableResult
+from cubemine.mining.checks import Names, names_in, whole
 from cubemine.mining.prediction.churning.customers import ACTIVE_WINDOWS, CHURNED, Customers
 from cubemine.mining.prediction.churning.timeline import Timeline
 from cubemine.mining.prediction.scoring.offers import Offer
 from cubemine.mining.prediction.scoring.predictions import Predictions
-from cubemine.mining.prediction.settings import (
-    SAMPLE_ROWS,
-    Names,
-    checked_reasons,
-    checked_seed,
-    names_in,
-    whole,
-)
+from cubemine.mining.prediction.settings import SAMPLE_ROWS, checked_reasons, checked_seed
 from cubemine.sql import quote
 from cubemine.sql.errors import QueryError
 
@@ -63,10 +57,7 @@ def churn(
         f"Those who have bought nothing for {ACTIVE_WINDOWS} times as long are left out."
     )
     chances = listed.table["probability"].to_numpy()
-    outlook = (
-        f"Expect {expected_share(chances, model.card.swing)} to churn. "
-        "The ranges allow for a season or a trend that moves all customers at once."
-    )
+    outlook = f"Expect {expected_share(chances, model.card.swing or 1)} to churn."
     return replace(listed, notes=(meaning, *model.notes, *listed.notes, outlook, *hindsight), is_fresh=True)
 
 

@@ -64,6 +64,11 @@ def learn_from_cutoffs(
     chances, left = held_out[:, 1], churned[split[1]]
     expected = expected_share(chances, then.swing)
     notes = [f"At {timeline.day(tested)}, {expected} were expected to churn and {left.mean():.0%} did."]
+    if now.season is None:
+        notes.append(
+            "The slice does not show how churn moved at this time last year. "
+            "If sales are strongly seasonal, trust the order of the list more than its level."
+        )
     if offer:
         (worths,) = drawn(sample, offer.worth_sql(sample))
         which = f"the {len(left):,} tested at {timeline.day(tested)}"

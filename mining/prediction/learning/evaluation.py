@@ -81,7 +81,10 @@ def _class_scores(target: Target, actual: Array, outputs: Array, ranking: Array)
     decided, present = target.decided(outputs), np.unique(actual)
     scores = {"accuracy": np.mean(decided == actual)}
     if len(present) > 1:
-        scores["auc"] = np.mean([metrics.roc_auc_score(actual == each, ranking[:, each]) for each in present])
+        # Of two classes, each has the same curve turned over.
+        ranked = present[1:] if target.outputs == 2 else present
+        curves = (metrics.roc_curve(actual == each, ranking[:, each])[:2] for each in ranked)
+        scores["auc"] = np.mean([metrics.auc(*curve) for curve in curves])
     scores["brier"] = squared_errors(outputs, actual).mean()
     if target.positive is None:
         scores["balanced_accuracy"] = np.mean([np.mean(decided[actual == each] == each) for each in present])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -44,6 +45,10 @@ class Examples:
     answers: Answers
     _engine_turn: threading.Lock = field(default_factory=threading.Lock)
 
+    @cached_property
+    def codes(self) -> Array:
+        return drawn(self.sample, "code")[0]
+
     def only(self, names: Collection[str]) -> Examples:
         return replace(self, sample=self.sample.only(names))
 
@@ -52,8 +57,7 @@ class Examples:
         import pyarrow as pa
 
         with self._engine_turn:
-            (codes,) = drawn(self.sample, "code")
-            with self.sample.engine.viewing("training", pa.table({"code": codes[train]})):
+            with self.sample.engine.viewing("training", pa.table({"code": self.codes[train]})):
                 training = self.sample.where("code IN (SELECT code FROM training)")
                 # A number often rises in step with a long-tailed column, a line that a logarithm would bend.
                 features = fit_features(training, mark_missing=True, logs=self.answers.stratified)

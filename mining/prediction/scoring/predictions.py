@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from cubemine.cubes.results import Rows, TableResult
 from cubemine.mining.prediction.model.predictor import Predictor
@@ -21,9 +21,14 @@ class Predictions(TableResult):
     offer: Offer | None = None
     is_fresh: bool = False
     """Whether the model was trained for this answer, so that a reader has yet to see how good it is."""
+    rows_shown: int = ROWS_SHOWN
+
+    def head(self, count: int) -> Self:
+        """Only the first rows, all of which are shown. The notes still tell of the whole list."""
+        return replace(self, table=self.table.slice(0, count), rows_shown=count)
 
     def first_rows(self, limit: int | None = None) -> Rows:
-        return replace(self.fetch(limit or ROWS_SHOWN), notes=())
+        return replace(self.fetch(limit or self.rows_shown), notes=())
 
     def _blocks(self, limit: int | None) -> list[summary.Block]:
         overview = summary.overview(self.model.card, self.model.estimator) if self.is_fresh else []

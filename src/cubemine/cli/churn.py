@@ -2,9 +2,8 @@
 
 import argparse
 
-from cubemine.cli.model_options import add_learning, add_offer, add_reasons, report, settings
+from cubemine.cli.model_options import add_learning, add_list, add_offer, settings, show_list
 from cubemine.cli.options import positive_int
-from cubemine.cli.output import show
 from cubemine.cli.slicing import add_slice, sliced_cube
 from cubemine.mining.prediction import churn
 
@@ -21,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--on", action="append", default=[], metavar="FEATURE", help="a further measure, level or share:LEVEL"
     )
     add_learning(parser)
-    add_reasons(parser)
+    add_list(parser)
     add_offer(parser)
     add_slice(parser)
     parser.epilog = "The table is a summary. With --format csv or json, there is one row per customer."
@@ -30,5 +29,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     chosen = settings(arguments, "window", "on", "method", "sample", "seed", "reasons")
     customers = churn(sliced_cube(arguments), arguments.level, **chosen)
-    report(customers, arguments)
-    show(customers, arguments)
+    show_list(customers, arguments)

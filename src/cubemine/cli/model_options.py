@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from cubemine.cli.options import positive_int, warehouse_path
+from cubemine.cli.output import show
 from cubemine.cubes.roles.restricting import newest_star
 from cubemine.mining.prediction import Predictions, Predictor
 from cubemine.mining.prediction.scoring.offers import SUCCESS
+from cubemine.mining.prediction.scoring.predictions import ROWS_SHOWN
 from cubemine.mining.prediction.settings import SAMPLE_ROWS
 from cubemine.warehouse.locate import locate_warehouse
 
@@ -52,8 +54,10 @@ def add_learning(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same model")
 
 
-def add_reasons(parser: argparse.ArgumentParser) -> None:
+def add_list(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--reasons", type=int, metavar="N", help="how many for each row; default: 3")
+    limit = f"show the first N rows; default: {ROWS_SHOWN} in a table, and all as data"
+    parser.add_argument("--limit", type=positive_int, metavar="N", help=limit)
 
 
 def settings(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
@@ -65,6 +69,11 @@ def report(result: Predictor | Predictions, arguments: argparse.Namespace) -> No
     if arguments.report:
         result.report(arguments.report)
         logging.getLogger("cubemine").info("Wrote %s.", arguments.report)
+
+
+def show_list(listed: Predictions, arguments: argparse.Namespace) -> None:
+    report(listed, arguments)
+    show(listed.head(arguments.limit) if arguments.limit else listed, arguments, drawn=listed)
 
 
 def refuse_if_limited(arguments: argparse.Namespace, what: str) -> None:

@@ -4,12 +4,13 @@ import argparse
 from pathlib import Path
 
 from cubemine.cli.model_options import (
+    add_list,
     add_offer,
-    add_reasons,
     has_warehouse,
     refuse_if_limited,
     report,
     settings,
+    show_list,
 )
 from cubemine.cli.options import warehouse_path
 from cubemine.cli.output import check_output, show
@@ -26,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--describe", action="store_true", help="show the model and its scores instead")
     instead.add_argument("--sql", metavar="TABLE", help="print a query that scores this table instead")
-    add_reasons(parser)
+    add_list(parser)
     add_offer(parser)
     add_subject(parser, on=False)
 
@@ -37,17 +38,15 @@ def run(arguments: argparse.Namespace) -> None:
         show(saved_models(_warehouse(arguments)), arguments)
     elif arguments.sql:
         print(_model(arguments).sql(arguments.sql))
+    elif arguments.describe:
+        model = _model(arguments)
+        report(model, arguments)
+        show(model, arguments)
     else:
         model = _model(arguments)
         if model.card.is_of_cube and not (arguments.subject or arguments.table):
             arguments.subject = model.card.member
-        result = (
-            model
-            if arguments.describe
-            else model.predict(*subject_of(arguments), **settings(arguments, "reasons"))
-        )
-        report(result, arguments)
-        show(result, arguments)
+        show_list(model.predict(*subject_of(arguments), **settings(arguments, "reasons")), arguments)
 
 
 def _warehouse(arguments: argparse.Namespace) -> Path:
