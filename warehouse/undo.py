@@ -34,9 +34,7 @@ def undo_load(warehouse: Warehouse, *, dry_run: bool) -> Receipt:
             warehouse.path.name, "dry run" if dry_run else "undone", files.load, Files(removed=paths)
         )
         if model.text != ledger.model:
-            receipt.notes.append(
-                "The warehouse goes back to its earlier model too. The next load applies the model file again."
-            )
+            receipt.notes.append("The model goes back too. The next load applies the model file again.")
         rows = sum(file.rows for file in files.removed + files.restored)
         may_rebuild = model.text != ledger.model or any(
             fact.feed.key or fact.feed.joins for fact in model.facts.values()

@@ -33,6 +33,7 @@ def model(measure="sum(units)", *settings):
         ("sum(units) filter (where price > 2)", 103),
         ("count(*) filter (where status <> 'Test')", 2),
         ("count(status)", 2),
+        ("count_if(units::text < '2')", 1),
         ("count_if(units >= 3)", 2),
         ("count(distinct state)", 3),
         ("count(distinct (day, state))", 3),
@@ -223,6 +224,18 @@ def test_stale_data_is_published_with_its_own_exit_code(project, age, code):
         (model("sum(units); drop table x"), "is not one SQL expression"),
         (model("sum((select 1))"), "is not one SQL expression"),
         (model("sum(nosuch(units))"), "Cannot compute"),
+        (model("nosuch(sum(units))"), "Cannot compute.*: Scalar Function with name nosuch"),
+        (model("sum(units)", "  n: nosuch(m.ytd)"), "line 9.*Cannot compute"),
+        (model("quantile_cont(units, 2)"), "Cannot compute"),
+        (model("count(units, price)"), "only one value"),
+        (model("max(units, price)"), "only one value"),
+        (model("sum([units])"), "double quotes"),
+        (model("sum(units) over ()"), "window function"),
+        (model("sum(units)", "filter: units > '9'"), "would compare text"),
+        (model("sum(units)", "filter: day between '1/2/2024' and '2024-03-01'"), "would compare text"),
+        (model("sum(units)", "filter: day <= today()"), "depends on the clock"),
+        (model("sum(units)", "columns: {past: day < now()}", "filter: past"), "depends on the clock"),
+        (model("sum(units)", 'filter: status <> "Test"'), "Text goes in single quotes"),
         (model("sum(lower(state))"), "needs numbers"),
         (model("sum(units)", "filter: units + 1"), "must be true or false"),
         (model("sum(units)", "fliter: x"), r"line 9, column 5.*Did you mean 'filter'\?"),
@@ -241,6 +254,14 @@ def test_a_bad_model_is_named_by_line(project, text, message):
     with pytest.raises(ModelError, match=message) as refusal:
         project.load()
     assert "hush" not in str(refusal.value)
+
+
+def test_a_join_that_matches_nothing_is_pointed_out(project):
+    project.write("a.csv", ROWS)
+    project.write("b.csv", "code,size\nMA,1\n")
+    for ours, notes in (("status", 1), ("state", 0)):
+        project.model(model("sum(units)", f"join: [{{source: b.csv, match: {{{ours}: code}}}}]"))
+        assert sum("no row has a match in b.csv" in note for note in project.load().notes) == notes
 
 
 def test_awkward_names_stay_names(project):

@@ -19,6 +19,7 @@ from cubemine.warehouse.etl.dimensions.members import Members, drop_dimension
 from cubemine.warehouse.etl.dimensions.roles import name_from_facts
 from cubemine.warehouse.etl.dimensions.sourced import gather_members, store_members
 from cubemine.warehouse.etl.facts.changes import FactChange, with_contents
+from cubemine.warehouse.etl.facts.formulas import refuse_bad_formulas
 from cubemine.warehouse.etl.facts.measures import FactLayout
 from cubemine.warehouse.etl.facts.table import FactTable
 from cubemine.warehouse.etl.planning.plan import InputPlan
@@ -57,6 +58,7 @@ class Derivation:
     ) -> None:
         self.changes: dict[str, FactChange] = {}
         self.rebuilt_dimensions: set[str] = set()
+        self.notes: list[str] = []
         self.layouts = {name: FactLayout(fact, model.facts) for name, fact in model.facts.items()}
         self._fingerprints = {
             name: fact_fingerprint(model, fact, self.layouts[name]) for name, fact in model.facts.items()
@@ -181,6 +183,13 @@ class Derivation:
             else:
                 table.rebuild()
             change = table.change
+            if change.rebuilt and change.inserted.rows:
+                self.notes += [
+                    f"{fact.name}: no row has a match in {joined}. Check the join's `match`."
+                    for joined in scope.idle_joins(self._ledger.live(feed.name))
+                ]
+        if self._model.text != self._ledger.model and not self._ledger.undoing:
+            refuse_bad_formulas(self._engine, fact, layout)
         self.changes[fact.name] = change
         described = replace(described_fact(fact, layout), fingerprint=self._fingerprints[fact.name])
         return with_contents(self._engine, described, layout.summed, stored, change)

@@ -80,9 +80,10 @@ def _role(name: str, setting: Setting | None, dimensions: dict[str, Dimension]) 
             raise model_error(name, f"{name!r} is a date, so it needs one `column` and nothing else.")
         return role
     if role.dimension not in dimensions:
-        raise model_error(
-            role.dimension, f"There is no dimension {role.dimension!r}. {suggest(role.dimension, dimensions)}"
+        others = (
+            suggest(role.dimension, dimensions) if dimensions else "Add it to the top-level `dimensions`."
         )
+        raise model_error(role.dimension, f"There is no dimension {role.dimension!r}. {others}")
     dimension = dimensions[role.dimension]
     if role.level:
         _check_level(role, dimension)

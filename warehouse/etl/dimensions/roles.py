@@ -5,6 +5,7 @@ that end up loaded become members, and the slow work on text is done once per co
 """
 
 from cubemine.sql import quote, steps
+from cubemine.sql.errors import ModelError
 from cubemine.warehouse import star
 from cubemine.warehouse.etl.dimensions import sourced
 from cubemine.warehouse.etl.dimensions.members import Members, names_in_facts, seen_column
@@ -25,7 +26,15 @@ class RoleKeys:
         self._seen = f"seen__{role.name}"
         self._keys = f"keys__{role.name}"
         self.targets = self._target_columns(role)
-        self.texts = [scope.unspelled(column) for column in self.targets.values()]
+        try:
+            self.texts = [scope.unspelled(column) for column in self.targets.values()]
+        except ModelError as error:
+            feed = members.dimension.feed
+            if feed and role.columns is feed.key:
+                raise ModelError(
+                    f"{error} Name the fact's own column, as in `{role.name}: COLUMN`."
+                ) from None
+            raise
 
     def _target_columns(self, role: Role) -> dict[str, str]:
         """The fact's column for each thing that identifies a row of the dimension."""

@@ -97,6 +97,8 @@ class FactLayout:
                 raise model_error(
                     measure.sql, f"{measure.sql!r} has one aggregate inside another. Use only one."
                 )
+            if aggregate.expressions or aggregate.args.get("count"):
+                raise model_error(measure.sql, f"In {measure.sql!r}, give each aggregate only one value.")
         for aggregate in list(tree.find_all(exp.AggFunc)):
             whole = aggregate.parent if isinstance(aggregate.parent, exp.Filter) else aggregate
             where = whole.expression.this if isinstance(whole, exp.Filter) else None

@@ -54,8 +54,11 @@ class Rejects:
         if not self._any_found:
             return
         if not self._ledger.undoing:
-            allowed = self._fact.allow_bad_rows.of(sum(file.rows for file in read))
+            rows = sum(file.rows for file in read)
+            allowed = self._fact.allow_bad_rows.of(rows)
             remedy = "Correct the file, or set `allow_bad_rows` to load the rest."
+            if 1 < rows == self._engine.value("SELECT count(*) FROM bad_rows"):
+                remedy = f"Every row is bad, so check how the model uses that column. {remedy}"
             refuse_bad_rows(self._engine, self._ledger, "(FROM bad_rows WHERE is_new)", allowed, remedy)
         self._engine.run(_SQL["set_aside"], fact=self._fact.name)
         self._any_stored, self._any_found = True, False

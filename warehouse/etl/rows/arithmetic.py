@@ -1,15 +1,22 @@
 """Type a row's SQL, and rewrite its arithmetic so that it is exact."""
 
+import re
 from collections.abc import Mapping
 
 from sqlglot import exp
 
 from cubemine.sql import Engine, quote
-from cubemine.sql.errors import EngineError
+from cubemine.sql.errors import EngineError, ModelError
 from cubemine.warehouse.etl.rows.exact import FAST_WIDTH, FULL_WIDTH, Size
 from cubemine.warehouse.etl.rows.expressions import DIALECT, swap
 from cubemine.warehouse.etl.rows.values import Cell, cast_to
 from cubemine.warehouse.model import model_error
+
+
+def cannot_compute(written: str, error: EngineError) -> ModelError:
+    """DuckDB's reason, without its kind of error or its lists of candidates."""
+    reason = re.sub(r"^[\w ]+ Error: ", "", str(error)).partition("You might need to add")[0]
+    return model_error(written, f"Cannot compute {written!r}: {' '.join(reason.split())}")
 
 
 class Arithmetic:
@@ -69,5 +76,5 @@ class Arithmetic:
         try:
             types = self._engine.types(f"SELECT {tree.sql(DIALECT)} FROM (SELECT {', '.join(columns) or 1})")
         except EngineError as error:
-            raise model_error(written, f"Cannot compute {written!r}: {error}") from None
+            raise cannot_compute(written, error) from None
         return next(iter(types.values()))

@@ -27,8 +27,11 @@ class Use(Enum):
 
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d.*")
+_FIGURES = re.compile(r"[-+]?[\d.,/ -]*\d|.*\b(19|20)\d\d\b.*")
+"""Text that is likely meant as a number or a date."""
 _EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In)
-_COMPARISONS = (*_EQUALITIES, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.Nullif)
+_ORDERINGS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+_COMPARISONS = (*_EQUALITIES, *_ORDERINGS, exp.Nullif)
 _MATCHES = (exp.Like, exp.ILike, exp.SimilarTo, exp.RegexpLike, exp.StartsWith, exp.EndsWith, exp.Contains)
 _NUMERIC = (exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.Abs, exp.Round, exp.Floor, exp.Ceil, exp.Pow)
 _ALL_TEXT = (exp.DPipe, exp.Concat, exp.ConcatWs, exp.Replace, exp.Tuple)
@@ -46,11 +49,37 @@ def parse(sql: str) -> exp.Expr:
     except sqlglot.errors.SqlglotError:
         statements = []
     tree = statements[0] if len(statements) == 1 else None
-    if not isinstance(tree, exp.Condition | exp.Tuple | exp.Filter) or tree.find(exp.Query, exp.Window):
+    if tree and tree.find(exp.Window):
+        raise model_error(
+            sql, f"{sql!r} cannot hold a window function. Use a suffix, such as .share or .ytd."
+        )
+    if (
+        not isinstance(tree, exp.Condition | exp.Tuple | exp.Filter)
+        or tree.find(exp.Query)
+        or _in_brackets(tree)
+    ):
         raise model_error(
             sql, f'{sql!r} is not one SQL expression. A name with spaces needs double quotes: "Order ID".'
         )
     return tree
+
+
+def _in_brackets(tree: exp.Expr) -> bool:
+    """Other tools quote a name as [Sales], which here would be a list."""
+    return any([type(each) for each in node.expressions] == [exp.Column] for node in tree.find_all(exp.Array))
+
+
+def refuse_quoted_bounds(tree: exp.Expr, written: str) -> None:
+    """Compared as text, '10' is less than '9', and '01/02/2024' than '12/31/2023'."""
+    for comparison in tree.find_all(*_ORDERINGS):
+        sides = [side.unnest() for side in comparison.iter_expressions()]
+        bounds = [side.name for side in sides if side.is_string and not _ISO_DATE.fullmatch(side.name)]
+        if any(isinstance(side, exp.Column) for side in sides) and any(map(_FIGURES.fullmatch, bounds)):
+            raise model_error(
+                written,
+                f"{written!r} would compare text, letter by letter. Write a number without quotes, and a "
+                "date as '2024-03-01'. If text is meant, cast the column: Code::text.",
+            )
 
 
 def column_name(column: exp.Column) -> str:

@@ -13,13 +13,14 @@ from sqlglot import exp
 from cubemine.sql import Engine, quote
 from cubemine.warehouse.etl.rows import expressions
 from cubemine.warehouse.etl.rows.arithmetic import Arithmetic
-from cubemine.warehouse.etl.rows.columns import InputColumns, mapped
+from cubemine.warehouse.etl.rows.columns import InputColumns
 from cubemine.warehouse.etl.rows.expressions import Use
+from cubemine.warehouse.etl.rows.inputs import Inputs
 from cubemine.warehouse.etl.rows.lookups import Lookup
 from cubemine.warehouse.etl.rows.values import Cell, Expression, Problem, described
 from cubemine.warehouse.etl.stored.ledger import Ledger, StoredFile
 from cubemine.warehouse.etl.stored.raw import PROBLEM
-from cubemine.warehouse.model import Feed, Join, model_error
+from cubemine.warehouse.model import Feed, model_error
 from cubemine.warehouse.sources.parts import folded
 from cubemine.warehouse.spelling import Kind, as_id
 from cubemine.warehouse.star import FILE, LINE
@@ -58,56 +59,12 @@ class Scope:
         self._computed = {folded(name): sql for name, sql in feed.columns.items()}
         self._cells: dict[str, Cell] = {}
         self._arithmetic = Arithmetic(engine, self._cells)
-        self._lookups: list[Lookup] = []
-        self._mappings: dict[tuple[str, str], dict[str, str]] = {}
+        self._inputs = inputs = Inputs(feed, self.source, new_files)
         for join in feed.joins:
-            self._add_join(join)
-        for name, mapping in feed.mappings.items():
-            origin, column = self.resolve(name)
-            self._mappings[origin.name, column] = mapping
-
-    def _add_join(self, join: Join) -> None:
-        theirs = self.input_type(self.engine, self.ledger, self.feed.input_of(join), join.source, join.alias)
-        pairs = []
-        for our_name, their_name in join.match.items():
-            column = theirs.find(their_name.removeprefix(f"{join.alias}."))
-            if column is None:
-                raise model_error(their_name, theirs.missing(their_name))
-            theirs.require([column], self.new_files)
-            pairs.append((*self.resolve(our_name), column))
-        lookup = self.lookup_type(self.engine, self.ledger, theirs, pairs, frozen=self._frozen_joins)
-        self._lookups.append(lookup)
-
-    def resolve(
-        self, name: str, written_in: str | None = None, fallbacks: Iterable[str] = ()
-    ) -> tuple[InputColumns, str]:
-        """The input and the stored column that a name refers to. A file may have a fallback instead."""
-        inputs = [self.source, *(lookup.input for lookup in self._lookups)]
-        found = [(origin, column) for origin in inputs if (column := origin.find(name))]
-        # Columns that a join makes equal are one column.
-        found = [pair for pair in found if not any(lookup.echoes(pair, found) for lookup in self._lookups)]
-        if not found:
-            found = self._qualified(name, inputs)
-        if not found:
-            others = [*self.feed.columns, *(column for origin in inputs for column in origin.names)]
-            raise model_error(written_in or name, self.source.missing(name, others))
-        if len(found) > 1:
-            options = " or ".join(f"{self._qualifier(origin)}.{column}" for origin, column in found)
-            raise model_error(written_in or name, f"Column {name!r} is ambiguous. Write {options}.")
-        origin, column = found[0]
-        origin.require([column, *filter(None, map(origin.find, fallbacks))], self.new_files)
-        for lookup in self._lookups:
-            if lookup.input is origin:
-                lookup.need(column)
-        return origin, column
-
-    def _qualifier(self, origin: InputColumns) -> str:
-        return self.feed.name.partition("_")[2] if origin is self.source else origin.alias
-
-    def _qualified(self, name: str, inputs: list[InputColumns]) -> list[tuple[InputColumns, str]]:
-        qualifier, _, rest = name.partition(".")
-        named = [origin for origin in inputs if rest and folded(self._qualifier(origin)) == folded(qualifier)]
-        return [(origin, column) for origin in named if (column := origin.find(rest))]
+            theirs = self.input_type(engine, ledger, feed.input_of(join), join.source, join.alias)
+            pairs = inputs.matched(join, theirs)
+            inputs.lookups.append(self.lookup_type(engine, ledger, theirs, pairs, frozen=frozen_joins))
+        inputs.add_mappings()
 
     def cells(self, files: Iterable[StoredFile], where: str = "true") -> str:
         """The inner layer, for those rows of some files that meet `where`. Ask for all expressions first."""
@@ -116,7 +73,7 @@ class Scope:
     def cells_of(self, source_rows: str, where: str) -> str:
         own = [f"{SOURCE}.{column}" for column in (FILE, LINE, PROBLEM)]
         columns = own + [f"{cell.sql} AS {quote(name)}" for name, cell in self._cells.items()]
-        joins = "".join(f"\n{lookup.join(self._sides, self.source)}" for lookup in self._lookups)
+        joins = "".join(f"\n{lookup.join(self._sides, self.source)}" for lookup in self._inputs.lookups)
         rows = f"(SELECT * FROM {source_rows} WHERE {where}) AS {SOURCE}"
         return f"(SELECT {', '.join(columns)}\nFROM {rows}{joins})"
 
@@ -124,7 +81,10 @@ class Scope:
     def used_columns(self) -> set[str]:
         """The columns of the source itself that anything has asked for."""
         matched = {
-            column for each in self._lookups for origin, column, _ in each.pairs if origin is self.source
+            column
+            for each in self._inputs.lookups
+            for origin, column, _ in each.pairs
+            if origin is self.source
         }
         return matched | {cell.column for cell in self._cells.values() if cell.origin is self.source}
 
@@ -132,7 +92,7 @@ class Scope:
         """Ask for all expressions first, and retire the files that this load replaces."""
         if self.ledger.undoing:
             return
-        for origin in (self.source, *(lookup.input for lookup in self._lookups)):
+        for origin in self._inputs.all:
             # A list's earlier versions are past correcting.
             holds_facts = origin is self.source and self._frozen_joins
             origin.refuse_mixed_units((self.ledger.live if holds_facts else self.ledger.current)(origin.name))
@@ -145,7 +105,7 @@ class Scope:
         """A column as text, still to be passed through `as_id`, which is cheaper once rows are distinct."""
         if folded(name) in self._computed:
             return self.text(self.named(name, Use.TEXT))
-        key = self._cell(*self.resolve(name), None)
+        key = self._cell(*self._inputs.resolve(name), None)
         return Expression(exp.column(key, quoted=True), "VARCHAR", (self._cells[key],))
 
     def text(self, value: Expression) -> Expression:
@@ -163,12 +123,16 @@ class Scope:
             raise model_error(
                 written, f"{written!r} is computed for each row, so it cannot hold an aggregate."
             )
+        expressions.refuse_quoted_bounds(tree, written)
         cells = []
         wanted = [
             (column, needed, expressions.fallbacks(column)) for column, needed in expressions.uses(tree, use)
         ]
         for column, needed, fallbacks in wanted:
-            key = self._cell(*self.resolve(expressions.column_name(column), written, fallbacks), needed)
+            hint = "Text goes in single quotes." if needed is Use.MATCHED else ""
+            key = self._cell(
+                *self._inputs.resolve(expressions.column_name(column), written, fallbacks, hint), needed
+            )
             cells.append(self._cells[key])
             reference: exp.Expr = exp.column(key, quoted=True)
             if needed in (Use.WORD, Use.MATCHED):
@@ -194,25 +158,36 @@ class Scope:
     def _sides(self, origin: InputColumns, ours: str, joined: InputColumns, theirs: str) -> tuple[str, str]:
         """SQL for the two columns of a match, as dates where the model reads ours as one."""
         if key := self._date_key(origin, ours):
-            typed = joined.typed(
-                theirs, self._mappings.get((joined.name, theirs), {}), ("date",), self._time_zone
-            )
+            typed = joined.typed(theirs, self._inputs.mapping(joined, theirs), ("date",), self._time_zone)
             return self._cells[key].sql, typed.sql
-        return as_id(self._text_of(origin, ours)), as_id(self._text_of(joined, theirs))
+        return as_id(self._inputs.text_of(origin, ours)), as_id(self._inputs.text_of(joined, theirs))
 
     def cell_of(self, node: exp.Expr) -> Cell | None:
         return self._arithmetic.cell_of(node)
 
     def unmatched(self, cell: Cell) -> Problem | None:
         """The problem of a row that needs this cell when its join found nothing."""
-        for lookup in self._lookups:
+        for lookup in self._inputs.lookups:
             if lookup.input is cell.origin:
                 origin, column, _ = lookup.pairs[0]
-                matched = quote(self._add(Cell(lookup.input.cell(FILE), cell.origin, FILE, "INTEGER")))
+                matched = self._match_of(lookup)
                 value = quote(self._cell(origin, column, None))
                 complaint = f" has no match in {lookup.input.label}, so its {cell.column!r} is unknown"
                 return Problem(f"{matched} IS NULL", described(column, value, complaint))
         return None
+
+    def idle_joins(self, files: list[StoredFile]) -> list[str]:
+        """The joined sources in which no row of these files has a match."""
+        matched = {lookup.input.label: self._match_of(lookup) for lookup in self._inputs.lookups}
+        return [
+            label
+            for label, match in matched.items()
+            if not self.engine.rows(f"SELECT 1 FROM {self.cells(files)} WHERE {match} IS NOT NULL LIMIT 1")
+        ]
+
+    def _match_of(self, lookup: Lookup) -> str:
+        """A cell that is null where the join found nothing."""
+        return quote(self._add(Cell(lookup.input.cell(FILE), lookup.input, FILE, "INTEGER")))
 
     def _expanded(self, tree: exp.Expr, within: tuple[str, ...]) -> exp.Expr:
         """Put in computed columns. Within its own definition, a name means the source's column."""
@@ -224,9 +199,6 @@ class Scope:
 
         return expressions.inlined(tree, definition)
 
-    def _text_of(self, origin: InputColumns, column: str) -> str:
-        return mapped(origin.cell(column), self._mappings.get((origin.name, column), {}))
-
     def _add(self, cell: Cell) -> str:
         for key, known in self._cells.items():
             if known.sql == cell.sql:
@@ -237,7 +209,7 @@ class Scope:
 
     def _cell(self, origin: InputColumns, column: str, use: Use | None) -> str:
         """The name in the inner layer of a column read for some use, or as it was written."""
-        text = self._text_of(origin, column)
+        text = self._inputs.text_of(origin, column)
         if use is None:
             return self._add(Cell(text, origin, column, "VARCHAR"))
         if use is Use.FLAG:
@@ -245,7 +217,7 @@ class Scope:
                 Cell(f"TRY_CAST({text} AS BOOLEAN)", origin, column, "BOOLEAN"), "true or false"
             )
         if use in _KINDS:
-            mapping = self._mappings.get((origin.name, column), {})
+            mapping = self._inputs.mapping(origin, column)
             typed = origin.typed(column, mapping, _KINDS[use], self._time_zone)
             if typed.kind != "text":
                 sql_type = typed.size.tight_type() if typed.size else "TIMESTAMP"
