@@ -91,9 +91,7 @@ def churn_ranges(name, folder, window=30):
         misses.append(abs(said["probability"] - seen))
         covered += said["lower"] <= seen <= said["upper"]
     mean = 100 * sum(misses) / len(misses)
-    print(
-        f"{name}: the churn rate missed by {mean:.1f} points, and was in range {covered} times of {len(misses)}"
-    )
+    print(f"{name}: the rate missed by {mean:.1f} points, and was in range {covered} times of {len(misses)}")
 
 
 def retail_churn(folder):
@@ -181,8 +179,9 @@ def run(size):
         for name in SETS:
             accuracy(name, folder)
         retail_churn(folder)
-        for name in ("online_retail", "superstore", "foodmart", "classic_models"):
+        for name in ("online_retail", "superstore", "foodmart"):
             churn_ranges(name, folder)
+        churn_ranges("classic_models", folder, window=90)
     projectile()
     for method in ("tree", "rules", "logistic", "additive", "boosting"):
         scoring(5_000_000 if size == "small" else 20_000_000, method)

@@ -72,9 +72,9 @@ def test_probabilities_follow_last_years_season(project):
 
 
 def test_a_range_comes_from_how_the_rate_has_moved(cube):
-    found = mining.churn(cube.dice(day="..2024-05-29"), window=30, method="logistic").to_pandas()
+    found = mining.churn(cube.dice(day="..2024-06-28"), window=30, method="logistic").to_pandas()
 
-    days = ["2024-01-30", "2024-02-29", "2024-03-30", "2024-04-29"]
+    days = ["2024-02-29", "2024-03-30", "2024-04-29", "2024-05-29"]
     labels = [mining.churn_table(cube, day, window=30).to_pandas()["churned"] for day in days]
     moves = np.diff([np.log((each.sum() + 0.5) / ((~each).sum() + 0.5)) for each in labels])
     reach = norm.ppf(0.9) * np.sqrt(np.mean(np.square([*moves, 0.4, 0.4])))
