@@ -7,7 +7,7 @@ import json
 import textwrap
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from cubemine.cubes.charts.marks import WIDTH
@@ -27,8 +27,8 @@ class Answer(TableResult):
     paragraphs: tuple[str, ...]
     """One that starts with a space is a command, and is never wrapped."""
     details: TableResult
-    """The same rows, with more fields."""
-    unit: Unit
+    """The same rows, with any further fields."""
+    unit: Unit = field(default_factory=Unit)
 
     @property
     def summary(self) -> str:

@@ -1,7 +1,18 @@
 -- Scores for every member or row, from a model of what is usual whose constants are in the statement.
 
+-- name: large_groups
+SELECT {{peers}}, count(*) AS full_count FROM {{rows}} GROUP BY ALL HAVING count(*) > {{most}};
+
 -- name: peer_medians
-SELECT {{peers}}, {{medians}} FROM {{rows}} GROUP BY ALL HAVING count(*) >= {{fewest}};
+-- A median holds its values in memory, so a large group gives a sample of them.
+SELECT {{peers}}, coalesce(any_value(full_count), count(*)) AS peer_count, {{medians}}
+FROM {{rows}} LEFT JOIN large_groups ON {{same}}
+WHERE full_count IS NULL OR hash(hash({{key}}, {{seed}})) % full_count < {{most}}
+GROUP BY {{columns}}
+HAVING count(*) >= {{fewest}};
+
+-- name: judged_count
+SELECT coalesce(sum(peer_count), 0) FROM peer_medians;
 
 -- name: departures
 SELECT *, {{departures}} FROM {{rows}} JOIN peer_medians ON {{same}};

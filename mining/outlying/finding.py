@@ -10,7 +10,7 @@ from cubemine.cubes.levels import Levels
 from cubemine.mining.features import FACT_ROWS, On
 from cubemine.mining.outlying.periods.search import PeriodOutliers, period_outliers
 from cubemine.mining.outlying.rows.result import RowOutliers
-from cubemine.sql.errors import QueryError
+from cubemine.sql.errors import QueryError, suggest
 
 
 def outliers(
@@ -41,10 +41,10 @@ def outliers(
         raise QueryError(f"`false_alarms` is a share between 0 and 1, such as 0.05, not {false_alarms!r}.")
     if isinstance(data, Cube) and subject is not None and _is_measure(data, subject):
         if on or score_all:
-            raise QueryError(f"`on` and `score_all` are for members and rows, but {subject!r} is no level.")
+            raise QueryError(f"{subject} is a measure, and only members and rows take --on or --all.")
         return period_outliers(data, subject, by, every, top, false_alarms)
     if every:
-        raise QueryError("`every` is for a measure's outliers over time. Name a measure, or leave it out.")
+        raise QueryError("--every is for a measure's outliers over time. Name a measure, or leave it out.")
     # It brings in scikit-learn and SciPy, which take a second to import.
     from cubemine.mining.outlying.rows.search import row_outliers
 
@@ -54,5 +54,11 @@ def outliers(
 def _is_measure(cube: Cube, name: str) -> bool:
     fact = cube.star.fact(cube.fact)
     levels = Levels.of(cube.star, fact)
-    names_level = name == FACT_ROWS or levels.get(name) or any(each.name == name for each in levels.all)
-    return bool(measure_of(fact, name)) or not names_level
+    if measure_of(fact, name):
+        return True
+    if name == FACT_ROWS or levels.get(name) or any(each.name == name for each in levels.all):
+        return False
+    if name.isidentifier():
+        known = [*fact.measures, *(each.field for each in levels.all), FACT_ROWS]
+        raise QueryError(f"Cube {fact.name!r} has no measure or level {name!r}. {suggest(name, known)}")
+    return True

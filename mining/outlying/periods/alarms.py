@@ -13,7 +13,7 @@ from cubemine.mining.outlying.periods.expectation import departures
 from cubemine.mining.series import facts
 from cubemine.mining.series.arrays import Flags, Floats, median, quotient, zeroed
 from cubemine.mining.series.chance import rare_score
-from cubemine.mining.series.formula import Formula, Kind
+from cubemine.mining.series.formula import Formula
 from cubemine.mining.series.source import Grouping, Series
 from cubemine.mining.series.timeline import Timeline
 
@@ -87,12 +87,19 @@ class Watch:
         self.alarms: list[Alarm] = []
         self.cells = self.series = 0
 
+    @property
+    def has_facts(self) -> bool:
+        return bool(self._sizes)
+
     def test(self, grouping: Grouping, series: Series) -> None:
+        if not len(series):
+            return
         timeline, formula = self._timeline, self._formula
         parts = series.values[:, : timeline.length]
         history = formula(parts)
-        by_days = formula.is_plain and formula.parts[0].kind in (Kind.FLOW, Kind.DISTINCT)
-        exposure = timeline.exposure(timeline.length) if by_days else np.ones(timeline.length)
+        exposure = (
+            timeline.exposure(timeline.length) if formula.counts_per_period else np.ones(timeline.length)
+        )
         found = departures(history, timeline.cycle, exposure[:, None])
         scores, impacts = found.scores, history - found.expected
         self._sizes[grouping] = series, np.abs(parts[formula.ratio[1]] if formula.ratio else found.expected)
@@ -112,25 +119,14 @@ class Watch:
         rows, columns = np.nonzero(judged & (np.abs(scores) > limit) & (impacts != 0))
         if not grouping:
             self._calm[rows] = False
-        for cell in sorted(zip(rows, columns, strict=True), key=lambda cell: -abs(impacts[cell]))[
-            :_MOST_ALARMS
-        ]:
+        largest = np.argsort(-np.abs(impacts[rows, columns]), kind="stable")[:_MOST_ALARMS]
+        for cell in zip(rows[largest], columns[largest], strict=True):
             codes = {level: int(column[cell[1]]) for level, column in series.codes.items()}
             actual, expected, impact, score = (
                 float(each[cell]) for each in (history, found.expected, impacts, scores)
             )
-            self.alarms.append(
-                Alarm(
-                    grouping,
-                    codes,
-                    int(cell[0]),
-                    actual,
-                    expected,
-                    impact,
-                    score,
-                    self._shares(grouping, codes, cell),
-                )
-            )
+            shares = self._shares(grouping, codes, cell)
+            self.alarms.append(Alarm(grouping, codes, int(cell[0]), actual, expected, impact, score, shares))
 
     def _shares(
         self, grouping: Grouping, codes: dict[Level, int], cell: tuple[np.intp, np.intp]

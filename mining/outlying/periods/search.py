@@ -109,8 +109,6 @@ def _watched(
     )
     # Fetched from the finest, so that the coarser can be added up from them.
     series = {grouping: source[grouping] for grouping in reversed(groupings)}
-    if not len(series[groupings[0]]):
-        raise QueryError("The slice has no facts to search. Widen it.")
     starts = timeline.starts(timeline.length)
     asked = facts.within_periods(bound, np.arange(starts[0], starts[-1]))
     whole = timeline.coverage[: timeline.length] == 1
@@ -173,6 +171,8 @@ def _command(cube: Cube, measure: str, before: str, after: str) -> str:
 
 
 def _tally(found: int, shown: int, watch: Watch, timeline: Timeline) -> str:
+    if timeline.length and not watch.has_facts:
+        return "the slice has no facts, so there is nothing to search."
     if not watch.cells:
         return f"there are too few whole {timeline.noun}s to tell what to expect of one."
     searched = f"among {watch.cells:,} {timeline.noun}s of {counted(watch.series, 'series')}"

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from cubemine.mining.features import Feature, Features, Floats, Population
-from cubemine.mining.features.scaling.moments import aggregated
+from cubemine.mining.outlying.rows.bulk import bulk_of
+from cubemine.mining.outlying.rows.peers import FEWEST_PEERS, Peers
 from cubemine.mining.outlying.rows.usual import Usual, fit_usual, middles_and_spreads, outlier_limit, smoothed
 from cubemine.sql import literal, steps
 from cubemine.sql.errors import QueryError
 
 SQL = steps("outliers")
 FEWEST_ROWS = 8
-FEWEST_PEERS = 5
 _SAMPLE = 4000
-_PEER_SAMPLE = 1_000_000
 _MOSTLY_THERE = 0.9
-_LOPSIDED = 2.5
 
 
 @dataclass(frozen=True)
@@ -79,19 +77,26 @@ def learn(population: Population, features: Features, false_alarms: float, seed:
     numbers.sort(key=lambda each: each.missing)
     if not numbers:
         raise QueryError("No number varies, so nothing can stand out. Name other measures or columns (--on).")
-    numbers, lowest = _fitted_to_the_bulk(population.sample(_SAMPLE, seed), numbers)
-    departures = _departures(population, numbers, seed)
+    drawn = population.sample(_SAMPLE, seed)
+    bulk = bulk_of(drawn, numbers)
+    numbers = bulk.numbers
+    peers = Peers(population, numbers, seed)
+    departures = population.with_rows(peers.departures(population), peers.judged)
     if departures.size < FEWEST_ROWS:
-        peers = f" with {FEWEST_PEERS - 1} or more peers" if population.carried else ""
+        among = f" with {FEWEST_PEERS - 1} or more peers" if population.carried else ""
         raise QueryError(
-            f"There are only {departures.size}{peers}, and it takes {FEWEST_ROWS} to tell what is usual. "
+            f"There are only {departures.size}{among}, and it takes {FEWEST_ROWS} to tell what is usual. "
             "Use more rows, or a finer level."
         )
-    sample = _matrix(departures.sample(_SAMPLE, seed), len(numbers))
+    # The first sample will do, unless many of its rows have no peers.
+    is_enough = 2 * departures.size > population.size
+    drawn = drawn.with_rows(peers.departures(drawn)) if is_enough else departures.sample(_SAMPLE, seed)
+    sample = _matrix(drawn, len(numbers))
     seen = ~np.isnan(sample).all(axis=0)
     middles, spreads = np.zeros(len(numbers)), np.ones(len(numbers))
     middles[seen], spreads[seen] = middles_and_spreads(sample[:, seen])
-    standard = smoothed((sample - middles) / spreads, np.random.default_rng(seed))
+    spreads = np.maximum(spreads, bulk.least_spreads)
+    standard = smoothed((sample - middles) / spreads, bulk.is_flag, np.random.default_rng(seed))
 
     complete = np.logical_and.accumulate(~np.isnan(standard), axis=1)
     if complete[:, 0].sum() < FEWEST_ROWS:
@@ -109,44 +114,7 @@ def learn(population: Population, features: Features, false_alarms: float, seed:
         for at, (middle, spread) in enumerate(zip(middles, spreads, strict=True))
     )
     points = f"(SELECT *, {columns} FROM {departures.rows})"
-    return Judge(numbers, middles, spreads, lowest, usual, surprises, points, departures.size, limit)
-
-
-def _fitted_to_the_bulk(sample: Population, numbers: list[Feature]) -> tuple[list[Feature], Floats]:
-    """Outliers make a tail by themselves, and a logarithm that is taken for their sake would hide them."""
-    values = [each.value for each in numbers]
-    found = aggregated(sample, values, "quantile_cont({0}, [0, 0.05, 0.5, 0.95])")
-    quantiles = np.array([each or [0] * 4 for (each,) in found], dtype=float)
-    features = []
-    for feature, (_, low, middle, high) in zip(numbers, quantiles.tolist(), strict=True):
-        shorter, longer = sorted((middle - low, high - middle))
-        is_lopsided = longer > _LOPSIDED * max(shorter, feature.knee or 0)
-        unbent = replace(feature, knee=None, centre=middle, unit=1.0)
-        features.append(feature if is_lopsided else unbent)
-    return features, quantiles[:, 0]
-
-
-def _departures(population: Population, numbers: list[Feature], seed: int) -> Population:
-    """The rows, with each scaled value's departure from the median of their peers, or else from the mean."""
-    scaled = [each.scaled_or_missing for each in numbers]
-    if not population.carried:
-        columns = ", ".join(f"{sql} AS departure{at}, 0 AS median{at}" for at, sql in enumerate(scaled))
-        return population.with_rows(f"(SELECT *, {columns} FROM {population.rows})", population.size)
-    peers = list(population.carried.values())
-    drawn = population.sample(_PEER_SAMPLE, seed) if population.size > _PEER_SAMPLE else population
-    medians = SQL["peer_medians"].fill(
-        peers=", ".join(f"{column} AS peer_{column}" for column in peers),
-        medians=", ".join(f"median({sql}) AS median{at}" for at, sql in enumerate(scaled)),
-        rows=drawn.rows,
-        fewest=FEWEST_PEERS,
-    )
-    population.engine.keep("peer_medians", medians)
-    rows = SQL["departures"].fill(
-        departures=", ".join(f"{sql} - median{at} AS departure{at}" for at, sql in enumerate(scaled)),
-        rows=population.rows,
-        same=" AND ".join(f"{column} IS NOT DISTINCT FROM peer_{column}" for column in peers),
-    )
-    return population.with_rows(f"({rows})")
+    return Judge(numbers, middles, spreads, bulk.lowest, usual, surprises, points, departures.size, limit)
 
 
 def _matrix(sample: Population, width: int) -> Floats:

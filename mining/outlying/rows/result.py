@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-import textwrap
 from dataclasses import dataclass, replace
 
 from cubemine.cubes.charts.marks import Spec, bars
-from cubemine.cubes.results import PREVIEW_ROWS, Rows, TableResult, html_paragraphs, html_table, text_table
+from cubemine.cubes.results import PREVIEW_ROWS, Rows
+from cubemine.mining.answer import Answer
 
 OWN_FIELDS = ("score", "features", "reason")
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class RowOutliers(TableResult):
+class RowOutliers(Answer):
     """Each member or row with its `score`, the `features` that make it odd, and a `reason` in words."""
 
-    summary: str
     count: int
     """How many stand out, of which the rows may be only the first."""
     limit: float
     """The score from which one stands out."""
 
-    def _readable(self, limit: int | None) -> Rows:
+    def readable(self, limit: int | None) -> Rows:
         rows = self.fetch(limit)
         names = rows.columns[: -len(OWN_FIELDS)]
         return replace(
@@ -30,13 +29,6 @@ class RowOutliers(TableResult):
             values=[(*row[:-2], row[-1]) for row in rows.values],
             formats=(*[None] * len(names), "#,##0.0", None),
         )
-
-    def to_text(self, limit: int | None = None) -> str:
-        words = textwrap.fill(self.summary, 100)
-        return f"{words}\n\n{text_table(self._readable(limit))}" if len(self) else words
-
-    def _repr_html_(self) -> str:
-        return html_paragraphs([self.summary]) + html_table(self._readable(PREVIEW_ROWS))
 
     def chart(self) -> Spec:
         """The highest scores."""

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from cubemine.cubes.cube import Cube
+from cubemine.cubes.results import TableResult
 from cubemine.mining.features import Features, On, Population, fit_features, open_population
-from cubemine.mining.outlying.rows.judge import FEWEST_PEERS, SQL, Judge, learn
+from cubemine.mining.outlying.rows.judge import SQL, Judge, learn
+from cubemine.mining.outlying.rows.peers import FEWEST_PEERS
 from cubemine.mining.outlying.rows.reasons import reasons
 from cubemine.mining.outlying.rows.result import RowOutliers
 from cubemine.mining.words import counted, listing
@@ -28,11 +29,8 @@ def row_outliers(
 ) -> RowOutliers:
     if top > MOST_EXPLAINED:
         raise QueryError(f"top can be at most {MOST_EXPLAINED:,}. For more, ask for every score (--all).")
-    if isinstance(data, Cube):
-        with data.open() as bound:
-            bound.engine.refuse_on_cluster("Outliers among members and rows")
     peers = [by] if isinstance(by, str) else list(by)
-    with open_population(data, subject, on, carry=peers) as population:
+    with open_population(data, subject, on, carry=peers, not_on_spark="Finding outliers") as population:
         if len(population.variables) > MOST_FEATURES:
             count = len(population.variables)
             raise QueryError(f"{count:,} features are more than {MOST_FEATURES}. Name fewer (--on).")
@@ -61,9 +59,9 @@ def _found(
         else:
             table = population.answer(str(SQL["explained"]), ["score DESC"])
 
-    noun = population.member if population.level else "row"
+    noun = population.level and population.member
     judged = judge.judged
-    notes = [*population.notes, *(note for note in features.notes() if note.endswith("plays no part."))]
+    notes = [*population.notes, *features.idle_notes()]
     if judged < population.size:
         notes.append(f"Not judged, having under {FEWEST_PEERS - 1} peers: {population.size - judged:,}.")
     names = list(dict.fromkeys(each.heading for each in population.variables))
@@ -73,4 +71,7 @@ def _found(
     summary = f"Of {counted(judged, noun or 'row')}, compared by {compared}{within}, {verdict}."
     if count > top and not score_all:
         summary += f" These are the oddest {top:,}."
-    return RowOutliers(table, tuple(notes), summary=summary, count=count, limit=judge.limit)
+    details = TableResult(table, tuple(notes))
+    return RowOutliers(
+        table, details.notes, paragraphs=(summary,), details=details, count=count, limit=judge.limit
+    )

@@ -17,6 +17,7 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 from cubemine.mining.features import Floats
+from cubemine.mining.series.arrays import Flags
 
 _NORMAL_DECILES = 2.563
 _FAR = 3.5
@@ -61,10 +62,13 @@ def middles_and_spreads(points: Floats) -> tuple[Floats, Floats]:
     return middle, np.where(spreads > 0, spreads, 1.0)
 
 
-def smoothed(points: Floats, rng: np.random.Generator) -> Floats:
-    """Spread repeated values over the gaps between them, so that 2 is not infinitely far from many 1s."""
+def smoothed(points: Floats, is_flag: Flags, rng: np.random.Generator) -> Floats:
+    """Spread repeated values over the gaps between them, so that 2 is not infinitely far from many 1s.
+
+    A wide gap is left open, unless it lies between no and yes: a rare yes is not an extreme value.
+    """
     result = points.copy()
-    for column in result.T:
+    for column, widest in zip(result.T, np.where(is_flag, np.inf, 2), strict=True):
         present = ~np.isnan(column)
         values, which, counts = np.unique(column[present], return_inverse=True, return_counts=True)
         common = values[counts > 1]
@@ -72,7 +76,7 @@ def smoothed(points: Floats, rng: np.random.Generator) -> Floats:
             gaps = np.diff(common)
             widths = np.zeros(len(values))
             widths[counts > 1] = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])
-            column[present] += np.minimum(widths[which], 2) * rng.uniform(-0.5, 0.5, present.sum())
+            column[present] += np.minimum(widths[which], widest) * rng.uniform(-0.5, 0.5, present.sum())
     return result
 
 

@@ -1,17 +1,17 @@
 """`cubemine outliers`."""
 
 import argparse
-import sys
 
 from cubemine.cli.answers import add_series, show_answer
 from cubemine.cli.options import positive_int, share
-from cubemine.cli.output import show
 from cubemine.cli.subjects import SUBJECT_HELP, add_subject, subject_of
-from cubemine.mining.outlying import RowOutliers, outliers
+from cubemine.mining.outlying import outliers
+
+_SUBJECT_HELP = f"a measure, for its odd periods; {SUBJECT_HELP}"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("subject", nargs="?", help=f"a measure, for its odd periods; or {SUBJECT_HELP}")
+    parser.add_argument("subject", nargs="?", metavar="MEASURE|DATA", help=_SUBJECT_HELP)
     add_series(parser, "a series for each member; or, for members and rows, who counts as a peer")
     parser.add_argument("--top", type=positive_int, default=20, metavar="N", help="most rows; default: 20")
     parser.add_argument(
@@ -28,6 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if not (arguments.subject or arguments.table):
+        arguments.usage_error(f"name {_SUBJECT_HELP}")
     data, subject = subject_of(arguments, arguments.on or [arguments.subject])
     answer = outliers(
         data,
@@ -40,8 +42,4 @@ def run(arguments: argparse.Namespace) -> None:
         score_all=arguments.all,
         seed=arguments.seed,
     )
-    if not isinstance(answer, RowOutliers):
-        return show_answer(answer, arguments)
-    if arguments.format != "table":
-        print(answer.summary, file=sys.stderr)
-    return show(answer, arguments)
+    show_answer(answer, arguments)
