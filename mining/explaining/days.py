@@ -31,12 +31,11 @@ class Days:
         counts = np.array([each.shape[1] for each in sides])
         if counts.min() < _FEWEST_STRETCHES:
             return False
-        comparisons = [lambda inside, rest: quotient(inside, rest, np.nan)]
+        standings = [[quotient(inside, rest, np.nan) for inside, rest in sides]]
         if formula.ratio:
             # Ratios that all moved by the same points moved alike too.
-            comparisons.append(np.subtract)
-        for compare in comparisons:
-            before, after = (compare(*each) for each in sides)
+            standings.append([inside - rest for inside, rest in sides])
+        for before, after in standings:
             # The jackknife's variance, and Welch's degrees of freedom.
             variances = (counts - 1) * np.array([before.var(), after.var()])
             freedom = quotient(variances.sum() ** 2, (variances**2 / (counts - 1)).sum(), counts.min())

@@ -62,11 +62,18 @@ class Explanation(Answer, SegmentRows):
 
 
 def why(
-    cube: Cube, measure: str, before: Choice, after: Choice, *, top: int = 5, depth: int = 3
+    cube: Cube,
+    measure: str,
+    before: Choice | None = None,
+    after: Choice | None = None,
+    *,
+    top: int = 5,
+    depth: int = 3,
 ) -> Explanation:
     """Find up to `top` segments, each of up to `depth` members, that moved unlike the rest of the cube.
 
     Each side is a period such as "2024-03", a range of them, or a slice such as {"region": "West"}.
+    `after` is by default the slice's latest year, and `before` the period before `after`.
     """
     if not (isinstance(top, int) and top >= 1 and isinstance(depth, int) and 1 <= depth <= _DEEPEST):
         raise QueryError(

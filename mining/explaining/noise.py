@@ -109,7 +109,7 @@ def _fitted(signal: Signal, groups: Ints) -> tuple[Floats, Floats, Floats, Float
 def _telling(squares: Floats, groups: Ints) -> tuple[Flags, int]:
     """The cells that say something of the noise, as a group of one does not, and their degrees of freedom."""
     telling = (squares > 0) & (np.bincount(groups)[groups] > 1)
-    return telling, int(telling.sum()) - np.count_nonzero(np.bincount(groups[telling]))
+    return telling, int(telling.sum() - np.count_nonzero(np.bincount(groups[telling])))
 
 
 def _growth(size: Floats) -> float:

@@ -5,7 +5,7 @@ the search runs again.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -38,28 +38,37 @@ class Candidate:
 
 
 def find_segments(cells: Cells, most: int) -> list[Segment]:
-    found: list[Segment] = []
+    new_test = partial(Test, cells, Baskets(cells), Days(cells))
+    found: dict[Segment, Reader] = {}
     largest = 0.0
-    looks, baskets, days = readers(cells.formula, cells.pairs), Baskets(cells), Days(cells)
+    looks = readers(cells.formula, cells.pairs)
     while len(found) < most:
-        options = [_Round(cells, read, found, baskets, days).best(_LEAST_EXCESS * largest) for read in looks]
-        if not any(options):
+        options = []
+        for read in looks:
+            search = _Round(cells, partial(new_test, read, list(found)), is_first=not found)
+            if best := search.best(_LEAST_EXCESS * largest):
+                options.append((*best, read))
+        if not options:
             break
-        excess, segment = max(filter(None, options), key=lambda option: option[0])
-        found.append(segment)
+        excess, segment, read = max(options, key=lambda option: option[0])
+        found[segment] = read
         largest = max(largest, excess)
-    return found
+    # A segment may have seemed odd only because a later one was among those that it was compared with.
+    segments = list(found)
+    for segment, read in found.items():
+        inside, at = cells.pairs.within(segment), segments.index(segment)
+        later = [each for each in segments[at + 1 :] if not cells.pairs.within(each)[inside].any()]
+        if later and not new_test(read, segments[:at] + later).excess(segment):
+            segments.remove(segment)
+    return segments
 
 
 class _Round:
     """One search, among the cells that are outside the segments found so far."""
 
-    def __init__(
-        self, cells: Cells, read: Reader, found: Sequence[Segment], baskets: Baskets, days: Days
-    ) -> None:
-        self._cells, self._is_first = cells, not found
-        self._new_test = partial(Test, cells, read, found, baskets, days)
-        self._test = self._new_test()
+    def __init__(self, cells: Cells, new_test: Callable[[], Test], *, is_first: bool) -> None:
+        self._cells, self._new_test, self._is_first = cells, new_test, is_first
+        self._test = new_test()
 
     def best(self, least_excess: float) -> tuple[float, Segment] | None:
         """A segment that stands out, with how far it took the measure from where the rest would have."""

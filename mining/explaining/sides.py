@@ -18,12 +18,14 @@ from cubemine.mining.series.names import slice_name
 from cubemine.mining.words import day_name, period_name
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.model import TIME
+from cubemine.warehouse.periods import Calendar
 
 Choice = str | int | date | Mapping[str, object]
 """A period or a range of them, as in "2024-03"; or members by level, as in "region=West"."""
 
 _NEGLIGIBLE_SHARE = 0.1
 _NOTABLE_SHARE = 0.02
+_DAILY_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,11 @@ class Side:
 
 
 def find_sides(
-    cube: Cube, bound: BoundCube, formula: Formula, before: Choice, after: Choice
+    cube: Cube, bound: BoundCube, formula: Formula, before: Choice | None, after: Choice | None
 ) -> tuple[Side, Side, list[str]]:
     """Both sides within the cube's slice, and any notes on how they were made comparable."""
-    first, second = (_side(cube, bound, choice) for choice in (before, after))
+    second = _side(cube, bound, _latest_period(bound, before) if after is None else after)
+    first = _side(cube, bound, _period_before(second) if before is None else before)
     if set(first.bound.filters) == set(second.bound.filters):
         raise QueryError(f"Both sides are {first.name}. Give two different periods or slices.")
     notes: list[str] = []
@@ -72,6 +75,35 @@ def find_sides(
             for side in (first, second)
         )
     return first, second, notes
+
+
+def _latest_period(bound: BoundCube, before: Choice | None) -> str:
+    """Of the kind that `before` is. Without that it is a year, or less in a shorter history."""
+    facts.time_level(bound, bound.fact.grain)
+    calendar, loaded = bound.star.calendar, loaded_span(bound.fact)
+    if not (spans := loaded and clipped(days_kept(bound.filters, TIME), *loaded)):
+        raise QueryError("The slice has no loaded dates to compare. Widen it, or load some facts.")
+    first, last = spans[0][0], spans[-1][1]
+    if before is None:
+        level = "year" if last - first >= 365 else "month" if last - first >= 28 else "day"
+    elif not (level := _level_of(calendar, before)):
+        raise QueryError(f"Say what to compare {before} with (--to).")
+    return calendar.label(level, calendar.number(level, date.fromordinal(last)))
+
+
+def _period_before(side: Side) -> str:
+    calendar = side.bound.star.calendar
+    if side.span:
+        for level in calendar.levels:
+            number = calendar.number(level, side.span[0])
+            if period_name(calendar, level, number) == side.name:
+                return calendar.label(level, number - 1)
+    raise QueryError(f"Say what to compare {side.name} with (--from).")
+
+
+def _level_of(calendar: Calendar, label: Choice) -> str:
+    """Empty unless the label names one period."""
+    return next((each for each in calendar.levels if calendar.recognise(each, str(label)) is not None), "")
 
 
 def _side(cube: Cube, bound: BoundCube, choice: Choice) -> Side:
@@ -98,9 +130,7 @@ def _side(cube: Cube, bound: BoundCube, choice: Choice) -> Side:
 def _period(bound: BoundCube, text: str) -> str:
     calendar, label = bound.star.calendar, text.strip(".").partition("..")[0]
     facts.time_level(bound, "day")
-    if text.lower().startswith("last ") or any(
-        calendar.recognise(level, label) is not None for level in calendar.levels
-    ):
+    if text.lower().startswith("last ") or _level_of(calendar, label):
         return text
     raise QueryError(
         f"{text!r} is neither a period, such as 2024, 2024-Q1, 2024-03, 2024-W09 or 2024-03-01, "
@@ -123,13 +153,9 @@ def _up_to_same_point(
     days, (rows,) = activity()
     point = _same_point(last, other.span[0], side.span[0])
     within = (days >= side.span[0].toordinal()) & (days <= side.span[1].toordinal())
-    beyond = rows[within & (days > point.toordinal())].sum()
-    next_month = (point.replace(day=1) + timedelta(days=31)).replace(day=1)
-    in_later_months = rows[within & (days >= next_month.toordinal())].sum()
-    total, loaded = rows[within].sum(), f"{other.name} is loaded up to {day_name(last)}"
-    # A few last days without a sale may be chance. A whole month, though only a twelfth of a year, is not.
-    if beyond == total or max(beyond, 2 * in_later_months) <= _NEGLIGIBLE_SHARE * total:
-        if beyond > _NOTABLE_SHARE * total:
+    loaded = f"{other.name} is loaded up to {day_name(last)}"
+    if not _is_worth_cutting(days[within], rows[within], point):
+        if (days[within] > point.toordinal()).any():
             notes.append(f"{loaded}, but all of {side.name} counts.")
         return side
     notes.append(f"{loaded}, so {side.name} counts up to {day_name(point)}.")
@@ -137,6 +163,20 @@ def _up_to_same_point(
     return Side(
         side.name, side.bound.refiltered([*side.bound.filters, cut]), (side.span[0], point), is_cut=True
     )
+
+
+def _is_worth_cutting(days: Ints, rows: Floats, point: date) -> bool:
+    """Whether the other side's silence after `point` is missing data, rather than chance."""
+    beyond = days > point.toordinal()
+    if beyond.all():
+        return False
+    share = rows[beyond].sum() / rows.sum()
+    trades_daily = len(days) >= _DAILY_SHARE * (days[-1] - days[0] + 1)
+    next_month = (point.replace(day=1) + timedelta(days=31)).replace(day=1)
+    # A whole month, though only a twelfth of a year, is never chance.
+    in_later_months = rows[days >= next_month.toordinal()].sum() / rows.sum()
+    least = _NOTABLE_SHARE if trades_daily and beyond.sum() > 1 else _NEGLIGIBLE_SHARE
+    return bool(share > least or 2 * in_later_months > _NEGLIGIBLE_SHARE)
 
 
 def _same_point(day: date, start: date, other_start: date) -> date:

@@ -27,7 +27,7 @@ class Test:
     """Of segments among the cells that are outside those `found` so far."""
 
     def __init__(
-        self, cells: Cells, read: Reader, found: Sequence[Segment], baskets: Baskets, days: Days
+        self, cells: Cells, baskets: Baskets, days: Days, read: Reader, found: Sequence[Segment]
     ) -> None:
         self._pairs, self._lattice, self._read, self._found = cells.pairs, cells.lattice, read, found
         self._baskets, self._days = baskets, days

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from cubemine.cubes.cube import Cube
+from cubemine.cubes.levels import Level
 from cubemine.cubes.results import Rows, TableResult
 from cubemine.mining.answer import Answer
 from cubemine.mining.forecasting.backtest import Score
@@ -14,7 +15,7 @@ from cubemine.mining.forecasting.carriers import Carrier, find_carriers
 from cubemine.mining.forecasting.combination import EFFECTS
 from cubemine.mining.forecasting.course import Course
 from cubemine.mining.forecasting.outlook import Outlook
-from cubemine.mining.forecasting.projection import Projection
+from cubemine.mining.forecasting.projection import Projection, no_rows
 from cubemine.mining.forecasting.words import ForecastWords, members_trust
 from cubemine.mining.series.formula import Formula
 from cubemine.mining.series.names import subject
@@ -39,11 +40,13 @@ class Forecast(Answer):
     carriers: tuple[Carrier, ...]
     backtest: Score | None
     """How the rows' method did in the past; None with too little history."""
-    course: Course
-    """The slice's total, past and to come."""
+    course: Course | None
+    """The slice's total, past and to come; None for a slice without facts."""
 
     def chart(self) -> Spec:
         """The total's history, forecast and range."""
+        if self.course is None:
+            raise QueryError("The slice has no facts, so there is nothing to draw.")
         return self.course.chart(self.unit)
 
     def readable(self, limit: int | None) -> Rows:
@@ -54,10 +57,10 @@ class Forecast(Answer):
         return self._formatted(rows, ("forecast", "lower", "upper", "last_year"))
 
     def _text_chart(self) -> str:
-        return self.course.to_text()
+        return self.course.to_text() if self.course else ""
 
     def _svg_chart(self) -> str:
-        return self.course.to_svg()
+        return self.course.to_svg() if self.course else ""
 
 
 def forecast(
@@ -80,13 +83,15 @@ def forecast(
         levels, grouping = grouping_of(bound, levels_asked(cube, by))
         timeline = find_timeline(bound, formula, every)
         outlook = Outlook(bound, formula, timeline, timeline.skipped + horizon)
-        _check_size(len(outlook.series[grouping]), horizon)
+        title = subject(formula.name, cube.filters, bound)
+        if not (series := len(outlook.series[grouping])):
+            return _nothing_to_forecast(title, levels)
+        _check_size(series, horizon)
         total = Projection(outlook, [], (), interval)
         members = Projection(outlook, levels, grouping, interval) if levels else total
         baseline = timeline.year_before(timeline.next_row)
         baseline = timeline.next_row - 1 if baseline is None else baseline
         carriers = find_carriers(outlook, baseline)
-        title = subject(formula.name, cube.filters, bound)
         words = ForecastWords(total, title)
         reasons = " ".join(filter(None, [words.reasons(), words.carriers(carriers, baseline)]))
         paragraphs = [words.headline(), reasons, words.trust(), members_trust(members) if levels else ""]
@@ -106,6 +111,18 @@ def forecast(
         )
 
 
+def _nothing_to_forecast(title: str, levels: Sequence[Level]) -> Forecast:
+    table, details = no_rows(levels)
+    return Forecast(
+        table,
+        paragraphs=(f"{title}: the slice has no facts, so there is nothing to forecast from.",),
+        details=TableResult(details),
+        carriers=(),
+        backtest=None,
+        course=None,
+    )
+
+
 def _check(horizon: int, interval: float) -> None:
     if horizon not in range(1, LONGEST_HORIZON + 1) or isinstance(horizon, float):
         raise QueryError(f"The horizon is a number of periods from 1 to {LONGEST_HORIZON}, not {horizon!r}.")
@@ -114,8 +131,6 @@ def _check(horizon: int, interval: float) -> None:
 
 
 def _check_size(series: int, horizon: int) -> None:
-    if not series:
-        raise QueryError("The slice has no facts to forecast from. Widen it.")
     if series * horizon > _MOST_ROWS:
         raise QueryError(
             f"{series:,} series over {horizon} periods are more than {_MOST_ROWS:,} forecasts. "

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cubemine.cubes.levels import Level
+from cubemine.cubes.levels import Level, with_paths
 from cubemine.mining.forecasting.backtest import run_backtest
 from cubemine.mining.forecasting.combination import EFFECTS, is_intermittent
 from cubemine.mining.forecasting.measure_panel import MeasurePanel
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 TRUST = ("good", "fair", "low: erratic", "low: intermittent", "low: short history", "none: always zero")
 GOOD, FAIR, ERRATIC, INTERMITTENT, SHORT, ALWAYS_ZERO = range(len(TRUST))
+_FIGURES = ("forecast", "lower", "upper")
+_REASONS = (*EFFECTS, "last_year")
 _WIDEST_GOOD, _WIDEST_FAIR = 0.12, 0.35
 _FEWEST_PERIODS = 6
 
@@ -74,11 +76,21 @@ class Projection:
         series, steps = np.repeat(self.order, horizon), np.tile(np.arange(horizon), len(self.order))
         rows = range(timeline.next_row, timeline.next_row + horizon)
         last_year = np.stack([self.panel.value(timeline.year_before(row)) for row in rows])
-        numbers = {"forecast": self.forecast, "lower": self.lower, "upper": self.upper}
-        reasons = dict(zip(EFFECTS, self.effects, strict=True)) | {"last_year": last_year}
+        numbers = (self.forecast, self.lower, self.upper, *self.effects, last_year)
         columns = {"period": arrow_texts(list(map(timeline.label, rows)), steps)}
-        columns |= {name: arrow_array(values[steps, series]) for name, values in (numbers | reasons).items()}
+        for name, values in zip(_FIGURES + _REASONS, numbers, strict=True):
+            columns[name] = arrow_array(values[steps, series])
         columns["trust"] = arrow_texts(TRUST, self.trust[series])
         members = member_columns(self._members, self.panel.series.codes, series, taken=columns)
         details = pa.table(members | columns)
-        return details.select([*members, "period", *numbers]), details
+        return details.select([*members, "period", *_FIGURES]), details
+
+
+def no_rows(levels: Sequence[Level]) -> tuple[pa.Table, pa.Table]:
+    """What `Projection.rows` would give of no series."""
+    import pyarrow as pa
+
+    texts = dict.fromkeys([*(level.field for level in with_paths(levels)), "period"], pa.string())
+    figures = dict.fromkeys(_FIGURES + _REASONS, pa.float64())
+    details = pa.schema(texts | figures | {"trust": pa.string()}).empty_table()
+    return details.select([*texts, *_FIGURES]), details

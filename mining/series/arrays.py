@@ -27,7 +27,7 @@ def zeroed(values: Floats) -> Floats:
 
 def ages(history: Floats) -> Ints:
     """How many periods each series has had by each period, in a history without gaps."""
-    return np.maximum(np.arange(1 - len(history), 1, dtype=np.int32)[:, None] + lengths(history), 0)
+    return np.asarray(np.arange(1 - len(history), 1, dtype=np.int32)[:, None] + lengths(history)).clip(0)
 
 
 def recent_mean(history: Floats, discount: float = 1.0) -> Floats:

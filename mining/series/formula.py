@@ -18,6 +18,7 @@ from cubemine.mining.series.arrays import Floats, quotient
 from cubemine.mining.words import Unit
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.model import Measure
+from cubemine.warehouse.model.suffixes import read_suffix
 
 _Evaluate = Callable[[Sequence[Any]], Any]
 _ARITHMETIC: dict[type[exp.Expr], Callable[[Any, Any], Any]] = {
@@ -59,14 +60,12 @@ class Formula:
 
     def __init__(self, bound: BoundCube, measure: str) -> None:
         """`measure` is a measure's name, or arithmetic over measures."""
-        self._fact, self._differences = bound.fact, bound.fact.differences
+        self._fact, self._cubes = bound.fact, bound.star.facts
         self._measures = {name.lower(): each for name, each in bound.fact.measures.items()}
         if measure.lower() not in self._measures:
             self._measures[measure.lower()] = self._typed(measure)
-        self.name, self.unit = (
-            self._measures[measure.lower()].name,
-            Unit.of(self._measures[measure.lower()].format),
-        )
+        asked = self._measures[measure.lower()]
+        self.name, self.unit = asked.name, Unit.of(asked.format)
         self.parts: list[Part] = []
         self._evaluate = self._compiled(exp.column(self.name, quoted=True), self.name)
         (kind,) = bound.engine.types(bound.cells({}, {"value": measure})).values()
@@ -135,26 +134,39 @@ class Formula:
     def _typed(self, text: str) -> Measure:
         tree = parse(text)
         if tree is None or (isinstance(tree, exp.Column) and not tree.table):
-            raise QueryError(
-                f"Cube {self._fact.name!r} has no measure {text!r}. {suggest(text, self._fact.measures)}"
-            )
+            raise self._unknown(text)
         if tree.find(exp.AggFunc):
             raise QueryError(f"{text!r} is not arithmetic over measures. Add it to the model as a measure.")
         return Measure(text, text)
 
     def _measure(self, reference: exp.Expr) -> Measure:
-        if reference.args.get("table") or reference.name.lower() not in self._measures:
-            raise _not_its_own(self.name, self._fact.name)
+        if isinstance(reference, exp.Dot) or reference.args.get("table"):
+            raise self._not_its_own(_described(reference))
+        if reference.name.lower() not in self._measures:
+            raise self._unknown(reference.name)
         return self._measures[reference.name.lower()]
 
     def _definition(self, reference: exp.Expr) -> exp.Expr:
         tree = sqlglot.parse_one(self._measure(reference).sql, dialect=DIALECT)
         for node in tree.find_all(exp.Dot, exp.Column):
-            if isinstance(node, exp.Dot):
-                raise _not_its_own(self.name, self._fact.name)
-            if not node.find_ancestor(exp.AggFunc):
+            if isinstance(node, exp.Dot) or not node.find_ancestor(exp.AggFunc):
                 self._measure(node)
         return tree
+
+    def _unknown(self, name: str) -> QueryError:
+        fact = self._fact
+        return QueryError(f"Cube {fact.name!r} has no measure {name!r}. {suggest(name, fact.measures)}")
+
+    def _not_its_own(self, dotted: str) -> QueryError:
+        first, suffix, *_ = dotted.split(".")
+        if first.lower() in self._measures and read_suffix(suffix):
+            return QueryError(
+                f"{dotted} is derived from {first} by a suffix, so it has no facts of its own to go on. "
+                f"Ask about {first} itself; the answer compares it with other periods."
+            )
+        if first in self._cubes and first != self._fact.name:
+            return QueryError(f"{dotted} belongs to another cube. Ask that one about it (--cube {first}).")
+        return self._unknown(dotted)
 
     def _is_balance(self, node: exp.Expr) -> bool:
         return isinstance(node, exp.Column) and bool(self._measure(node).over_time)
@@ -217,7 +229,7 @@ class Formula:
         if isinstance(node, exp.Count):
             return False
         if isinstance(node, exp.AggFunc):
-            return any(column.name in self._differences for column in node.find_all(exp.Column))
+            return any(column.name in self._fact.differences for column in node.find_all(exp.Column))
         if isinstance(node, exp.Column):
             return self._subtracts(self._definition(node))
         return isinstance(node, exp.Sub | exp.Neg) or any(map(self._subtracts, node.iter_expressions()))
@@ -229,13 +241,6 @@ class Formula:
         if part.sql not in known:
             self.parts.append(part)
         return operator.itemgetter([*known, part.sql].index(part.sql))
-
-
-def _not_its_own(measure: str, fact: str) -> QueryError:
-    return QueryError(
-        f"{measure} is not made of the measures of {fact!r} alone: it has a suffix, an unknown name or "
-        "another cube's measure. Ask about the measure that it is derived from."
-    )
 
 
 def _zero_if_empty(node: exp.Expr) -> bool:

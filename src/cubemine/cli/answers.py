@@ -9,6 +9,12 @@ from cubemine.mining.answer import Answer
 from cubemine.mining.series.timeline import CYCLES
 
 
+def add_measure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "measure", metavar="MEASURE", help="a measure, or arithmetic such as 'profit / orders'"
+    )
+
+
 def add_series(parser: argparse.ArgumentParser, by: str = "a series for each member") -> None:
     parser.add_argument("--by", action="append", default=[], metavar="LEVEL", help=by)
     parser.add_argument(

@@ -2,14 +2,14 @@
 
 import argparse
 
-from cubemine.cli.answers import add_answer, add_series, show_answer
+from cubemine.cli.answers import add_answer, add_measure, add_series, show_answer
 from cubemine.cli.options import positive_int, share
 from cubemine.cli.slicing import sliced_cube
 from cubemine.mining.forecasting import forecast
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("measure", metavar="MEASURE")
+    add_measure(parser)
     add_series(parser)
     parser.add_argument("--horizon", type=positive_int, default=1, metavar="N", help="periods; default: 1")
     parser.add_argument("--interval", type=share, default=0.8, metavar="SHARE", help="default: 0.8")

@@ -2,7 +2,7 @@
 
 import argparse
 
-from cubemine.cli.answers import add_answer, show_answer
+from cubemine.cli.answers import add_answer, add_measure, show_answer
 from cubemine.cli.options import positive_int
 from cubemine.cli.slicing import sliced_cube
 from cubemine.mining.explaining import why
@@ -10,10 +10,13 @@ from cubemine.mining.explaining.sides import Choice
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("measure", metavar="MEASURE")
-    for option, name, example in (("--from", "before", "2023"), ("--to", "after", "2024")):
-        text = f"a period, as in {example}, or LEVEL=MEMBER, which may be repeated"
-        parser.add_argument(option, dest=name, action="append", required=True, metavar="SIDE", help=text)
+    add_measure(parser)
+    for option, name, example, default in (
+        ("--from", "before", "2023", "the period before --to"),
+        ("--to", "after", "2024", "the latest year"),
+    ):
+        text = f"a period, as in {example}, or LEVEL=MEMBER, which may be repeated; default: {default}"
+        parser.add_argument(option, dest=name, action="append", metavar="SIDE", help=text)
     parser.add_argument("--top", type=positive_int, default=5, metavar="N", help="most segments; default: 5")
     parser.add_argument(
         "--depth", type=int, choices=range(1, 5), default=3, help="most members in one; default: 3"
@@ -21,7 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_answer(parser, "before and after, and a ratio's mix and rate,")
 
 
-def _side(words: list[str], arguments: argparse.Namespace) -> Choice:
+def _side(words: list[str] | None, arguments: argparse.Namespace) -> Choice | None:
+    if not words:
+        return None
     if len(words) == 1:
         return words[0]
     members: dict[str, list[str]] = {}
