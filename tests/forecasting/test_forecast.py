@@ -4,6 +4,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from small_cubes import cube_of, monthly
 
 from cubemine import QueryError, mining
 
@@ -14,7 +15,7 @@ def by_store(cube, measure="units", **settings):
     return mining.forecast(cube, measure, by="store", **settings).details.to_pandas().set_index("store")
 
 
-def test_awkward_series_get_a_sensible_forecast_and_a_word_on_trust(cube_of, monthly):
+def test_awkward_series_get_a_sensible_forecast_and_a_word_on_trust():
     lumpy = [0, 0, 6] * 4
     cube = cube_of(monthly(new=[5, 6, 7], zeros=[0] * 12, nines=[9] * 12, lumpy=lumpy))
     rows = by_store(cube)
@@ -32,7 +33,7 @@ def test_awkward_series_get_a_sensible_forecast_and_a_word_on_trust(cube_of, mon
     assert "It rests on 3 whole months" in mining.forecast(cube.slice(store="new"), "units").summary
 
 
-def test_units_stop_at_zero_but_a_profit_may_become_a_loss(cube_of, monthly):
+def test_units_stop_at_zero_but_a_profit_may_become_a_loss():
     cube = cube_of(monthly(a=[50, 40, 30, 20, 10]), {"units": "sum(units)", "profit": "sum(units)"})
     units, profit = (mining.forecast(cube, name, horizon=6).to_pandas() for name in ("units", "profit"))
 
@@ -42,7 +43,7 @@ def test_units_stop_at_zero_but_a_profit_may_become_a_loss(cube_of, monthly):
     assert profit.forecast.iloc[-1] < 0
 
 
-def test_a_subtraction_within_a_sum_may_go_negative_under_any_name(cube_of, monthly):
+def test_a_subtraction_within_a_sum_may_go_negative_under_any_name():
     differences = {"net": "sum(units - cost)", "spread": "sum(gap * 2)", "each": "avg(units - cost)"}
     amounts = {"paid": "sum(units * (1 - cost / 100))", "off": "sum(abs(units - cost))"}
     rows = monthly(a=[55, 45, 35, 25, 15]).assign(cost=5)
@@ -55,17 +56,17 @@ def test_a_subtraction_within_a_sum_may_go_negative_under_any_name(cube_of, mont
     assert (last["paid"], last["off"]) == (0, 0)
 
 
-def test_a_member_that_is_always_negative_stays_so(cube_of, monthly):
+def test_a_member_that_is_always_negative_stays_so():
     rows = by_store(cube_of(monthly(sales=[100] * 12, discounts=[-8] * 12)))
     assert rows.forecast.to_dict() == pytest.approx({"discounts": -8, "sales": 100})
 
 
-def test_a_closed_store_is_not_expected_back(cube_of, monthly):
+def test_a_closed_store_is_not_expected_back():
     rows = by_store(cube_of(monthly(open=[50] * 36, closed=[100] * 26 + [None] * 10)))
     assert rows.forecast.to_dict() == pytest.approx({"closed": 0, "open": 50}, abs=5)
 
 
-def test_the_reasons_are_the_planted_ones_and_add_up(cube_of, monthly):
+def test_the_reasons_are_the_planted_ones_and_add_up():
     values = (1000 + 10 * np.arange(60)) * np.tile(SEASON, 5)
     rows = mining.forecast(cube_of(monthly(a=values)), "units", horizon=12).details.to_pandas()
 
@@ -77,14 +78,14 @@ def test_the_reasons_are_the_planted_ones_and_add_up(cube_of, monthly):
     assert list(rows.last_year) == pytest.approx(values[-12:])
 
 
-def test_the_member_that_grows_carries_the_change(cube_of, monthly):
+def test_the_member_that_grows_carries_the_change():
     answer = mining.forecast(cube_of(monthly(flat=[500] * 36, growing=100 + 10 * np.arange(36))), "units")
 
     assert [(each.member, round(each.change, -1)) for each in answer.carriers] == [("growing", 120)]
     assert "Among stores it comes mainly from growing (+1" in answer.summary
 
 
-def test_a_young_store_borrows_its_parents_season(cube_of, monthly):
+def test_a_young_store_borrows_its_parents_season():
     cube = cube_of(monthly(old=1000 * np.tile(SEASON, 4), young=100 * SEASON[-5:]))
     answer = mining.forecast(cube.slice(store="young"), "units")
 
@@ -92,12 +93,12 @@ def test_a_young_store_borrows_its_parents_season(cube_of, monthly):
     assert "season is borrowed" in answer.summary
 
 
-def test_one_year_of_steady_growth_is_not_taken_for_a_season(cube_of, monthly):
+def test_one_year_of_steady_growth_is_not_taken_for_a_season():
     cube = cube_of(monthly(a=10 * np.arange(1, 13)))
     assert mining.forecast(cube, "units").fetch().values[0][1] == pytest.approx(130, rel=0.06)
 
 
-def test_ranges_hold_the_share_that_was_asked_for(cube_of, monthly):
+def test_ranges_hold_the_share_that_was_asked_for():
     random = np.random.default_rng(0)
     walks = 100 * np.exp(random.normal(0, 0.03, (300, 54)).cumsum(axis=1) + random.normal(0, 0.05, (300, 54)))
     cube = cube_of(monthly(**{f"s{number:03}": walk[:48] for number, walk in enumerate(walks)}))
@@ -107,7 +108,24 @@ def test_ranges_hold_the_share_that_was_asked_for(cube_of, monthly):
         assert ((rows.lower <= actual) & (actual <= rows.upper)).mean() == pytest.approx(interval, abs=0.04)
 
 
-@pytest.fixture
+def test_ranges_of_small_counts_hold_their_empty_periods():
+    counts = np.random.default_rng(0).poisson(1.8, (200, 54))
+    cube = cube_of(monthly(**{f"s{number:03}": each[:48] for number, each in enumerate(counts)}))
+    rows, actual = by_store(cube, horizon=6, interval=0.9), counts[:, 48:].ravel()
+
+    assert ((rows.lower <= actual) & (actual <= rows.upper)).mean() == pytest.approx(0.9, abs=0.03)
+
+
+def test_products_that_come_and_go_do_not_overrule_their_total():
+    random = np.random.default_rng(0)
+    dropped = {f"old{number}": [1] * 3 + [None] * 9 for number in range(25)}
+    rows = monthly(**dropped, **{f"new{number}": random.poisson(50, 3 + number % 10) for number in range(30)})
+    total, alone = (mining.forecast(cube_of(each), "units") for each in (rows, rows.assign(store="all")))
+
+    assert total.fetch().values[0][1] == pytest.approx(alone.fetch().values[0][1], rel=1e-4)
+
+
+@pytest.fixture(scope="module")
 def retail():
     random = np.random.default_rng(1)
     days = pd.date_range("2022-01-01", periods=36, freq="MS")
@@ -134,8 +152,8 @@ MEASURES = {
 }
 
 
-def test_children_add_up_to_their_parents_however_they_are_asked_for(cube_of, retail):
-    cube = cube_of(retail, dimensions=SHAPE)
+def test_children_add_up_to_their_parents_however_they_are_asked_for(retail):
+    cube = cube_of(retail, MEASURES, SHAPE)
 
     def forecasts(cube, by, keys):
         rows = mining.forecast(cube, "units", by=by, horizon=3).to_pandas()
@@ -151,7 +169,7 @@ def test_children_add_up_to_their_parents_however_they_are_asked_for(cube_of, re
     assert forecasts(cube.slice(city=3).by("category"), [], []) == pytest.approx(in_city)
 
 
-def test_each_kind_of_measure_is_forecast_as_what_it_is(cube_of, retail):
+def test_each_kind_of_measure_is_forecast_as_what_it_is(retail):
     cube = cube_of(retail, MEASURES, SHAPE)
     answers = {name: mining.forecast(cube, name, by="region") for name in MEASURES}
     found = {name: answer.to_pandas().forecast for name, answer in answers.items()}
@@ -171,23 +189,22 @@ def test_each_kind_of_measure_is_forecast_as_what_it_is(cube_of, retail):
     assert list(typed.forecast) == pytest.approx(list(100 * found["price"]))
 
 
-def test_a_balance_is_forecast_as_a_level(cube_of):
+def test_a_balance_is_forecast_as_a_level():
     days = pd.date_range("2023-01-01", "2024-06-10")
     rows = pd.DataFrame(product(days[days.month != 2], "ab"), columns=["day", "store"]).assign(units=40)
     cube = cube_of(rows, {"stock": {"sql": "sum(units)", "over_time": "last"}})
     assert list(mining.forecast(cube, "stock", horizon=3).to_pandas().forecast) == pytest.approx([80] * 3)
 
 
-def test_the_order_of_loading_changes_nothing(cube_of, retail, project):
-    first = mining.forecast(cube_of(retail, dimensions=SHAPE), "units", by="city")
-    project.warehouse.unlink()
-    cube_of(retail[retail.city == 5], dimensions=SHAPE)
-    again = mining.forecast(cube_of(retail[::-1], dimensions=SHAPE), "units", by="city")
+def test_the_order_of_loading_changes_nothing(retail, project):
+    first = mining.forecast(cube_of(retail, MEASURES, SHAPE), "units", by="city")
+    cube_of(retail[retail.city == 5], dimensions=SHAPE, project=project)
+    again = mining.forecast(cube_of(retail[::-1], dimensions=SHAPE, project=project), "units", by="city")
 
     pd.testing.assert_frame_equal(first.to_pandas(), again.to_pandas(), rtol=1e-4)
 
 
-def test_bad_questions_are_refused_with_a_remedy(cube_of, monthly):
+def test_bad_questions_are_refused_with_a_remedy():
     cube = cube_of(monthly(a=[1, 2, 3], b=[4, 5, 6]))
     cases = [
         ({"measure": "unit"}, "Did you mean 'units'"),
@@ -197,7 +214,6 @@ def test_bad_questions_are_refused_with_a_remedy(cube_of, monthly):
         ({"horizon": 0}, "from 1 to 400"),
         ({"horizon": 2.0}, "from 1 to 400"),
         ({"interval": 80}, "such as 0.8"),
-        ({"cube": cube.slice(store="a").slice(store="b")}, "no facts"),
         ({"cube": cube.slice(year=2030)}, "no history"),
     ]
     for settings, message in cases:
@@ -205,13 +221,24 @@ def test_bad_questions_are_refused_with_a_remedy(cube_of, monthly):
             mining.forecast(**{"cube": cube, "measure": "units"} | settings)
 
 
-def test_a_cube_without_dates_is_refused(cube_of):
+def test_a_slice_without_facts_gets_a_word_and_no_rows():
+    cube = cube_of(monthly(a=[1, 2, 3], b=[4, 5, 6]))
+    empty = cube.slice(store="a").slice(store="b")
+    answer, usual = (mining.forecast(each, "units", by="store") for each in (empty, cube))
+
+    assert (len(answer), answer.details.to_arrow().schema) == (0, usual.details.to_arrow().schema)
+    assert "the slice has no facts" in repr(answer)
+    assert "the slice has no facts" in answer._repr_html_()
+    assert "the slice has no facts" in mining.outliers(empty, "units").summary
+
+
+def test_a_cube_without_dates_is_refused():
     with pytest.raises(QueryError, match="no dates"):
         mining.forecast(cube_of({"store": ["a"], "units": [1]}), "units")
 
 
-def test_the_command_prints_words_or_data(cube_of, monthly, project):
-    cube_of(monthly(a=[9] * 24, b=[1] * 24))
+def test_the_command_prints_words_or_data(project):
+    cube_of(monthly(a=[9] * 24, b=[1] * 24), project=project)
 
     data = project.cli("forecast", "units", "--by", "store", "--format", "json", "--plot", "chart.json")
     assert data.json[0] == {"store": "a", "period": "2025-01", "forecast": 9, "lower": 9, "upper": 9}
@@ -224,7 +251,7 @@ def test_the_command_prints_words_or_data(cube_of, monthly, project):
     assert project.cli("forecast", "units", "--plot", "chart.gif").code == 1
 
 
-def test_names_stay_text_in_html(cube_of, monthly):
+def test_names_stay_text_in_html():
     cube = cube_of(monthly(**{"<script>x</script>": [1, 2, 3, 9], "b": [4] * 4}))
     for answer in (
         mining.forecast(cube, "units", by="store"),

@@ -4,6 +4,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from small_cubes import cube_of, cubes_of, monthly
 
 from cubemine import QueryError, mining
 from cubemine.mining.explaining import lattice
@@ -55,36 +56,49 @@ def change(rows, column="amount"):
     return rows[rows.day > "2024"][column].sum() - rows[rows.day < "2024"][column].sum()
 
 
-@pytest.mark.parametrize(
-    "segment",
-    [
-        {"city": "c5"},
-        {"category": "k2", "channel": "y"},
-        {"product": "p7", "region": "r3", "channel": "x"},
-        {"product": "p10", "city": "c6", "channel": "z"},
-    ],
-)
-def test_a_small_segment_that_moved_unlike_the_rest_comes_first(cube_of, segment):
-    rows = planted(sales(len(segment)), segment, amount=0.5)
-    answer = mining.why(cube_of(rows, MEASURES, SHAPE), "revenue", "2023", "2024")
+def without_r1(rows):
+    return rows[~(within(rows, {"region": "r1"}) & (rows.day > "2024"))].copy()
+
+
+SEGMENTS = {
+    "one": {"city": "c5"},
+    "two": {"category": "k2", "channel": "y"},
+    "three": {"product": "p7", "region": "r3", "channel": "x"},
+    "one cell": {"product": "p10", "city": "c6", "channel": "z"},
+}
+GRIDS = {
+    **{name: planted(sales(len(each)), each, amount=0.5) for name, each in SEGMENTS.items()},
+    **{f"noise {noise}": sales(7, noise) for noise in (0, 0.05, 0.3)},
+    "fine": planted(sales(0), {"product": "p4", "city": "c3"}, amount=4),
+    "overlapping": planted(planted(sales(3), {"category": "k1"}, amount=2), {"city": "c0"}, amount=0.4),
+    "dearer": planted(sales(4), {"product": "p4", "channel": "x"}, cost=1.8),
+    "region gone": planted(without_r1(sales(5)), {"city": "c0"}, amount=3),
+}
+grid = cubes_of(GRIDS, MEASURES, SHAPE)
+
+
+@pytest.mark.parametrize("case", SEGMENTS)
+def test_a_small_segment_that_moved_unlike_the_rest_comes_first(case):
+    rows, segment = GRIDS[case], SEGMENTS[case]
+    answer = mining.why(grid(case), "revenue", "2023", "2024")
 
     inside = within(rows, segment)
     assert answer.fetch().values == [(segment, change(rows[inside])), ({}, change(rows[~inside]))]
     assert answer.change == change(rows)
 
 
-def test_a_cause_finer_than_the_first_search_is_found_inside_its_parent(cube_of, monkeypatch):
+def test_a_cause_finer_than_the_first_search_is_found_inside_its_parent(monkeypatch):
     monkeypatch.setattr(lattice, "MOST_WORK", 1000)
     segment = {"product": "p4", "city": "c3"}
-    rows = planted(sales(0), segment, amount=4)
-    first, _ = mining.why(cube_of(rows, MEASURES, SHAPE), "revenue", "2023", "2024").fetch().values
+    monkeypatch.setattr(lattice, "FEW_ROWS", 0)
+    rows = GRIDS["fine"]
+    first, _ = mining.why(grid("fine"), "revenue", "2023", "2024").fetch().values
     assert first == (segment, change(rows[within(rows, segment)]))
 
 
 @pytest.mark.parametrize("noise", [0, 0.05, 0.3])
-def test_nothing_stands_out_when_all_moved_alike(cube_of, noise):
-    rows = sales(7, noise)
-    cube = cube_of(rows, MEASURES, SHAPE)
+def test_nothing_stands_out_when_all_moved_alike(noise):
+    rows, cube = GRIDS[f"noise {noise}"], grid(f"noise {noise}")
     answer = mining.why(cube, "revenue", 2023, 2024)
 
     assert answer.fetch().values == [({}, change(rows))]
@@ -92,9 +106,9 @@ def test_nothing_stands_out_when_all_moved_alike(cube_of, noise):
     assert len(mining.why(cube, "margin", 2023, 2024)) == 1
 
 
-def test_a_fact_in_two_segments_counts_once(cube_of):
-    rows = planted(planted(sales(3), {"category": "k1"}, amount=2), {"city": "c0"}, amount=0.4)
-    found = mining.why(cube_of(rows, MEASURES, SHAPE), "revenue", "2023", "2024").fetch().values
+def test_a_fact_in_two_segments_counts_once():
+    rows = GRIDS["overlapping"]
+    found = mining.why(grid("overlapping"), "revenue", "2023", "2024").fetch().values
 
     assert {"category": "k1"} in [segment for segment, _ in found]
     assert {"city": "c0"} in [segment for segment, _ in found]
@@ -112,22 +126,32 @@ def two_years(**stores):
     ]
 
 
-@pytest.mark.parametrize(
-    ("stores", "expected"),
-    [
-        ({"a": (100, 100), "b": (100, 150)}, [({"store": "b"}, 50), ({}, 0)]),
-        ({"a": (100, 102), "b": (100, 98), "c": (100, 40)}, [({"store": "c"}, -60), ({}, 0)]),
-        ({"a": (100, 200), "b": (10, 20), "c": (50, 50)}, [({"store": "c"}, 0), ({}, 110)]),
-        ({"a": (100, 110), "b": (200, 220), "c": (None, 80)}, [({"store": "c"}, 80), ({}, 30)]),
-        ({"a": (100, 110), "b": (200, 220)}, [({}, 30)]),
-        ({"a": (5, 5)}, [({}, 0)]),
-    ],
+BY_HAND = {
+    "one of two rose": (two_years(a=(100, 100), b=(100, 150)), [({"store": "b"}, 50), ({}, 0)]),
+    "one of three fell": (
+        two_years(a=(100, 102), b=(100, 98), c=(100, 40)),
+        [({"store": "c"}, -60), ({}, 0)],
+    ),
+    "one stood still": (two_years(a=(100, 200), b=(10, 20), c=(50, 50)), [({"store": "c"}, 0), ({}, 110)]),
+    "one is new": (two_years(a=(100, 110), b=(200, 220), c=(None, 80)), [({"store": "c"}, 80), ({}, 30)]),
+    "both alike": (two_years(a=(100, 110), b=(200, 220)), [({}, 30)]),
+    "no change": (two_years(a=(5, 5)), [({}, 0)]),
+}
+SMALL_SALES = two_years(a=(10, 11), b=(12, 12)) * 20
+LARGE_SALE = {"day": "2024-03-05", "store": "b", "units": 900}
+stores = cubes_of(
+    {name: rows for name, (rows, _) in BY_HAND.items()}
+    | {"new and lost": two_years(kept=(100, 100), opened=(None, 30), closed=(20, None))}
+    | {"cancelled": [*SMALL_SALES, LARGE_SALE, LARGE_SALE | {"units": -900}]}
 )
-def test_cases_small_enough_to_work_by_hand(cube_of, stores, expected):
-    assert mining.why(cube_of(two_years(**stores)), "units", "2023", "2024").fetch().values == expected
 
 
-def test_a_ratio_splits_into_mix_and_rate(cube_of):
+@pytest.mark.parametrize("case", BY_HAND)
+def test_cases_small_enough_to_work_by_hand(case):
+    assert mining.why(stores(case), "units", "2023", "2024").fetch().values == BY_HAND[case][1]
+
+
+def test_a_ratio_splits_into_mix_and_rate():
     # Each store keeps its margin, of 10% and of 50%, but the poor one goes from a fifth of sales to a half.
     rows = pd.DataFrame(two_years(poor=(100, 400), rich=(400, 400))).assign(gain=[10, 40, 200, 200])
     answer = mining.why(cube_of(rows, {"margin": "sum(gain) / sum(units)"}), "margin", "2023", "2024")
@@ -137,9 +161,9 @@ def test_a_ratio_splits_into_mix_and_rate(cube_of):
     assert answer.to_pandas().effect.sum() == pytest.approx(-0.12)
 
 
-def test_a_segment_whose_rate_fell_explains_a_ratio(cube_of):
-    rows = planted(sales(4), {"product": "p4", "channel": "x"}, cost=1.8)
-    answer = mining.why(cube_of(rows, MEASURES, SHAPE), "margin", "2023", "2024")
+def test_a_segment_whose_rate_fell_explains_a_ratio():
+    rows = GRIDS["dearer"]
+    answer = mining.why(grid("dearer"), "margin", "2023", "2024")
 
     found, totals = answer.details.to_pandas(), rows.groupby("day")[["cost", "amount"]].sum()
     assert found.segment[0] == {"product": "p4", "channel": "x"}
@@ -149,7 +173,7 @@ def test_a_segment_whose_rate_fell_explains_a_ratio(cube_of):
     assert " points" in answer.summary
 
 
-def test_revenue_splits_into_price_volume_and_mix(cube_of):
+def test_revenue_splits_into_price_volume_and_mix():
     rows = pd.DataFrame(two_years(cheap=(10, 10), dear=(10, 30))).rename(columns={"store": "product"})
     cube = cube_of(rows.assign(amount=[10, 20, 50, 150]), {"revenue": "sum(amount)", "units": "sum(units)"})
     split = mining.why(cube, "revenue", "2023", "2024").findings.price_volume_mix
@@ -158,31 +182,22 @@ def test_revenue_splits_into_price_volume_and_mix(cube_of):
     assert (split.volume, split.price, split.mix) == pytest.approx((60, 10, 40))
 
 
-def test_new_and_lost_members_are_named(cube_of):
-    cube = cube_of(two_years(kept=(100, 100), opened=(None, 30), closed=(20, None)))
-    assert (
-        "New in 2024: opened (+30). Lost since 2023: closed (-20)."
-        in mining.why(cube, "units", 2023, 2024).summary
-    )
+def test_new_and_lost_members_are_named():
+    summary = mining.why(stores("new and lost"), "units", 2023, 2024).summary
+    assert "New in 2024: opened (+30). Lost since 2023: closed (-20)." in summary
 
 
-@pytest.mark.parametrize("cancelled", [False, True])
-def test_one_large_row_is_pointed_out_unless_it_was_cancelled(cube_of, cancelled):
-    rows = two_years(a=(10, 11), b=(12, 12)) * 20
-    rows += [{"day": "2024-03-05", "store": "b", "units": units} for units in (900, -900)[: 1 + cancelled]]
-    summary = mining.why(cube_of(rows), "units", 2023, 2024).summary
+def test_one_large_row_is_pointed_out_unless_it_was_cancelled():
+    summary = mining.why(cube_of([*SMALL_SALES, LARGE_SALE]), "units", 2023, 2024).summary
+
     assert (
         "A single row of 900 makes 98% of the change: 5 March 2024, store b (sales.csv, line 82)" in summary
-    ) != cancelled
-    assert ("single row" in summary) != cancelled
-
-
-def test_measures_that_do_not_add_up_still_reconcile(cube_of):
-    rows = sales(5)
-    rows = planted(
-        rows[~(within(rows, {"region": "r1"}) & (rows.day > "2024"))].copy(), {"city": "c0"}, amount=3
     )
-    cube = cube_of(rows, MEASURES, SHAPE)
+    assert "single row" not in mining.why(stores("cancelled"), "units", 2023, 2024).summary
+
+
+def test_measures_that_do_not_add_up_still_reconcile():
+    rows, cube = GRIDS["region gone"], grid("region gone")
 
     def moved(rows, column, how):
         return rows.groupby("day")[column].agg(how).diff().iloc[1]
@@ -195,13 +210,13 @@ def test_measures_that_do_not_add_up_still_reconcile(cube_of):
         )
 
 
-def test_a_balance_is_compared_at_each_periods_close(cube_of):
+def test_a_balance_is_compared_at_each_periods_close():
     rows = [*two_years(a=(10, 10), b=(10, 4), c=(7, 7)), {"day": "2024-01-01", "store": "a", "units": 999}]
     cube = cube_of(rows, {"stock": {"sql": "sum(units)", "over_time": "last"}})
     assert mining.why(cube, "stock", "2023", "2024").fetch().values == [({"store": "b"}, -6), ({}, 0)]
 
 
-def test_half_a_year_is_compared_with_half_a_year(cube_of):
+def test_half_a_year_is_compared_with_half_a_year():
     cube = cube_of({"day": pd.date_range("2022-01-01", "2023-06-30"), "store": "a", "units": 1})
     answer = mining.why(cube, "units", "2022", "2023")
 
@@ -209,10 +224,31 @@ def test_half_a_year_is_compared_with_half_a_year(cube_of):
     assert "2022 up to 30 June" in answer.summary
 
 
-def test_two_slices_are_compared_on_the_other_dimensions(cube_of, project):
+def test_a_daily_trade_that_lacks_a_months_last_days_has_not_fallen():
+    cube = cube_of({"day": pd.date_range("2022-03-01", "2023-03-29"), "store": "a", "units": 1})
+    assert mining.why(cube, "units", "2022-03", "2023-03").change == 0
+
+
+def test_a_side_that_is_left_out_is_the_latest_period_or_the_one_before():
+    cube = cube_of({"day": pd.date_range("2022-01-01", "2023-06-30"), "store": "a", "units": 1})
+
+    def sides(cube, **given):
+        first, *_, last = mining.why(cube, "units", **given).waterfall.bars
+        return first.label, last.label
+
+    assert sides(cube) == ("2022", "2023")
+    assert sides(cube.slice(year=2022)) == ("November 2022", "December 2022")
+    assert sides(cube, after="2023-Q1") == ("2022-Q4", "2023-Q1")
+    assert sides(cube, before="2022-06") == ("June 2022", "June 2023")
+    for given, option in (({"after": "store=a"}, "--from"), ({"before": "2022-01..2022-03"}, "--to")):
+        with pytest.raises(QueryError, match=option):
+            sides(cube, **given)
+
+
+def test_two_slices_are_compared_on_the_other_dimensions(project):
     rows = sales(6)
     rows["amount"] = np.where(within(rows, {"region": "r3", "category": "k1"}), 20.0, 100.0)
-    cube = cube_of(rows, MEASURES, SHAPE)
+    cube = cube_of(rows, MEASURES, SHAPE, project=project)
 
     expected = [({"category": "k1"}, -80 * 18), ({}, 0)]
     assert (
@@ -223,7 +259,7 @@ def test_two_slices_are_compared_on_the_other_dimensions(cube_of, project):
     assert rows == [{"segment": segment, "effect": effect} for segment, effect in expected]
 
 
-def test_a_namesake_is_told_apart_so_that_its_segment_is_a_slice(cube_of):
+def test_a_namesake_is_told_apart_so_that_its_segment_is_a_slice():
     rows = pd.DataFrame(two_years(a=(50, 50), b=(60, 60), c=(70, 70), d=(80, 10)))
     rows["state"] = rows.store.map({"a": "Ohio", "b": "Ohio", "c": "Iowa", "d": "Iowa"})
     rows["city"] = rows.store.map({"a": "Akron", "b": "Springfield", "c": "Ames", "d": "Springfield"})
@@ -233,8 +269,8 @@ def test_a_namesake_is_told_apart_so_that_its_segment_is_a_slice(cube_of):
     assert answer.plot().to_dict()["layer"]
 
 
-def test_bad_sides_are_refused(cube_of):
-    cube = cube_of(two_years(a=(1, 2), b=(3, 4)))
+def test_bad_sides_are_refused():
+    cube = stores("both alike")
     for before, message in [
         ("last spring", "not fit|no level"),
         ("March", "neither a period"),
@@ -256,7 +292,7 @@ def test_effects_add_up_to_the_last_decimal_on_superstore(public):
     )
 
 
-def test_looking_closer_at_sparse_rows_does_not_lose_a_cause(cube_of, monkeypatch):
+def test_looking_closer_at_sparse_rows_does_not_lose_a_cause(monkeypatch):
     monkeypatch.setattr(lattice, "_MOST_CELLS", 1000)
     monkeypatch.setattr(lattice, "_MOST_ROLLED_UP_CELLS", 150)
     random = np.random.default_rng(0)
@@ -278,20 +314,28 @@ def three_stores(changed):
     ]
 
 
-def test_cells_that_all_gained_the_same_amount_moved_alike(cube_of):
-    cube = cube_of(three_stores(lambda store, units: units + 50))
+items = cubes_of(
+    {
+        "same amount": three_stores(lambda store, units: units + 50),
+        "up and down": three_stores(lambda store, units: units * {"a": 23, "b": 20, "c": 17}[store] // 20),
+    }
+)
+
+
+def test_cells_that_all_gained_the_same_amount_moved_alike():
+    cube = items("same amount")
     assert mining.why(cube, "units", "2023", "2024").fetch().values == [({}, 300)]
 
 
-def test_one_of_three_stores_rose_and_one_fell(cube_of):
-    cube = cube_of(three_stores(lambda store, units: units * {"a": 23, "b": 20, "c": 17}[store] // 20))
+def test_one_of_three_stores_rose_and_one_fell():
+    cube = items("up and down")
     *found, rest = mining.why(cube, "units", "2023", "2024").fetch().values
 
     assert {segment["store"]: effect for segment, effect in found} == {"a": 15, "c": -183}
     assert rest == ({}, 0)
 
 
-def test_a_year_that_lacks_its_last_month_has_not_fallen(cube_of):
+def test_a_year_that_lacks_its_last_month_has_not_fallen():
     days = pd.date_range("2022-03-01", "2024-11-01", freq="MS")
     cube = cube_of({"day": days, "store": "a", "units": 100})
 
@@ -301,12 +345,56 @@ def test_a_year_that_lacks_its_last_month_has_not_fallen(cube_of):
         mining.why(cube.slice(year=2023), "units", "2022", "2023")
 
 
-def test_chance_among_a_few_cells_seldom_stands_out(cube_of, monthly):
+def test_chance_among_a_few_cells_seldom_stands_out():
     random = np.random.default_rng(5)
     cube = cube_of(monthly(**{store: random.poisson(400, 12) for store in "abcd"}))
     answers = [mining.why(cube, "units", f"2024-{n:02}", f"2024-{n + 1:02}") for n in range(1, 12)]
 
     assert sum(len(answer) > 1 for answer in answers) <= 1
+
+
+def test_a_few_cells_learn_their_noise_from_their_days():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(product(pd.date_range("2024-03-01", "2024-04-30"), "abcd"), columns=["day", "store"])
+    april = rows.store.map({"a": 1.02, "b": 1, "c": 0.98, "d": 1.18}).where(rows.day >= "2024-04-01", 1)
+    cube = cubes_of(
+        {
+            "steady": rows.assign(units=random.poisson(1000 * april)),
+            "one odd day": rows.assign(
+                units=np.where(rows.index == 203, 1000 * 30 * 0.18, 0) + 1000 * april.clip(0, 1.02)
+            ),
+        }
+    )
+
+    assert mining.why(cube("steady"), "units", "2024-03", "2024-04").fetch().values[0][0] == {"store": "d"}
+    assert len(mining.why(cube("one odd day"), "units", "2024-03", "2024-04")) == 1
+
+
+def test_the_lines_of_one_order_are_not_separate_evidence():
+    random = np.random.default_rng(0)
+    orders = pd.DataFrame({"order": range(1200), "region": random.integers(4, size=1200)})
+    orders["day"] = random.choice(pd.date_range("2024-01-01", periods=6, freq="MS"), len(orders))
+    rows = orders.loc[orders.index.repeat(20)].assign(product=random.integers(200, size=24_000), units=1)
+    rows.loc[(rows.region == 2) & (rows.day == "2024-06-01"), "units"] = 4
+    cube = cube_of(rows, dimensions={"region": ["region"], "product": ["product"]}, basket="order")
+    *calm, last = (mining.why(cube, "units", after=f"2024-{month:02}") for month in range(2, 7))
+
+    assert [len(answer) for answer in calm] == [1] * 4
+    assert last.fetch().values[0][0] == {"region": "2"}
+
+
+def test_a_member_of_one_of_many_dimensions_is_found_though_the_cells_cannot_hold_them_all(monkeypatch):
+    monkeypatch.setattr(lattice, "_MOST_FIRST_CELLS", 400)
+    monkeypatch.setattr(lattice, "_MOST_CELLS", 400)
+    monkeypatch.setattr(lattice, "_MOST_ROLLED_UP_CELLS", 400)
+    random = np.random.default_rng(1)
+    dimensions = {name: [f"{name}_group", f"{name}_member"] for name in "abcdef"}
+    rows = pd.DataFrame({member: random.integers(40, size=10_000) for _, member in dimensions.values()})
+    rows = rows.assign(**{group: rows[member] % 4 for group, member in dimensions.values()})
+    rows = rows.assign(day=random.choice(["2023-06-01", "2024-06-01"], len(rows)), units=100)
+    cube = cube_of(planted(rows, {"f_member": 7}, units=0.3), dimensions=dimensions)
+
+    assert mining.why(cube, "units", 2023, 2024).fetch().values[0][0] == {"f_member": "7"}
 
 
 def test_monthly_facts_are_compared_up_to_the_end_of_their_last_month(project):

@@ -6,6 +6,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from cubemine import QueryError, mining
+from cubemine.mining.outlying.rows import peers
 
 MODEL = """
     dimensions:
@@ -93,6 +94,31 @@ def test_a_rare_category_adds_to_the_score_and_a_column_may_be_called_score():
     assert (row["score_"], row["features"]) == (85, ["score", "kind"])
     assert "<odd>" not in result._repr_html_()
     assert result.chart()["data"]["values"][0]["value"] == row["score"]
+
+
+def test_a_rare_yes_is_not_an_extreme_value():
+    assert mining.outliers(related(2000).assign(returned=(np.arange(2000) % 40 == 0) * 1)).count == 0
+
+
+def test_rounding_among_peers_that_agree_is_not_odd():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"item": rng.integers(30, size=3000), "units": rng.integers(1, 8, 3000)})
+    frame["price"] = (frame.units * (5 + frame.item) * 0.99).round(2) / frame.units
+    frame.loc[11, "price"] *= 1.1
+
+    assert list(mining.outliers(frame, on=["price", "units"], by="item").to_pandas().row) == [11]
+
+
+def test_every_row_with_enough_peers_is_judged_though_large_groups_are_sampled(monkeypatch):
+    monkeypatch.setattr(peers, "_MOST_FOR_MEDIAN", 200)
+    frame = related(2000).assign(group=np.r_[np.arange(500) // 5, 100, [101] * 1499])
+    frame["age"] += 1000 * (frame.group == 101)
+    frame.loc[1500, "age"] = 40
+    result = mining.outliers(frame, on=["height", "age"], by="group", score_all=True)
+
+    scores = result.to_pandas().score
+    assert (list(scores.index[scores.isna()]), scores.idxmax()) == ([500], 1500)
+    assert "Of 1,999 rows" in result.summary
 
 
 @pytest.fixture

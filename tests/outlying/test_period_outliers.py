@@ -4,6 +4,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from small_cubes import cube_of, cubes_of, monthly
 
 from cubemine import QueryError, mining
 
@@ -30,16 +31,20 @@ def months(seed, noise="steady"):
     )
 
 
-@pytest.mark.parametrize("noise", ["steady", "counts", "lumpy"])
-def test_trend_season_and_noise_raise_no_alarm(cube_of, noise):
-    answer = mining.outliers(cube_of(months(1, noise), dimensions=SHAPE), "units")
+NOISES = ("steady", "counts", "lumpy")
+calm_cube = cubes_of({noise: months(1, noise) for noise in NOISES}, dimensions=SHAPE)
+
+
+@pytest.mark.parametrize("noise", NOISES)
+def test_trend_season_and_noise_raise_no_alarm(noise):
+    answer = mining.outliers(calm_cube(noise), "units")
 
     assert len(answer) == 0
     assert "nothing departs" in repr(answer)
     assert list(answer.to_pandas().columns) == ["segment", "period", "actual", "expected", "impact", "score"]
 
 
-def test_each_event_is_told_once_at_its_own_level_with_the_largest_first(cube_of, project):
+def test_each_event_is_told_once_at_its_own_level_with_the_largest_first(project):
     rows = months(2)
     calm = rows.units.copy()
     events = [
@@ -54,7 +59,7 @@ def test_each_event_is_told_once_at_its_own_level_with_the_largest_first(cube_of
     ]
     for *_, chosen, factor in events:
         rows.loc[chosen, "units"] *= factor
-    cube = cube_of(rows[rows.units > 0], dimensions=SHAPE)
+    cube = cube_of(rows[rows.units > 0], dimensions=SHAPE, project=project)
     answer = mining.outliers(cube, "units")
 
     found = answer.to_pandas()
@@ -72,7 +77,7 @@ def test_each_event_is_told_once_at_its_own_level_with_the_largest_first(cube_of
     assert answer.plot().to_dict()["layer"]
 
 
-def test_closed_sundays_yearly_holidays_and_an_unfinished_month_are_expected(cube_of):
+def test_closed_sundays_yearly_holidays_and_an_unfinished_month_are_expected():
     days = pd.date_range("2022-01-01", "2024-03-10")
     units = np.random.default_rng(3).poisson(np.array([100, 100, 100, 100, 150, 300, 0])[days.day_of_week])
     units[(days.month == 12) & (days.day == 26)] = 0
@@ -85,12 +90,12 @@ def test_closed_sundays_yearly_holidays_and_an_unfinished_month_are_expected(cub
     assert "March 2024 is unfinished" in by_month.notes[0]
 
 
-def test_a_lasting_step_is_one_outlier(cube_of, monthly):
+def test_a_lasting_step_is_one_outlier():
     values = np.where(np.arange(48) < 30, 100, 200) + np.random.default_rng(4).normal(0, 2, 48)
     assert list(mining.outliers(cube_of(monthly(a=values)), "units").to_pandas().period) == ["2023-07"]
 
 
-def test_a_ratio_is_judged_by_its_effect_on_the_whole(cube_of):
+def test_a_ratio_is_judged_by_its_effect_on_the_whole():
     rows = months(5)
     rows["amount"] = (rows.units * np.random.default_rng(5).normal(5, 0.05, len(rows))).round(2)
     chosen = (rows.day == "2023-05-01") & (rows.city == "d")
@@ -101,13 +106,15 @@ def test_a_ratio_is_judged_by_its_effect_on_the_whole(cube_of):
     assert found.impact[0] == pytest.approx(-2 / 4, rel=0.1)
 
 
-def test_too_little_history_is_said_and_bad_settings_are_refused(cube_of, monthly):
+def test_too_little_history_is_said_and_bad_settings_are_refused():
     cube = cube_of(monthly(a=[1, 100, 1]))
     answer = mining.outliers(cube, "units")
 
     assert "too few whole months" in answer.summary
     for ask in (
         answer.why,
+        lambda: mining.outliers(cube, "stor"),
+        lambda: mining.outliers(cube, "units", score_all=True),
         lambda: mining.outliers(cube, "units", top=0),
         lambda: mining.outliers(cube, "units", false_alarms=5),
     ):
@@ -116,7 +123,7 @@ def test_too_little_history_is_said_and_bad_settings_are_refused(cube_of, monthl
 
 
 @pytest.mark.parametrize("months", [20, 24, 30])
-def test_a_spike_does_not_raise_its_own_expectation_in_a_short_history(cube_of, monthly, months):
+def test_a_spike_does_not_raise_its_own_expectation_in_a_short_history(months):
     cube = cube_of(monthly(a=[100] * (months - 3) + [300, 100, 100]))
     ((_, period, actual, expected, *_),) = mining.outliers(cube, "units").fetch().values
 
