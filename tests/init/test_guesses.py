@@ -322,6 +322,7 @@ def test_a_model_is_never_overwritten(project):
         ("", ["a.csv"], "no rows"),
         ("a,b\n", ["a.csv"], "no rows"),
         ("tea,jam,oil\nnut,pie,rye\ntea,jam\noil\njam,oil,nut,pie\n" * 20, ["a.csv"], "--file"),
+        ("Day  Item\nMon  Tea\n", ["a.csv"], "one column"),
         ("", ["b.csv"], "no file b.csv"),
         ("2024-01-01,x,1\n2024-01-02,y,2\n", ["a.csv"], "Add a header"),
         ("a,b\n1,2\n", ["a.csv", "--encoding", "runes"], "no encoding"),
@@ -351,7 +352,7 @@ def test_a_price_that_rises_with_the_quantity_is_the_amount(project):
 @pytest.mark.parametrize("header", ["Sales Rep", "Cost Center", "Pos", "MwSt-Satz", "Taux TVA", "KUNNR"])
 def test_codes_and_rates_are_not_summed(project, header):
     project.write("a.csv", export(day="Date", amount="Amount", zip=header))
-    assert list(proposed(project, "a.csv")["facts"]["sales"]["measures"]) == ["revenue"]
+    assert list(yaml.safe_load(cubemine.init("a.csv").text)["facts"]["sales"]["measures"]) == ["revenue"]
 
 
 @pytest.mark.parametrize(
@@ -381,6 +382,14 @@ def test_the_report_names_what_is_left_out(project):
     assert "add them later: Phone." in summary
     project.load()
     assert "30.0%" in project.cli("query", "margin").out
+
+
+def test_currencies_and_running_totals_are_not_added_up(project):
+    rows = "2024-01-15,USD,5,5,5\n2024-01-16,JPY,700,4.5,9.5\n2024-01-17,USD,2,2,11.5\n"
+    project.write("a.csv", "Date,Currency,Amount,Cost USD,Running Total\n" + rows)
+    measures = list(proposed(project, "a.csv")["facts"]["sales"]["measures"])
+    assert measures == ["revenue_usd", "revenue_jpy", "cost"]
+    assert project.query(*measures) == [(7, 700, 11.5)]
 
 
 SHOP = [

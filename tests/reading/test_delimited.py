@@ -311,8 +311,9 @@ def test_a_label_that_adds_up_only_once_is_doubted(read):
         "Tea,10,4\nJam,20,5\nTotal,30,4.5\n\nGenerated on 2024-02-01\n",
         "Tea,10,4\nJam,20,5\nTotal,,77\n",
         "Tea,10,4.25\nJam,20,5.25\nTotal,30,9.51\n" * 2,
+        "Tea,10 kr,4 zł\nJam,20 kr,5 zł\nTotalt,30 kr,9 zł\n",
     ],
-    ids=["on top", "with an average", "with a gap", "rounded"],
+    ids=["on top", "with an average", "with a gap", "rounded", "with currencies"],
 )
 def test_totals_in_a_file_without_dates(read, body):
     rows = read("item,units,amount\n" + body)[1]

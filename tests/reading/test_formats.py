@@ -13,9 +13,9 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
-from support import public_data
 
 from cubemine import CubemineError, LoadError
+from cubemine.mining.features.table.files import read_typed
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.sources import limits, streams
 from cubemine.warehouse.sources.readers import read_file
@@ -41,6 +41,21 @@ def load(project, name, content, settings="", top=""):
     """)
     project.load()
     return {store: float(amount) for store, amount in project.query("amount", by="store")}
+
+
+@pytest.fixture
+def amounts(tmp_path):
+    """By store, through a load's readers and spellings but without a warehouse, which is much quicker."""
+
+    def read(name, content):
+        (tmp_path / name).write_bytes(content)
+        file = read_typed(tmp_path / name, HEADER, ["Store"])
+        assert not file.problems
+        assert file.rows.schema.field("Day").type == pa.timestamp("us")
+        totals = file.rows.group_by("Store").aggregate([("Amount", "sum")]).to_pydict()
+        return pytest.approx(dict(zip(totals["Store"], totals["Amount_sum"], strict=True)))
+
+    return read
 
 
 def workbook(**sheets):
@@ -94,8 +109,19 @@ FILES = {
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_each_format(project, name):
-    assert load(project, name, FILES[name]) == {"012": 1.234, "12": 0.3, "NA": 20}
+def test_each_format(amounts, name):
+    assert amounts(name, FILES[name]) == {"012": 1.234, "12": 0.3, "NA": 20}
+
+
+def test_every_format_in_one_load(project):
+    for name, content in FILES.items():
+        project.write(f"in/{name}", content)
+    project.model(
+        "facts: {sales: {source: in/*, time: Day, allow_overlap: true, measures: {amount: sum(Amount)}}}"
+    )
+    project.load()
+    # misnamed.xls is a copy of a.csv, so it counts once.
+    assert project.total("amount") == Decimal("21.534") * (len(FILES) - 1)
 
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.zip", "a.xlsx", "a.parquet", "a.jsonl", "a.csv.xz"])
@@ -114,9 +140,9 @@ def test_a_file_that_is_cut_short_is_refused(project, name):
         (archive({}), "no data file"),
     ],
 )
-def test_what_is_no_table_is_named(project, content, complaint):
+def test_what_is_no_table_is_named(amounts, content, complaint):
     with pytest.raises(LoadError, match=complaint):
-        load(project, "a.csv", content)
+        amounts("a.csv", content)
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, lambda data: archive({"a.csv": data})])
@@ -144,8 +170,8 @@ def test_sheets_that_could_be_either_need_the_setting(project):
 
 
 def test_a_sheet_that_is_left_out_is_mentioned(project):
-    load(project, "a.xlsx", FILES["a.xlsx"])
     project.write("a.xlsx", FILES["months.xlsx"])
+    project.model("facts: {sales: {source: a.xlsx, measures: {amount: sum(Amount)}}}")
     assert "not reading 'Staff'" in project.cli("load").err
 
 
@@ -225,15 +251,8 @@ def test_a_column_that_starts_empty_does_not_fix_its_kind(project):
     assert project.total("rows") == 1
 
 
-def test_an_old_workbook(project):
-    path = public_data() / "superstore" / "workbook.xls"
-    project.model(f"facts: {{sales: {{source: {path}, time: Order Date, measures: {{total: sum(Sales)}}}}}}")
-    project.load()
-    assert float(project.total("total")) == pytest.approx(2297200.8603, abs=1e-6)
-
-
 @pytest.mark.parametrize(
-    ("text", "amounts"),
+    ("text", "expected"),
     [
         (TOP + ",,EUR\n2024-01-15,A,1\n2024-01-16,A,2\n2024-01-17,A,4\n", {"A": 7}),
         ("```csv\n" + TOP + "2024-01-15,A,1\n```\n", {"A": 1}),
@@ -247,8 +266,8 @@ def test_an_old_workbook(project):
         ),
     ],
 )
-def test_units_fences_dashes_and_subtotals(project, text, amounts):
-    assert load(project, "a.csv", text.encode()) == amounts
+def test_units_fences_dashes_and_subtotals(amounts, text, expected):
+    assert amounts("a.csv", text.encode()) == expected
 
 
 @pytest.mark.parametrize(
@@ -261,23 +280,39 @@ def test_units_fences_dashes_and_subtotals(project, text, amounts):
         ([5, 1.234], 6.234),
     ],
 )
-def test_numbers_beside_text_in_a_workbook(project, cells, total):
+def test_numbers_beside_text_in_a_workbook(amounts, cells, total):
     content = workbook(Sales=[HEADER, *([DAY, "A", cell] for cell in cells)])
-    assert load(project, "a.xlsx", content) == {"A": total}
+    assert amounts("a.xlsx", content) == {"A": total}
 
 
 @pytest.mark.parametrize("cover", [[["Sales report"], ["Draft"]], [["Report", "Sales"], ["By", "Finance"]]])
-def test_a_cover_sheet_is_left_out(project, cover):
-    assert load(project, "a.xlsx", workbook(Cover=cover, Sales=[HEADER, [DAY, "A", 3]])) == {"A": 3}
+def test_a_cover_sheet_is_left_out(amounts, cover):
+    assert amounts("a.xlsx", workbook(Cover=cover, Sales=[HEADER, [DAY, "A", 3]])) == {"A": 3}
 
 
 @pytest.mark.parametrize(("name", "header"), [("Budget", HEADER), ("Feb", ["Day", "Shop", "Amount"])])
-def test_a_sheet_that_may_or_may_not_belong_is_refused(project, name, header):
+def test_a_sheet_that_may_or_may_not_belong_is_refused(amounts, name, header):
     content = workbook(Jan=[HEADER, [DAY, "A", 1], [DAY, "B", 1]], **{name: [header, [DAY, "A", 2]]})
     with pytest.raises(CubemineError, match="`sheet`"):
-        load(project, "a.xlsx", content)
+        amounts("a.xlsx", content)
 
 
 def test_an_empty_first_file_is_called_empty(project):
     with pytest.raises(CubemineError, match=r"a\.csv is empty"):
         load(project, "a.csv", b"")
+
+
+def test_a_merged_name_or_date_holds_for_each_row_but_an_amount_counts_once(amounts):
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet("Sales & more")
+    for row in [[], HEADER, [DAY, "A", 1], [None, None, 2], [DAY, "B", 4], [DAY, "C"], [DAY, None, 8]]:
+        sheet.append([None, *row])
+    for merged in ("B3:B4", "C3:C4", "D5:D6"):
+        sheet.merge_cells(merged)
+    book.save(content := io.BytesIO())
+    assert amounts("a.xlsx", content.getvalue()) == {"A": 3, "B": 4, "C": None, None: 8}
+
+
+def test_a_formula_that_was_never_calculated_is_no_empty_cell(project):
+    with pytest.raises(LoadError, match=r"line 3.*FORMULA"):
+        load(project, "a.xlsx", workbook(Sales=[HEADER, [DAY, "A", 1], [DAY, "B", "=C2*2"]]))

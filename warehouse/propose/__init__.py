@@ -86,6 +86,11 @@ def _checked(**settings: str | None) -> Source:
 
 
 def _check_is_table(table: Table) -> None:
+    if len(table.fields) == 1 and table.fields[0].kind == "text":
+        raise LoadError(
+            f"{table.shown} reads as one column of text, {table.fields[0].name[:60]!r}. "
+            "Give its --delimiter, or export it as CSV."
+        )
     broken = [(piece.shown, *each) for piece in table.pieces for each in piece.broken]
     if len(broken) > max(table.rows, _FEW_LINES):
         shown, line, problem = broken[0]

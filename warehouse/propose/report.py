@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -11,12 +12,15 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from cubemine.sql import listed
 from cubemine.warehouse.propose.drafting import Draft, FactDraft
 from cubemine.warehouse.propose.tables.fields import Field, Table
+from cubemine.warehouse.spelling.date_forms import form_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_VOID = re.compile("cancel|void|refund|fail|test|storn|annul", re.IGNORECASE)
 _LINES_NAMED = 10
 _WIDEST_VALUE = 20
 
@@ -132,6 +136,8 @@ def _fact_guesses(fact: FactDraft) -> Iterator[str]:
         yield f"Time is {' with '.join(each.name for each in fact.time.fields)}, by {fact.time.grain}."
     else:
         yield "No column of dates was found, so it has no time."
+        if sum(form_of(each.name, numbers_too=True) is not None for each in table.fields) > 1:
+            yield "Its columns are periods. To get a time, export it with one row for each period."
     for draft, column in fact.roles:
         levels = " > ".join(draft.names[grouping] for grouping in draft.hierarchy.levels)
         origin = f", from {draft.view.table.shown} on {column.name}" if column else ""
@@ -140,6 +146,10 @@ def _fact_guesses(fact: FactDraft) -> Iterator[str]:
     if fact.basket:
         yield f"A basket is one {' and '.join(each.name for each in fact.basket)}."
     yield from (f"Measure {each.name} = {each.sql}" for each in fact.measures.found)
+    for each in table.fields:
+        if each.has("status") and (void := [text for text in each.common if _VOID.match(text)]):
+            condition = f"coalesce({fact.view.sql(each)}, '') NOT IN {listed(void)}"
+            yield f"Rows of every {each.name} count. To leave some out, add `filter: {condition}`."
     if unsummed := [
         f"{each.name} ({why})" for each, why in fact.measures.unsummed.items() if each.table is table
     ]:
@@ -187,7 +197,7 @@ def _column_warnings(each: Field, *, is_needed: bool) -> Iterator[str]:
         bad[""] = table.rows - each.filled
     if bad:
         yield (
-            f"{table.shown}: {sum(bad.values()):,} rows have no {each.kind} in column {each.name!r}, "
-            f"but values such as {_shown(next(iter(bad)))!r}, which a load refuses. "
+            f"{table.shown}: column {each.name!r} has values that are no {each.kind}s, which a load refuses: "
+            f"{sum(bad.values()):,}, such as {_shown(next(iter(bad)))!r}. "
             "Correct them, or set `allow_bad_rows`."
         )

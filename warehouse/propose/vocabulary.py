@@ -42,6 +42,7 @@ COSTS = _set("cost cogs")
 CHARGES = _set("tax vat discount shipping freight fee tip refund commission coupon postage delivery")
 OTHER_AMOUNTS = CHARGES | _set("weight margin count budget target")
 BALANCES = _set("stock inventory balance hand headcount")
+RUNNING = _set("running cumulative cum accumulated ytd qtd mtd")
 RATIOS = _set("percent ratio rate share average mean median index factor probability per yoy growth")
 READINGS = _set(
     "age rating score temperature satisfaction humidity speed tenure duration cpi unemployment fx"
@@ -75,6 +76,7 @@ _SYNONYMS = {
     "cost": "kosten cout costo coste custo",
     "profit": "gewinn benefice beneficio ganancia winst lucro",
     "discount": "disc rabatt remise descuento korting sconto desconto",
+    "currency": "curr ccy wahrung waehrung devise moneda valuta moeda",
     "tax": "mwst steuer tva iva btw",
     "date": "dt datum fecha datetime",
     "year": "yr fy jahr annee ano jaar",
@@ -115,8 +117,8 @@ _MEANS = {word: meaning for meaning, words in _SYNONYMS.items() for word in word
 _KNOWN = frozenset().union(
     *(IDS, NAMES, PRODUCTS, CUSTOMERS, STORES, ORDERS, OTHER_THINGS, PLACES, KINDS_OF_PRODUCT, QUANTITIES),
     *(KINDS_OF_CUSTOMER, REVENUES, PRICES, PER_UNIT, WHOLE_LINE, COSTS, CHARGES, BALANCES, RATIOS, READINGS),
-    *(LABELS, POSTAL, CONTACTS, PERSONAL, CALENDAR, DATES, OTHER_DATES, _MEANS),
-    _set("profit margin ordered sold full deal mode method payment return billing channel on of"),
+    *(LABELS, POSTAL, CONTACTS, PERSONAL, CALENDAR, DATES, OTHER_DATES, RUNNING, _MEANS),
+    _set("profit margin ordered sold full deal mode method payment return billing channel currency on of"),
 )
 
 

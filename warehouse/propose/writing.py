@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 
 import yaml
 
@@ -31,6 +32,7 @@ def model_text(draft: Draft, warehouse: str) -> str:
     return "\n".join(lines) + "\n"
 
 
+@cache
 def _scalar(text: str, *, in_flow: bool) -> str:
     """Text as plain as YAML lets it be."""
     try:

@@ -120,9 +120,9 @@ def _workbook_parts(stream: Stream, source: Source, every: bool) -> Iterator[Par
 def _zip_parts(stream: Stream, source: Source, every: bool) -> Iterator[Part]:
     with explained(stream.shown), _seekable(stream) as file, zipfile.ZipFile(file) as archive:
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-            from cubemine.warehouse.sources.formats.workbook import check_workbook_size
+            from cubemine.warehouse.sources.formats import xlsx
 
-            check_workbook_size(archive, stream.size, stream.shown)
+            xlsx.check_size(archive, stream.size, stream.shown)
             yield from _workbook_parts(stream, source, every)
         elif stream.packed:
             raise LoadError(f"{stream.shown} is an archive inside another. Unpack the outer one.")

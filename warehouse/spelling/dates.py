@@ -8,26 +8,16 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from cubemine.sql import Engine, listed, literal, steps
-from cubemine.sql.errors import EngineError, LoadError
-from cubemine.warehouse.model import model_error
+from cubemine.sql import Engine, listed, steps
+from cubemine.sql.errors import LoadError
 from cubemine.warehouse.spelling.date_forms import EARLIEST, LATEST, date_reading, form_of, in_order
+from cubemine.warehouse.spelling.date_setting import as_stated, stated_form
 from cubemine.warehouse.spelling.habits import unanimous
 from cubemine.warehouse.spelling.spelling import Column, Spelling
 
 _SQL = steps("spelling")
 _MOST_FORMS = 300
-_SPREADSHEET_CODES = {
-    "yyyy": "%Y",
-    "yy": "%y",
-    "mmmm": "%B",
-    "mmm": "%b",
-    "mm": "%m",
-    "m": "%m",
-    "dd": "%d",
-    "d": "%d",
-}
-_THREE_NUMBERS = re.compile(r"%[dm12Yy](\W+)%[dm12Yy](\W+)%[dm12Yy]")
+_TO_NINES = str.maketrans("012345678", "9" * 9)
 
 
 @dataclass(frozen=True)
@@ -50,14 +40,13 @@ class DateCensus:
         self._engine = engine
         self._column = column
         self._numbers_too = numbers_too
-        self._stated = self._stated_format()
+        self._stated = stated_form(engine, column.source.date_format or "")
         self._forms = [self._stated] if self._stated else []
         self._grain = ""
         # Days repeat, so each is read once. Times seldom do.
         self._distinct = "DISTINCT" * (2 * len(set(sample)) < len(sample) or ":" not in "".join(sample))
-        self._learn(
-            {re.sub(r"\d", "9", text): text for text in sample}.values() if sample else (), sample[:50]
-        )
+        one_of_each_shape = {text.translate(_TO_NINES): text for text in sample}
+        self._learn(one_of_each_shape.values(), sample[:50])
         self._files = self._counted()
         while len(self._forms) < _MOST_FORMS and self._learn(self._unread()):
             self._files = self._counted()
@@ -68,21 +57,6 @@ class DateCensus:
         files = self._files.values()
         return sum(file.either for file in files) / max(1, sum(file.values for file in files))
 
-    def _stated_format(self) -> str:
-        stated = self._column.source.date_format or ""
-        form = stated
-        if "%" not in form:
-            form = re.sub("y+|m+|d+", lambda code: _SPREADSHEET_CODES.get(code[0], "%?"), form.lower())
-        try:
-            if form and (not re.search("%[YyGcx]", form) or re.search("%[12]|[@\n]", form)):
-                raise EngineError
-            self._engine.run(f"SELECT try_strptime('', {literal(form or '%Y')})")
-        except EngineError:
-            raise model_error(
-                stated, f"`date_format` cannot be {stated!r}. Write one like '%d/%m/%Y'."
-            ) from None
-        return form
-
     def _learn(self, texts: Iterable[str], typical: Sequence[str] = ()) -> bool:
         """Add the forms of these values, and say whether any was new."""
         found = [form for text in texts if (form := form_of(text, numbers_too=self._numbers_too))]
@@ -90,27 +64,13 @@ class DateCensus:
             usual = [form for text in typical if (form := form_of(text, numbers_too=self._numbers_too))]
             self._grain = Counter(grain for grain, _ in usual or found).most_common(1)[0][0]
         # Among days, `2024-03` is a date that was cut short.
-        forms = dict.fromkeys(self._as_stated(form) for grain, form in found if grain == self._grain)
+        is_typed = bool(self._column.typed_files)
+        forms = dict.fromkeys(
+            as_stated(form, self._stated, is_typed=is_typed) for grain, form in found if grain == self._grain
+        )
         new = [form for form in forms if form and form not in self._forms]
         self._forms += new
         return bool(new)
-
-    def _as_stated(self, form: str) -> str:
-        """A form, with its fields in the order that `date_format` gives them."""
-        stated, found = _THREE_NUMBERS.search(self._stated), _THREE_NUMBERS.search(form)
-        if not (stated and found):
-            is_rival = self._stated.isalnum() or self._stated.replace("%", "").isalpha()
-            return (
-                "" if is_rival and form.replace("%", "").replace("=", "").replace("_", "").isalpha() else form
-            )
-        fields, year = re.findall("%.", stated[0]), "%y" if "%y" in found[0] else "%Y"
-        if found[0].startswith("%Y"):
-            if fields[0] != "%Y" or self._column.typed_files:
-                return form
-        elif fields[0] in ("%Y", "%y") and year == "%Y":
-            return form
-        first, second, third = (year if field in ("%Y", "%y") else field for field in fields)
-        return form.replace(found[0], first + found[1] + second + found[2] + third)
 
     def _readings(self, *, checked: bool = True) -> dict[str, str]:
         day_first, month_first = (

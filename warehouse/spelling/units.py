@@ -1,5 +1,6 @@
 """The signs that say what a number counts, and which of them mean the same."""
 
+import re
 from collections.abc import Iterable
 
 PERCENT = "%"
@@ -8,7 +9,8 @@ _CODES = (
     "USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN|TRY|RUB|UAH|INR|PKR|BRL|MXN"
     "|ARS|CLP|COP|PEN|ZAR|NGN|KES|EGP|AED|SAR|ILS|SGD|HKD|TWD|KRW|THB|MYR|IDR|PHP|VND"
 )
-CURRENCY = rf"(?:{_CODES}|[A-Z]{{0,2}}\p{{Sc}}|(?:[kK]r|Fr|Rs|Rp)\.?|zł|Kč|Ft|lei|RM|TL|円|元)"
+CURRENCY_WORD = rf"{_CODES}|(?:[kK]r|Fr|Rs|Rp)\.?|zł|Kč|Ft|lei|RM|TL|円|元"
+CURRENCY = rf"(?:{CURRENCY_WORD}|[A-Z]{{0,2}}\p{{Sc}})"
 _SIGNS = {
     "USD": "US$", "EUR": "€", "GBP": "£", "CAD": "C$ CA$", "AUD": "A$ AU$", "NZD": "NZ$", "BRL": "R$",
     "MXN": "MX$", "HKD": "HK$", "SGD": "S$", "TWD": "NT$", "JPY": "円 JP¥", "CNY": "元 RMB CN¥", "CHF": "Fr",
@@ -24,6 +26,11 @@ _USUAL_CODE_OF = {"$": "USD", "¥": "JPY", "Rs": "INR"}
 def currencies(signs: Iterable[str]) -> list[str]:
     """One of the signs for each currency that they name."""
     return sorted({_code(sign): sign for sign in signs}.values())
+
+
+def names_a_currency(header: str) -> bool:
+    words = {word.upper() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+|.", header)}
+    return not words.isdisjoint([*_CODES.split("|"), *"$€£¥₹"])
 
 
 def unit_of(sign: str) -> str:

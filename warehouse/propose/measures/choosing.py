@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from cubemine.sql import literal
 from cubemine.warehouse.propose import vocabulary
 from cubemine.warehouse.propose.measures.evidence import Numbers, may_be_code
 from cubemine.warehouse.propose.measures.meanings import Meaning
@@ -55,8 +56,8 @@ class Measures:
                 self._sum("", each)
         for each in self._with(Meaning.READING):
             self._add(f"average_{vocabulary.snake(each.name)}", f"avg({self._view.sql(each)})", each)
-        left = {each: self._numbers.meanings[each].value for each in self._with(Meaning.PRICE, Meaning.RATIO)}
-        self.unsummed = self._numbers.unsummed | left
+        left = self._with(Meaning.PRICE, Meaning.RATIO, Meaning.RUNNING)
+        self.unsummed = self._numbers.unsummed | {each: self._numbers.meanings[each].value for each in left}
 
     def count(self, name: str, column: Field | None) -> None:
         self._add(name, f"count(distinct {self._view.sql(column)})" if column else "count(*)")
@@ -65,11 +66,19 @@ class Measures:
         return self._add(name, f"sum({self._view.sql(column)})", column, remark=remark, **settings)
 
     def _add(self, name: str, sql: str, *columns: Field, remark: str = "", **settings: str) -> str:
+        """The measure's name, or nothing if it had to be split by currency."""
         own = vocabulary.snake(columns[0].name) if len(columns) == 1 else ""
         wanted = [name, own] if self._main else [own, name]
-        name = unused_name([*wanted, f"{self._view.name}_{own or name}"], self._taken)
-        self.found.append(Proposed(name, sql, remark, settings))
+        wanted = [*filter(None, wanted), f"{self._view.name}_{own or name}"]
         self.used += columns
+        if currency := self._numbers.currency_of(columns):
+            for code in currency.common:
+                name = unused_name([f"{each}_{vocabulary.snake(code)}" for each in wanted], self._taken)
+                only = f"filter (where {self._view.sql(currency)} = {literal(code)})"
+                self.found.append(Proposed(name, f"{sql} {only}", "currencies do not add up", settings))
+            return ""
+        name = unused_name(wanted, self._taken)
+        self.found.append(Proposed(name, sql, remark, settings))
         return name
 
     def _choose_money(self) -> None:

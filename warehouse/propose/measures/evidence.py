@@ -8,6 +8,7 @@ from cubemine.warehouse.propose.measures.meanings import Meaning, meaning_of
 from cubemine.warehouse.propose.tables.fields import Field
 from cubemine.warehouse.propose.tables.profile import SQL
 from cubemine.warehouse.propose.tables.view import View
+from cubemine.warehouse.spelling.units import names_a_currency
 
 _MOST_UNKNOWN_FACTORS = 7
 _TOO_FEW_ROWS = 20
@@ -31,6 +32,17 @@ class Numbers:
         self._drop_repeated(order, owners)
         self._find_line_price(product)
         self._drop_codes()
+
+    def currency_of(self, columns: Sequence[Field]) -> Field | None:
+        """The column that puts these amounts in several currencies, unless their headers name one."""
+        money = (Meaning.REVENUE, Meaning.COST, Meaning.PROFIT, Meaning.PRICE)
+        amounts = [each for each in columns if self.meanings[each] in money or each.has(*vocabulary.CHARGES)]
+        if not amounts or any(
+            names_a_currency(each.name) or each.has("base", "reporting") for each in amounts
+        ):
+            return None
+        currencies = (each for each in self._view.fields if each.subject[-1:] == ("currency",))
+        return next((each for each in currencies if each.distinct > 1), None)
 
     def _drop(self, each: Field, reason: str) -> None:
         self.unsummed[each] = reason

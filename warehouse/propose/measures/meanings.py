@@ -21,6 +21,7 @@ class Meaning(Enum):
     PRICE = "an amount per unit"
     READING = "a reading"
     BALANCE = "a balance"
+    RUNNING = "a running total"
     QUANTITY = "a quantity"
     REVENUE = "an amount"
     COST = "a cost"
@@ -45,6 +46,7 @@ def meaning_of(each: Field) -> Meaning:
         (Meaning.READING, each.has(*vocabulary.READINGS, "time")),
         (Meaning.RATIO, each.has(*vocabulary.RATIOS) or is_profit_margin),
         (Meaning.BALANCE, each.has(*vocabulary.BALANCES)),
+        (Meaning.RUNNING, each.has(*vocabulary.RUNNING)),
         (Meaning.PROFIT, each.has("profit") or {"gross", "income"} <= set(each.words)),
         (Meaning.OTHER, each.has(*vocabulary.OTHER_AMOUNTS)),
         (Meaning.COST, each.has(*vocabulary.COSTS)),

@@ -1,5 +1,6 @@
 """Profile a table's sample: each column's kind, empties, distinct values, range and suspicious values."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -16,12 +17,13 @@ from cubemine.warehouse.sources.parts import folded
 from cubemine.warehouse.sources.sifting.layout import is_value
 from cubemine.warehouse.spelling import Column, Kind, Spelling, as_id, decide, read_by_file
 from cubemine.warehouse.spelling.date_forms import form_of
+from cubemine.warehouse.spelling.units import CURRENCY_WORD
 
 SQL = steps("profile")
 _CELLS_A_STATEMENT = 1_000_000
 _VALUES_LOOKED_AT = 40
 _NO_VALUES = (0, None, None, False, None)
-_CURRENCY_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZkrzłčst "
+_LETTERS_OF_NUMBERS = re.compile(rf"{CURRENCY_WORD}|[A-Z]{{1,2}}\$|(?<=\d)[eE]")
 
 
 def profiled(
@@ -118,8 +120,9 @@ def _possible_kinds(each: Field) -> tuple[Kind, ...]:
         return ("number", "date", "text")
     if each.has(*vocabulary.REVENUES, *vocabulary.QUANTITIES) and mostly(map(is_value, values)):
         return ("number",)
-    without_letters = (text.strip(_CURRENCY_LETTERS).lower().replace("e", "") for text in values)
-    return ("number", "text") if mostly(map(is_value, without_letters)) else ()
+    return (
+        ("number", "text") if mostly(is_value(_LETTERS_OF_NUMBERS.sub("", text)) for text in values) else ()
+    )
 
 
 def _spellings(engine: Engine, each: Field, text: str, kinds: tuple[Kind, ...]) -> dict[Spelling, list[int]]:

@@ -8,10 +8,13 @@ from decimal import Decimal
 
 import pyarrow as pa
 
+from cubemine.warehouse.spelling.units import CURRENCY_WORD
+
 Stated = Mapping[int, str]
 """A row's amounts, by column."""
 
-_AMOUNT = re.compile(r"(?:[A-Z]{3}|[^\w/:])*+\d(?:[\d.,' \u00a0\u202f]*)(?:[A-Z]{3}|[^\w/:])*")
+_AROUND = rf"(?:{CURRENCY_WORD}|[A-Z]{{1,2}}\$|[^\w/:])*+"
+_AMOUNT = re.compile(rf"{_AROUND}\d[\d.,' \u00a0\u202f]*+{_AROUND}")
 _DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d+")
 _MOST_ROUNDING = Decimal("0.01")
 """The share by which a total may differ from the sum of rows that were rounded."""

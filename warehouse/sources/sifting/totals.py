@@ -3,6 +3,7 @@
 A label alone is never enough. The row must also lack what real rows have, or add up.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -22,6 +23,7 @@ from cubemine.warehouse.sources.sifting.labels import (
 from cubemine.warehouse.sources.sifting.layout import Row, is_value
 from cubemine.warehouse.sources.sifting.sums import Stated, Sums, is_amount
 
+_CODE = re.compile(r"\S+|[A-Z]{3} \d+")
 _PROFILED_ROWS = 30
 _FOOTER_ROWS = 20
 
@@ -195,7 +197,7 @@ class Totals:
     def _is_misplaced(self, each: _Labelled) -> bool:
         """Whether the label stands where a date or a number belongs. Among codes, SUM-002 is one more."""
         cell, kind = each.row[each.at], self._kinds[each.at]
-        is_code = each.label.kind == "group" and (" " not in cell or is_amount(cell))
+        is_code = each.label.kind == "group" and _CODE.fullmatch(cell) is not None
         return kind == "date" or (kind == "amount" and not is_code)
 
     def _is_likely(self, each: _Labelled) -> bool:
