@@ -1,6 +1,7 @@
 """Mine any slice of a cube, in SQL where the data lies."""
 
 from importlib import import_module
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -22,8 +23,14 @@ def __getattr__(name: str) -> Any:
     for family in () if name.startswith("_") else _FAMILIES:
         module = import_module(f"{__name__}.{family}")
         if name in module.__all__:
-            return getattr(module, name)
+            return globals().setdefault(name, _exported(getattr(module, name)))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def _exported(found: object) -> object:
+    from cubemine.mining.origins import noting_origin
+
+    return noting_origin(found) if isinstance(found, FunctionType) else found
 
 
 def __dir__() -> list[str]:

@@ -14,6 +14,7 @@ from cubemine.warehouse.access import Warehouse, read_star
 from cubemine.warehouse.load import is_small
 from cubemine.warehouse.locate import locate_warehouse
 from cubemine.warehouse.model.file import MODEL_FILE, check_names
+from cubemine.warehouse.origin import Origin
 from cubemine.warehouse.publish import publish, writer_lock
 from cubemine.warehouse.saved_levels import SavedLevel, read_saved_levels, without_saved_levels
 from cubemine.warehouse.status import stored_model
@@ -35,24 +36,28 @@ def writing(warehouse: Warehouse, new_bytes: int) -> Iterator[Engine]:
             yield publication.engine
 
 
-def save_table(warehouse: Warehouse, name: str, table: pa.Table) -> None:
-    """Replace any earlier result of that name. The next load or undo marks it stale."""
+def save_table(warehouse: Warehouse, name: str, table: pa.Table, origin: Origin | None = None) -> None:
+    """Replace any earlier result of that name. It is stale after any load or undo since its `origin`."""
     check_names([name], "result")
-    with writing(warehouse, table.nbytes) as engine:
-        if _level_called(engine, name):
-            raise QueryError(
-                f"{name!r} is a saved level, and result_{name} holds its members. "
-                f"Choose another name, or first remove it with `cubemine forget {name}`."
-            )
-        _write_result(engine, name, table)
+    with writer_lock(warehouse.path):
+        stale = origin is not None and origin.is_outdated_in(warehouse)
+        with writing(warehouse, table.nbytes) as engine:
+            if _level_called(engine, name):
+                raise QueryError(
+                    f"{name!r} is a saved level, and result_{name} holds its members. "
+                    f"Choose another name, or first remove it with `cubemine forget {name}`."
+                )
+            _write_result(engine, name, table, stale=stale)
 
 
-def _write_result(engine: Engine, name: str, table: pa.Table) -> None:
+def _write_result(engine: Engine, name: str, table: pa.Table, *, stale: bool = False) -> None:
     _drop_result(engine, name)
     create = f"CREATE TABLE {quote(f'result_{name}')} AS SELECT * FROM result"
     engine.run("SET preserve_insertion_order = true")
     engine.run_on_stream(create, "result", table.schema, table.to_batches())
-    engine.run("INSERT INTO meta.results VALUES ($name, $rows, false)", name=name, rows=len(table))
+    engine.run(
+        "INSERT INTO meta.results VALUES ($name, $rows, $stale)", name=name, rows=len(table), stale=stale
+    )
 
 
 def save_level(warehouse: Warehouse, level: SavedLevel, labelled: pa.Table, result: pa.Table) -> None:

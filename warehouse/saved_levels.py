@@ -1,7 +1,7 @@
 """Levels that a miner made, such as customer segments. To a reader each is a dimension with one level.
 
 Its table shares the keys of the dimension whose members it groups, and each load makes it afresh from the
-members' natural keys. No aggregate holds it, so a query by it reads the facts.
+members' natural keys.
 """
 
 from __future__ import annotations

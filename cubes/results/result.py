@@ -21,11 +21,15 @@ if TYPE_CHECKING:
 
     from cubemine.cubes.charts import Spec
     from cubemine.warehouse.access import Warehouse
+    from cubemine.warehouse.origin import Origin
 
 PREVIEW_ROWS = 30
 
 
 class Result(ABC):
+    origin: Origin | None = None
+    """Set on what a miner found in a cube."""
+
     @abstractmethod
     def to_arrow(self) -> pa.Table:
         """The rows, with sums of money as exact decimals."""
@@ -85,7 +89,7 @@ class Result(ABC):
         """What `cubemine.save` does. A result that is more than its rows keeps the rest too."""
         from cubemine.warehouse.saved import save_table
 
-        save_table(warehouse, name, self.to_arrow())
+        save_table(warehouse, name, self.to_arrow(), self.origin)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         self.write(path, "csv")

@@ -22,7 +22,7 @@ from cubemine.sql.errors import QueryError, suggest
 if TYPE_CHECKING:
     from cubemine.cubes.charts import Spec
     from cubemine.warehouse.access import Warehouse
-    from cubemine.warehouse.star import Star
+    from cubemine.warehouse.origin import Origin
 
 _CLUSTERS_SHOWN = 200
 _MEANS_SHOWN = 8
@@ -32,8 +32,7 @@ _MEANS_SHOWN = 8
 class Source:
     cube: Cube
     member: str
-    star: Star
-    """The state of the warehouse at the time."""
+    origin: Origin | None
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

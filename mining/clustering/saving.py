@@ -18,7 +18,7 @@ from cubemine.sql.errors import CubemineError, QueryError
 from cubemine.warehouse import saved
 from cubemine.warehouse.access import Warehouse
 from cubemine.warehouse.publish import writer_lock
-from cubemine.warehouse.saved_levels import SavedLevel, read_saved_levels, without_saved_levels
+from cubemine.warehouse.saved_levels import SavedLevel, read_saved_levels
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -44,9 +44,9 @@ def save_as_level(
     # Members sort by name.
     groups = [f"{number:0{digits}}: {words}" for number, words in enumerate(descriptions, 1)]
     with writer_lock(cube.warehouse.path):
+        if source.origin and source.origin.is_outdated_in(cube.warehouse):
+            raise QueryError("The warehouse has changed since these clusters were made. Cluster again.")
         with cube.open() as bound:
-            if without_saved_levels(bound.star) != without_saved_levels(source.star):
-                raise QueryError("The warehouse has changed since these clusters were made. Cluster again.")
             _refuse_circle(bound, space.features, name)
             recipe["meanings"] = meanings(bound, space.features.variables)
             level = SavedLevel(name, cube.fact, *_grouped(bound, source.member), groups, recipe)

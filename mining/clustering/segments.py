@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.roles.restricting import newest_star
 from cubemine.mining.clustering.methods.search import MEMBERS_NAMED, Findings, Search
 from cubemine.mining.clustering.points.labellers import Nearest
 from cubemine.mining.clustering.points.partition import label
@@ -19,6 +18,7 @@ from cubemine.mining.clustering.settings import MOST_CHOSEN, NOT_ON_SPARK, Setti
 from cubemine.mining.features import On, Population, fit_features, open_population
 from cubemine.mining.features.batches import one_blas_thread
 from cubemine.sql.errors import QueryError
+from cubemine.warehouse.origin import Origin
 
 MOST_MEASURES = 200
 MOST_COORDINATES = 10_000
@@ -68,7 +68,7 @@ def cluster_data(
     """With `only_summary`, members get no rows unless it lists them. Naming millions is most of the work."""
     source = None
     if isinstance(data, Cube):
-        source = Source(data, str(member), newest_star(data.warehouse, data.role))
+        source = Source(data, str(member), Origin.now(data.warehouse))
     with open_population(data, member, on) as population:
         clustering = cluster_population(population, settings)
         if only_summary and population.size > MEMBERS_NAMED:

@@ -70,8 +70,18 @@ def cube(
     return open_cube(locate_warehouse(warehouse, spark), name, role)
 
 
-def save(result: Result, name: str, warehouse: str | os.PathLike[str] = "cubemine.yaml") -> None:
-    """Keep a cube view or a mining result in a warehouse, as the table `result_<name>`."""
-    from cubemine.warehouse.locate import locate_warehouse
+def save(result: Result, name: str, warehouse: str | os.PathLike[str] | None = None) -> None:
+    """Keep a cube view or a mining result in a warehouse, as the table `result_<name>`.
 
-    result.save_in(locate_warehouse(warehouse), name)
+    By default that is the warehouse that it came from, or else the one of `cubemine.yaml`.
+    """
+    from cubemine.cubes.cube import Cube
+    from cubemine.warehouse.locate import locate_warehouse
+    from cubemine.warehouse.origin import Origin
+
+    # A view has not run yet, and a pivot holds one.
+    view = getattr(result, "cube", result)
+    origin = Origin.now(view.warehouse) if isinstance(view, Cube) else result.origin
+    if warehouse is None and origin:
+        return result.save_in(origin.warehouse, name)
+    return result.save_in(locate_warehouse(warehouse or "cubemine.yaml"), name)

@@ -249,6 +249,23 @@ def test_new_members_are_never_assigned_on_another_scale(shop, on, old, new, cha
     assert tiers(shop, "orders")[""] == (2 if changed else 1)
 
 
+def test_a_result_is_saved_where_it_came_from_and_as_stale_after_a_load(shop, monkeypatch, tmp_path_factory):
+    sales = shop.cube("sales")
+    early = mining.movement(sales, "customer", every="week", k=1)
+    load(shop, "sales2.csv", "2024-04-01,2,Food,Tea,500")
+    monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
+
+    cubemine.save(early, "early")
+    cubemine.save(mining.forecast(sales, "revenue"), "late")
+    cubemine.save(sales.select("revenue"), "view")
+
+    assert cubemine.status(shop.model_path).results == {
+        "early": "stale",
+        "late": "current",
+        "view": "current",
+    }
+
+
 def test_clusters_from_before_a_load_are_not_saved(shop):
     sales = shop.cube("sales")
     found = mining.cluster(sales, "customer", on="revenue", k=2)
