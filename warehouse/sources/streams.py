@@ -14,6 +14,7 @@ from cubemine.sql.errors import LoadError
 from cubemine.warehouse.sources import limits
 
 BLOCK_BYTES = 4 * 2**20
+_FAILURES = (OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError, UnicodeError)
 _SAMPLED_PLACES = 32
 _DETECTED_BLOCKS = 8
 _DETECTED = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
@@ -80,7 +81,7 @@ def explained(shown: str) -> Iterator[None]:
         yield
     except EOFError:
         raise LoadError(f"{shown} is cut short. Copy or export it again.") from None
-    except (OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError) as error:
+    except _FAILURES as error:
         cause = getattr(error, "strerror", None) or f"{error}. If it is damaged, copy or export it again"
         raise LoadError(f"Cannot read {shown}: {cause}.") from None
 

@@ -21,13 +21,15 @@ _BYTES_A_CELL = 8
 
 def read_parquet(file: IO[bytes], shown: str, sample: Sample | None) -> Part:
     with _explained(shown):
-        table = pyarrow.parquet.ParquetFile(file)
+        table = pyarrow.parquet.ParquetFile(file, page_checksum_verification=True)
         schema = table.schema_arrow
-    limits.check_columns(len(schema), shown)
+        limits.check_columns(len(schema.names), shown)
 
     def batches() -> Iterator[pa.RecordBatch]:
         with _explained(shown):
-            yield from _sampled(table, sample) if sample else table.iter_batches(_BATCH_ROWS)
+            for batch in _sampled(table, sample) if sample else table.iter_batches(_BATCH_ROWS):
+                batch.validate(full=True)
+                yield batch
 
     return typed_part("", pa.RecordBatchReader.from_batches(schema, batches()))
 
@@ -48,6 +50,6 @@ def _sampled(table: pyarrow.parquet.ParquetFile, sample: Sample) -> Iterator[pa.
 def _explained(shown: str) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         cause = str(error).strip().removesuffix(".")
         raise LoadError(f"Cannot read {shown} as Parquet: {cause}. Copy or export it again.") from None

@@ -41,7 +41,8 @@ class Sums:
         self.last_total: int | None = None
         self._has_top = self._has_end = True
         self._skipped: list[int] = []
-        self._running: dict[tuple[int, str], list[Decimal]] = {}
+        self._running: dict[tuple[int, str], tuple[list[Decimal], list[Decimal]]] = {}
+        """By column and decimal mark, the running sums of all rows and of the skipped ones."""
 
     def begin(self, columns: Sequence[pa.Array], *, is_last: bool) -> None:
         shift = len(self.columns[0]) if self.columns else 0
@@ -79,21 +80,21 @@ class Sums:
     def _top(self) -> int:
         return -len(self.earlier[0]) if self.earlier else 0
 
-    def _skipped_in(self, span: range) -> list[int]:
-        return self._skipped[bisect.bisect_left(self._skipped, span.start) :]
+    def _skipped_before(self, position: int) -> int:
+        return bisect.bisect_left(self._skipped, position)
 
-    def _spans(self, position: int) -> set[range]:
-        """The rows since the top, and since the last total. A table's first row may total those below it."""
+    def _spans(self, position: int) -> list[range]:
+        """The rows since the last total, and since the top. A table's first row may total those below it."""
         if not self.earlier and position == len(self._skipped):
             below = range(position + 1, len(self.columns[0]))
-            return {below} if len(below) > 1 else set()
+            return [below] if len(below) > 1 else []
         since = self._top if self.last_total is None else max(self._top, self.last_total + 1)
-        return {range(self._top, position), range(since, position)}
+        return [range(start, position) for start in dict.fromkeys([since, self._top])]
 
     def _matches(self, position: int, stated: Stated, *, loosely: bool) -> Iterator[tuple[int, set[int]]]:
         """For each span that some amounts are the sums of: its count of rows, and those columns."""
         for span, mark in itertools.product(self._spans(position), ".,"):
-            rows = len(span) - len(self._skipped_in(span))
+            rows = len(span) - (len(self._skipped) - self._skipped_before(span.start))
             is_whole = self._has_end if span.start > position else self._has_top or span.start > self._top
             sums = set()
             for at, cell in stated.items() if rows else ():
@@ -110,10 +111,12 @@ class Sums:
                 text for batch in (self.earlier, self.columns) if batch for text in batch[at].to_pylist()
             )
             amounts = (_amount(text, mark) for text in texts)
-            self._running[at, mark] = list(itertools.accumulate(amounts, initial=Decimal(0)))
-        running, top = self._running[at, mark], self._top
-        skipped = sum(running[each - top + 1] - running[each - top] for each in self._skipped_in(span))
-        return running[span.stop - top] - running[span.start - top] - skipped
+            self._running[at, mark] = list(itertools.accumulate(amounts, initial=Decimal(0))), [Decimal(0)]
+        (of_all, of_skipped), top = self._running[at, mark], self._top
+        for each in self._skipped[len(of_skipped) - 1 :]:
+            of_skipped.append(of_skipped[-1] + of_all[each - top + 1] - of_all[each - top])
+        skipped = of_skipped[-1] - of_skipped[self._skipped_before(span.start)]
+        return of_all[span.stop - top] - of_all[span.start - top] - skipped
 
 
 def _is_near(total: Decimal, stated: Decimal, rows: int, loosely: bool) -> bool:
