@@ -15,7 +15,7 @@ from cubemine.cubes.compiler.view import Top, View
 from cubemine.cubes.computed import MOST_ROWS_DRAWN_FROM, computed_view, rows_of
 from cubemine.cubes.filters import Filter
 from cubemine.cubes.formulas.checks import blaming_formulas
-from cubemine.cubes.formulas.parsing import named_formula, plain_measures
+from cubemine.cubes.formulas.parsing import named_formulas, plain_measures
 from cubemine.cubes.levels import Level, Levels
 from cubemine.cubes.lookup import remembered
 from cubemine.cubes.results import Result, Rows
@@ -185,9 +185,7 @@ class Cube(Result):
     def view_in(self, bound: BoundCube) -> View:
         """What the cube asks for, in the terms of one state of the warehouse."""
         levels = list(dict.fromkeys(self._past_gaps(bound, name) for name in self.levels))
-        measures = dict(map(named_formula, self.measures)) or {
-            name: name for name in plain_measures(bound.fact)
-        }
+        measures = named_formulas(self.measures) or {name: name for name in plain_measures(bound.fact)}
         return View(levels, measures, self.conditions, self.order, self.cut)
 
     def _past_gaps(self, bound: BoundCube, name: str) -> Level:

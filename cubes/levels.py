@@ -110,10 +110,17 @@ class Levels:
             return level
         if found := [level.field for level in self.all if level.name.casefold() == name.casefold()]:
             raise QueryError(f"Level {name!r} is ambiguous. Write {' or '.join(found)}.")
-        known = [level.field for level in self.all if level.role == name]
-        hint = f"It is a dimension, with the levels {', '.join(known)}." if known else ""
-        hint = hint or suggest(name, [level.field for level in self.all], most=40)
-        raise QueryError(f"Cube {self._fact.name!r} has no level {name!r}. {hint}")
+        raise QueryError(f"Cube {self._fact.name!r} has no level {name!r}. {self._hint(name)}")
+
+    def _hint(self, name: str) -> str:
+        if known := [level.field for level in self.all if level.role == name]:
+            return f"It is a dimension, with the levels {', '.join(known)}."
+        if name in self._fact.measures:
+            return "It is a measure. To keep rows by its value, use `having`."
+        if all(self.get(each.strip()) for each in name.split(",")):
+            return "Give each level on its own."
+        own_first = sorted(self.all, key=lambda level: level.is_time)
+        return suggest(name, [level.field for level in own_first], most=40)
 
     def title_of(self, hierarchy: tuple[Level, ...]) -> str | None:
         """What `drill_down` calls it: the role's name for its main hierarchy. An attribute has no title."""

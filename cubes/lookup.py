@@ -204,6 +204,9 @@ class Lookup:
         return codes
 
     def _suggestion(self, level: Level, text: str) -> str:
+        several = tuple(each.strip() for each in text.split(","))
+        if several[1:] and all(map(self._index(level, several).find, several)):
+            return "For several, repeat --where, or give a list in Python."
         names = self._live(level, f"{quote(level.name)} AS name", f"{quote(level.name)} <> ''")
         nearest = self._engine.column(_SQL["nearest_names"].fill(names=names, text=literal(text.lower())))
         hint = suggest(text, sorted(nearest), most=len(nearest))

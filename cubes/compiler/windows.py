@@ -20,6 +20,7 @@ from cubemine.warehouse.periods import GRAINS, LAST_ORDINAL, Calendar, day_of, i
 from cubemine.warehouse.star import StoredFact
 
 _MOST_PERIODS = 100_000
+NEGLIGIBLE_SHARE = 0.1
 _CUT_BY = {"month_of_year": "month", "weekday": "day"}
 
 
@@ -211,7 +212,15 @@ class Windows:
             return ((timeline.start_of(step.unit, end), days[-1][1]),)
         assert timeline.unit
         newest = timeline.calendar.number(timeline.unit, day_of(end))
-        return ((max(timeline.calendar.start(timeline.unit, newest - step.count + 1), 1), days[-1][1]),)
+        window = ((max(timeline.calendar.start(timeline.unit, newest - step.count + 1), 1), days[-1][1]),)
+        self._note_if_early(window, "the earliest rolling windows are incomplete")
+        return window
+
+    def _note_if_early(self, days: Spans, consequence: str) -> None:
+        """A few days missing from the start of the data are taken for days without facts."""
+        missing = spans.day_count(spans.clipped(days, 1, self._first - 1))
+        if NEGLIGIBLE_SHARE * spans.day_count(days) < missing < spans.day_count(days):
+            self.notes[f"{self._fact.name} is loaded from {day_of(self._first)}, so {consequence}."] = None
 
     def _is_unfinished(self, days: Spans) -> bool:
         return days[0][0] <= self._last < days[-1][1]
@@ -232,8 +241,5 @@ class Windows:
                 self.notes[f"{ends} compared with last {step.unit} up to {day_of(moved[-1][1])}."] = None
             else:
                 self.notes[f"{ends} unfinished. The period before it is counted in full."] = None
-        missing = spans.day_count(spans.clipped(moved, 1, self._first - 1))
-        if 0.1 * spans.day_count(moved) < missing < spans.day_count(moved):
-            begins = f"{self._fact.name} is loaded from {day_of(self._first)}"
-            self.notes[f"{begins}, so the earliest period that it is compared with is incomplete."] = None
+        self._note_if_early(moved, "the earliest period that it is compared with is incomplete")
         return moved

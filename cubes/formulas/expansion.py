@@ -9,7 +9,15 @@ from sqlglot import exp
 from cubemine.cubes import trees
 from cubemine.cubes.formulas import checks
 from cubemine.cubes.formulas.checks import ARITHMETIC, MAY_BE_OUT_OF_RANGE, Kind, KindError, if_finite
-from cubemine.cubes.formulas.parsing import CHOICES, is_formula, measure_of, parse, parts_of
+from cubemine.cubes.formulas.parsing import (
+    CHOICES,
+    is_formula,
+    measure_of,
+    no_formula,
+    no_such_measure,
+    parse,
+    parts_of,
+)
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.aggregates.parts import Part
@@ -115,10 +123,7 @@ class Formulas:
             return self._dotted(words, context)
         tree = parse(text)
         if tree is None or not is_formula(tree):
-            hint = suggest(text, context.fact.measures)
-            raise QueryError(
-                f"{text!r} is neither a measure nor a formula such as `(revenue - cost) / units`. {hint}"
-            )
+            raise no_formula(context.fact, text)
         return self._expand(tree, context)
 
     def _reference(self, words: list[str], context: _Context) -> tuple[StoredFact, Measure, list[str]] | None:
@@ -205,7 +210,7 @@ class Formulas:
         if found is None:
             fact = self._star.facts.get(words[0], context.fact) if words[1:] else context.fact
             name = words[0] if fact is context.fact and words[0] != fact.name else words[-1]
-            raise QueryError(f"Cube {fact.name!r} has no measure {name!r}. {suggest(name, fact.measures)}")
+            raise no_such_measure(self._star, fact, name)
         fact, measure, suffixes = found
         return self._suffixed(measure, suffixes, replace(context, fact=fact))
 

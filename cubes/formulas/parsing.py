@@ -11,6 +11,7 @@ from sqlglot import exp
 from cubemine.cubes import trees
 from cubemine.cubes.formulas.checks import ARITHMETIC, COMPARISONS
 from cubemine.cubes.levels import Levels
+from cubemine.sql import quote
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.aggregates import parts
 from cubemine.warehouse.aggregates.parts import Part
@@ -56,10 +57,17 @@ def parse(text: str) -> exp.Expr | None:
     return parts.with_plain_percentiles(statements[0]) if len(statements) == 1 and statements[0] else None
 
 
-def named_formula(text: str) -> tuple[str, str]:
-    """The name and formula of `FORMULA as NAME`. Any other text is its own name."""
-    tree = parse(text) if " as " in text.lower() else None
-    return (tree.alias, tree.this.sql(trees.DIALECT)) if isinstance(tree, exp.Alias) else (text, text)
+def named_formulas(texts: Sequence[str]) -> dict[str, str]:
+    """The name and formula of each `FORMULA as NAME`. Any other text is its own name."""
+    named: dict[str, str] = {}
+    for text in texts:
+        name, tree = text, parse(text) if " as " in text.lower() else None
+        if isinstance(tree, exp.Alias):
+            name, text = tree.alias, tree.this.sql(trees.DIALECT)
+        if name.lower() in map(str.lower, named):
+            raise QueryError(f"{name!r} would name two columns. Rename one with `as NAME`.")
+        named[name] = text
+    return named
 
 
 def plain_measures(fact: StoredFact) -> list[str]:
@@ -96,6 +104,28 @@ def owner_of(star: Star, texts: Sequence[str]) -> str | None:
 
 def measure_of(fact: StoredFact, name: str) -> Measure | None:
     return next((each for each in fact.measures.values() if each.name.lower() == name.lower()), None)
+
+
+def no_such_measure(star: Star, fact: StoredFact, name: str) -> QueryError:
+    if Levels.of(star, fact).get(name):
+        hint = f"It is a level: group or filter by it, or ask for count(distinct {name})."
+    elif fact.columns.get(name, "VARCHAR") != "VARCHAR":
+        hint = f"It is a column: put it in an aggregate, as in max({quote(name)})."
+    else:
+        hint = suggest(name, fact.measures)
+    return QueryError(f"Cube {fact.name!r} has no measure {name!r}. {hint}")
+
+
+def no_formula(fact: StoredFact, text: str) -> QueryError:
+    if all(measure_of(fact, each.strip()) for each in text.split(",")):
+        hint = "Give each measure on its own."
+    elif text.lower().endswith((" asc", " desc")):
+        hint = "To descend, write KEY:desc, or -KEY in Python."
+    else:
+        hint = suggest(text, fact.measures)
+    return QueryError(
+        f"{text!r} is neither a measure nor a formula such as `(revenue - cost) / units`. {hint}"
+    )
 
 
 def is_formula(tree: exp.Expr) -> bool:

@@ -43,6 +43,11 @@ class Pivot(Result):
         with self.cube.open() as bound:
             return ";\n\n".join(map(explained, _Layout(self, bound).statements.values()))
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        with self.cube.open() as bound:
+            return _Layout(self, bound).notes
+
     def save_in(self, warehouse: Warehouse, name: str) -> None:
         self.cube.refuse_if_limited("saving")
         super().save_in(warehouse, name)
@@ -90,6 +95,7 @@ class _Layout:
             for rows in self._row_depths
             for columns in dict.fromkeys([0, *self._column_depths])
         }
+        self.notes = tuple(dict.fromkeys(note for each in self.statements.values() for note in each.notes))
 
     def _depths(self, axis: list[Level], stop: int) -> list[int]:
         """How many levels each kind of row or column names: all, and then fewer for each kind of total."""
@@ -110,10 +116,9 @@ class _Layout:
         cells = self._cells()
         rows = list(_outlined(self._row_keys(cells), self._row_depths, self._row_places(cells)))
         columns = list(_outlined(self._column_keys(cells), self._column_depths, {}))
-        notes = tuple(dict.fromkeys(note for each in self.statements.values() for note in each.notes))
         main = self.statements[len(self._down), 0]
         measures, formats = list(self._view.measures), main.formats[len(self._down) :]
-        table = cross_table(self._down, self._across, rows, columns, cells, measures, formats, notes)
+        table = cross_table(self._down, self._across, rows, columns, cells, measures, formats, self.notes)
         levels = list(dict.fromkeys([*self._down, *self._across]))
 
         def without_totals() -> Rows:
@@ -125,7 +130,7 @@ class _Layout:
             ]
             names = (*(level.field for level in levels), *measures)
             styles, ranked = (*[None] * len(levels), *formats), heading_of(main).ranked_column
-            return Rows(names, values, len(values), notes, styles, ranked_column=ranked)
+            return Rows(names, values, len(values), self.notes, styles, ranked_column=ranked)
 
         bound = self._bound
         return ComputedView(FetchedResult(table), without_totals, levels, bound.star.calendar, bound.fact)

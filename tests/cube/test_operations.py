@@ -224,6 +224,14 @@ def test_whole_numbers_stay_whole_in_pandas(sales):
         (lambda sales: sales.select("(select 1)"), "neither a measure nor a formula"),
         (lambda sales: sales.select("version()"), "neither a measure nor a formula"),
         (lambda sales: sales.select("units as region").by("region"), "two columns"),
+        (lambda sales: sales.select("units as n", "revenue as n"), "two columns"),
+        (lambda sales: sales.select("region"), "It is a level"),
+        (lambda sales: sales.select("amount"), "It is a column"),
+        (lambda sales: sales.select("units,revenue"), "each measure on its own"),
+        (lambda sales: sales.by("units"), "It is a measure"),
+        (lambda sales: sales.by("region, year"), "each level on its own"),
+        (lambda sales: sales.slice(region="East,West"), "repeat --where"),
+        (lambda sales: sales.sort("units desc"), "KEY:desc"),
         (lambda sales: sales.select("target").by("day"), "kept by month"),
         (lambda sales: sales.select("target").slice(week="2024-W01"), "kept by month"),
         (lambda sales: sales.select("target").by("product"), "has no level 'product'"),
@@ -408,3 +416,9 @@ def test_names_that_could_mean_two_things_are_refused(project):
     with pytest.raises(QueryError, match=r"'year' is ambiguous. Write (time|wine).year or (time|wine).year"):
         project.query("n", by="year")
     assert project.query("n", "n.ytd", by="time.year", time="2024") == [("2024", 7, 7)]
+
+
+def test_a_rolling_window_that_starts_before_the_data_says_so(sales):
+    rolling = sales.select("units.rolling_3").by("month")
+    assert "rolling windows are incomplete" in rolling.pivot(columns="region").notes[0]
+    assert not rolling.slice(year=2024).notes

@@ -1,5 +1,6 @@
 """One measure at a glance: its value, its change and its recent course."""
 
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -10,6 +11,8 @@ from cubemine.cubes import spans
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.compiler.statement import compile_view
 from cubemine.cubes.compiler.view import View
+from cubemine.cubes.compiler.windows import NEGLIGIBLE_SHARE
+from cubemine.cubes.computed import heading_of
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.filters import DayFilter, days_kept, loaded_span
 from cubemine.cubes.results import Rows, shown_rows
@@ -22,7 +25,6 @@ from cubemine.web.recent import RecentRows
 _TREND_PERIODS = 24
 _SHORT_PERIOD_DAYS, _SHORT_HISTORY_DAYS = 7, 120
 _DAYS_BACK = {"last_week": 7, "last_month": 31, "last_quarter": 92, "last_year": 365}
-_NEGLIGIBLE_SHARE = 0.1
 
 
 class Change(TypedDict):
@@ -64,7 +66,7 @@ def headline(cube: Cube, measure: str, recent: RecentRows) -> Headline:
 def _fetch(bound: BoundCube, measure: str, recent: RecentRows, *levels: str) -> Rows:
     statement = compile_view(bound.slice, View(list(map(bound.levels.find, levels)), {measure: measure}))
     values = list(recent.rows(bound, statement.sql))
-    return Rows(statement.columns, values, len(values), statement.notes, statement.formats)
+    return replace(heading_of(statement), values=values, count=len(values))
 
 
 def comparisons(fact: StoredFact, days: Spans) -> list[str]:
@@ -80,7 +82,7 @@ def comparisons(fact: StoredFact, days: Spans) -> list[str]:
     return [
         suffix
         for suffix in dict.fromkeys(["last_year", nearest])
-        if first - _DAYS_BACK[suffix] >= loaded[0] - _NEGLIGIBLE_SHARE * length
+        if first - _DAYS_BACK[suffix] >= loaded[0] - NEGLIGIBLE_SHARE * length
     ]
 
 

@@ -19,6 +19,7 @@ const ICONS = {
   theme: "M13.5 9.5A6 6 0 016.5 2.5a6 6 0 107 7z",
 };
 const MARGIN = 8;
+const LONGEST_UNSEARCHED = 11;
 
 /** @param {{name: keyof typeof ICONS}} props */
 export const Icon = ({ name }) =>
@@ -88,7 +89,7 @@ export function Menu({ choices, close }) {
     <${Search} label="Search" value=${search} change=${setSearch} />
   </form>`;
   return html`
-    ${choices.length > 14 && searching}
+    ${choices.length > LONGEST_UNSEARCHED && searching}
     <div class="menu" role="menu">
       ${found.map(
         (choice, place) => html`
