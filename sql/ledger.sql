@@ -37,13 +37,12 @@ SELECT unnest(from_json($files, '[{
 }]'), max_depth := 2);
 
 -- name: spellings
-SELECT spelling, list(file) FROM meta.spellings WHERE reading = $reading AND {{files}}
-GROUP BY spelling ORDER BY max(file);
+SELECT reading, spelling, list(file) FROM meta.spellings GROUP BY ALL;
 
 -- name: add_spellings
 INSERT INTO meta.spellings
-SELECT unnest(each.files), $reading, each.spelling
-FROM unnest(from_json($spellings, '[{"spelling": "VARCHAR", "files": ["INTEGER"]}]')) AS listed(each);
+SELECT unnest(each.files), each.reading, each.spelling
+FROM unnest(from_json($spellings, '[{"reading": "VARCHAR", "spelling": "VARCHAR", "files": ["INTEGER"]}]')) AS listed(each);
 
 -- name: has_copies
 SELECT count(*) FROM duckdb_tables()

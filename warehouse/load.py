@@ -3,10 +3,10 @@
 import json
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from cubemine.sql import Engine
-from cubemine.sql.errors import ModelError
 from cubemine.warehouse.access import Warehouse
 from cubemine.warehouse.etl.planning.plan import InputPlan
 from cubemine.warehouse.etl.planning.survey import survey
@@ -22,7 +22,7 @@ SMALL_CHANGE_BYTES = 16 * 2**20
 """Readers wait during a change in place, so only one this small is made there."""
 
 
-def load_model(
+def load_sources(
     model: Model,
     sources: Mapping[str, object],
     progress: Progress,
@@ -31,15 +31,11 @@ def load_model(
     retry: bool,
     forget: set[str],
 ) -> Receipt:
-    if model.in_catalog:
-        raise ModelError("Tables in Spark's catalog need no load. Ask your questions with --engine spark.")
     started = time.perf_counter()
     warehouse = Warehouse.at(model.warehouse)
     with writer_lock(warehouse.path):
         ledger = read_ledger(warehouse)
-        if retry:
-            ledger.held.clear()
-        with survey(model, ledger, sources, forget) as plans:
+        with survey(model, replace(ledger, held=set()) if retry else ledger, sources, forget) as plans:
             notes = [note for plan in plans for note in plan.notes]
             receipt = Receipt(warehouse.path.name, "unchanged", files=_files(plans), notes=notes)
             if model.text != ledger.model or any(plan.arrivals or plan.dropped for plan in plans):

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from cubemine.sql.errors import LoadError
+from cubemine.sql.errors import LoadError, ModelError
 from cubemine.warehouse.access import Warehouse
 from cubemine.warehouse.etl.stored.staging import Progress
-from cubemine.warehouse.load import load_model
+from cubemine.warehouse.load import load_sources
 from cubemine.warehouse.locate import locate_warehouse
 from cubemine.warehouse.model.file import MODEL_FILE, read_model
+from cubemine.warehouse.publish import writer_lock
 from cubemine.warehouse.receipt import Receipt
 from cubemine.warehouse.saved_levels import read_saved_levels
 
@@ -34,12 +35,17 @@ def load(
     progress = progress or (lambda *_: None)
     if not isinstance(sources, Mapping | None):
         raise LoadError("`sources` must say what each table is for, as in {'sales': frame}.")
+    if parsed.in_catalog:
+        raise ModelError("Tables in Spark's catalog need no load. Ask your questions with --engine spark.")
     gone = {Path(path).as_posix() for path in ([forget] if isinstance(forget, str) else forget)}
     with _letting_go(Warehouse.at(parsed.warehouse)) as warehouse:
-        receipt = load_model(parsed, sources or {}, progress, dry_run=dry_run, retry=retry, forget=gone)
+        with writer_lock(warehouse.path):
+            has_levels = warehouse.path.exists() and _has_saved_levels(warehouse)
+            receipt = load_sources(parsed, sources or {}, progress, dry_run=dry_run, retry=retry, forget=gone)
         if dry_run:
             return receipt
-        receipt.notes += _assign_new_members(warehouse)
+        if has_levels:
+            receipt.notes += _assign_new_members(warehouse)
         if parsed.permits:
             from cubemine.cubes.roles.grants import faults_of_permits
 
@@ -75,8 +81,13 @@ def _letting_go(warehouse: Warehouse) -> Iterator[Warehouse]:
         warehouse.detach()
 
 
+def _has_saved_levels(warehouse: Warehouse) -> bool:
+    with warehouse.snapshot() as snapshot:
+        return bool(read_saved_levels(snapshot.engine))
+
+
 def _assign_new_members(warehouse: Warehouse) -> list[str]:
-    """A warehouse without saved levels never pays for the miners' imports."""
+    """A warehouse without stale levels never pays for the miners' imports."""
     with warehouse.snapshot() as snapshot:
         if not read_saved_levels(snapshot.engine, only_stale=True):
             return []

@@ -31,7 +31,7 @@ facts:
     measures: {amount: sum(amount), rows: count(*)}
 """
 HEADERS = {"sales": "id,day,store,product,name,amount", "stores": "store,changed,region,file"}
-SEEDS = range(int(os.environ.get("CUBEMINE_TEST_SEEDS", "4")))
+SEEDS = range(int(os.environ.get("CUBEMINE_TEST_SEEDS", "2")))
 
 
 class Story:

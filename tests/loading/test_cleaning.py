@@ -25,39 +25,37 @@ def model(measure="sum(units)", *settings):
     )
 
 
-@pytest.mark.parametrize(
-    ("measure", "expected"),
-    [
-        ("sum(units * price * (1 - discount / 100))", Decimal("909.45")),
-        ("sum(case when status = 'Sold' then units * price else 0.125 end)", Decimal("3.25")),
-        ("sum(units) filter (where price > 2)", 103),
-        ("count(*) filter (where status <> 'Test')", 2),
-        ("count(status)", 2),
-        ("count_if(units::text < '2')", 1),
-        ("count_if(units >= 3)", 2),
-        ("count(distinct state)", 3),
-        ("count(distinct (day, state))", 3),
-        ("sum(shipped - day)", 4),
-        ("sum(date_diff('day', day, shipped))", 4),
-        ("sum(units / discount)", 0.2),
-        ("max(units)", 100),
-        ("max(state)", "NY"),
-        ("sum(if(lower(state) like 'ma%', units, 0))", 5),
-        ("sum(units) filter (where day >= '2024-01-02')", 103),
-        ("sum(coalesce(nullif(discount, 0), 1))", 12),
-        ("sum(-units) + 1", -104),
-        ("sum(cast(units as integer) % 2)", 1),
-        ("median(units)", 3),
-        ("count(*) filter (where price = listed)", 2),
-        ("sum(units > 2)", 2),
-    ],
-)
-def test_measures_read_each_column_as_they_need_it(project, measure, expected):
-    project.model(model(measure))
+def test_measures_read_each_column_as_they_need_it(project):
+    expected = {
+        "sum(units * price * (1 - discount / 100))": Decimal("909.45"),
+        "sum(case when status = 'Sold' then units * price else 0.125 end)": Decimal("3.25"),
+        "sum(units) filter (where price > 2)": 103,
+        "count(*) filter (where status <> 'Test')": 2,
+        "count(status)": 2,
+        "count_if(units::text < '2')": 1,
+        "count_if(units >= 3)": 2,
+        "count(distinct state)": 3,
+        "count(distinct (day, state))": 3,
+        "sum(shipped - day)": 4,
+        "sum(date_diff('day', day, shipped))": 4,
+        "sum(units / discount)": 0.2,
+        "max(units)": 100,
+        "max(state)": "NY",
+        "sum(if(lower(state) like 'ma%', units, 0))": 5,
+        "sum(units) filter (where day >= '2024-01-02')": 103,
+        "sum(coalesce(nullif(discount, 0), 1))": 12,
+        "sum(-units) + 1": -104,
+        "sum(cast(units as integer) % 2)": 1,
+        "median(units)": 3,
+        "count(*) filter (where price = listed)": 2,
+        "sum(units > 2)": 2,
+    }
+    first, *others = expected
+    project.model(model(first, *(f"  m{number}: {sql}" for number, sql in enumerate(others))))
     listed = zip(ROWS.split(), ["listed", "1.5", "2.2", "9"], strict=True)
     project.write("a.csv", "".join(f"{line},{price}\n" for line, price in listed))
     project.load()
-    assert project.total("m") == expected
+    assert dict(zip(expected, project.query()[0], strict=True)) == expected
 
 
 @pytest.mark.parametrize("seed", range(4))

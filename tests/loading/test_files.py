@@ -20,14 +20,7 @@ facts:
 HEADER = "day,store,amount\n"
 JANUARY = HEADER + "2024-01-01,a,1\n2024-01-02,a,2\n"
 FEBRUARY = HEADER + "2024-02-01,a,10\n2024-02-02,a,20\n"
-
-
-@pytest.fixture
-def shop(project):
-    project.model(MODEL)
-    project.write("data/orders.csv", JANUARY)
-    project.load()
-    return project
+FIRST_FILES = {"data/orders.csv": JANUARY}
 
 
 def refused(project, match):
@@ -37,95 +30,95 @@ def refused(project, match):
     assert project.warehouse.read_bytes() == before
 
 
-def test_a_rerun_changes_nothing(shop):
-    before = shop.warehouse.read_bytes()
-    (shop.folder / "data/orders.csv").touch()
-    assert shop.load().status == "unchanged"
-    assert shop.warehouse.read_bytes() == before
+def test_a_rerun_changes_nothing(loaded):
+    before = loaded.warehouse.read_bytes()
+    (loaded.folder / "data/orders.csv").touch()
+    assert loaded.load().status == "unchanged"
+    assert loaded.warehouse.read_bytes() == before
 
 
-def test_a_copy_counts_once(shop):
-    shop.write("data/orders (1).csv", JANUARY)
-    shop.write("data/feb.csv", FEBRUARY)
-    shop.write("data/feb - Copy.csv", FEBRUARY)
-    assert len(shop.load().files.copies) == 2
-    assert shop.total("amount") == 33
+def test_a_copy_counts_once(loaded):
+    loaded.write("data/orders (1).csv", JANUARY)
+    loaded.write("data/feb.csv", FEBRUARY)
+    loaded.write("data/feb - Copy.csv", FEBRUARY)
+    assert len(loaded.load().files.copies) == 2
+    assert loaded.total("amount") == 33
 
 
-def test_a_corrected_file_replaces_its_rows_even_with_an_older_time(shop):
-    os.utime(shop.write("data/orders.csv", JANUARY.replace(",2\n", ",7\n")), (1e9, 1e9))
-    receipt = shop.load()
-    assert shop.query("amount", "rows") == [(8, 2)]
+def test_a_corrected_file_replaces_its_rows_even_with_an_older_time(loaded):
+    os.utime(loaded.write("data/orders.csv", JANUARY.replace(",2\n", ",7\n")), (1e9, 1e9))
+    receipt = loaded.load()
+    assert loaded.query("amount", "rows") == [(8, 2)]
     total = receipt.facts["sales"].totals["amount"]
     assert (total.before, total.after, receipt.facts["sales"].removed) == (3, 8, 2)
     assert "+5 from 3" in repr(receipt)
 
 
-def test_a_stale_copy_does_not_bring_corrected_rows_back(shop):
-    shop.write("data/orders (1).csv", JANUARY)
-    shop.write("data/orders.csv", JANUARY.replace(",2\n", ",7\n"))
-    shop.load()
-    assert shop.load().status == "unchanged"
-    assert shop.total("amount") == 8
+def test_a_stale_copy_does_not_bring_corrected_rows_back(loaded):
+    loaded.write("data/orders (1).csv", JANUARY)
+    loaded.write("data/orders.csv", JANUARY.replace(",2\n", ",7\n"))
+    loaded.load()
+    assert loaded.load().status == "unchanged"
+    assert loaded.total("amount") == 8
 
 
-def test_a_file_can_go_back_to_an_earlier_version(shop):
-    shop.write("data/orders.csv", JANUARY.replace(",2\n", ",7\n"))
-    shop.load()
-    shop.write("data/orders.csv", JANUARY)
-    shop.load()
-    assert shop.total("amount") == 3
+def test_a_file_can_go_back_to_an_earlier_version(loaded):
+    loaded.write("data/orders.csv", JANUARY.replace(",2\n", ",7\n"))
+    loaded.load()
+    loaded.write("data/orders.csv", JANUARY)
+    loaded.load()
+    assert loaded.total("amount") == 3
 
 
 @pytest.mark.parametrize("content", [FEBRUARY, HEADER, "", HEADER + "2024-01-01,a,1\n"])
-def test_losing_a_loaded_day_is_refused(shop, content):
-    shop.write("data/orders.csv", content)
-    refused(shop, "on_change")
+def test_losing_a_loaded_day_is_refused(loaded, content):
+    loaded.write("data/orders.csv", content)
+    refused(loaded, "on_change")
 
 
 @pytest.mark.parametrize(("policy", "total"), [("append", 33), ("replace", 30)])
-def test_on_change_settles_an_overwritten_export(shop, policy, total):
-    shop.write("data/orders.csv", FEBRUARY)
-    shop.model(MODEL + f"    on_change: {policy}\n")
-    shop.load()
-    assert shop.total("amount") == total
+def test_on_change_settles_an_overwritten_export(loaded, policy, total):
+    loaded.write("data/orders.csv", FEBRUARY)
+    loaded.model(MODEL + f"    on_change: {policy}\n")
+    loaded.load()
+    assert loaded.total("amount") == total
 
 
-def test_appending_a_growing_export_is_refused(shop):
-    shop.model(MODEL + "    on_change: append\n")
-    shop.write("data/orders.csv", JANUARY + "2024-01-03,a,3\n")
-    refused(shop, "overlaps its earlier version")
+def test_appending_a_growing_export_is_refused(loaded):
+    loaded.model(MODEL + "    on_change: append\n")
+    loaded.write("data/orders.csv", JANUARY + "2024-01-03,a,3\n")
+    refused(loaded, "overlaps its earlier version")
 
 
-def test_an_export_archived_under_another_name_keeps_its_rows(shop):
-    shop.write("data/orders-1.csv", JANUARY)
-    shop.write("data/orders.csv", FEBRUARY)
-    shop.load()
-    assert shop.total("amount") == 33
-    shop.write("data/orders-2.csv", JANUARY)
-    shop.write("data/orders-1.csv", FEBRUARY)
-    shop.write("data/orders.csv", HEADER + "2024-03-01,a,100\n")
-    shop.load()
-    assert shop.total("amount") == 133
-    shop.write("data/orders-2.csv", JANUARY.replace(",2\n", ",7\n"))
-    shop.load()
-    assert shop.total("amount") == 138
+def test_an_export_archived_under_another_name_keeps_its_rows(loaded):
+    loaded.write("data/orders-1.csv", JANUARY)
+    loaded.write("data/orders.csv", FEBRUARY)
+    loaded.load()
+    assert loaded.total("amount") == 33
+    loaded.write("data/orders-2.csv", JANUARY)
+    loaded.write("data/orders-1.csv", FEBRUARY)
+    loaded.write("data/orders.csv", HEADER + "2024-03-01,a,100\n")
+    loaded.load()
+    assert loaded.total("amount") == 133
+    loaded.write("data/orders-2.csv", JANUARY.replace(",2\n", ",7\n"))
+    loaded.load()
+    assert loaded.total("amount") == 138
 
 
-def test_a_renamed_file_can_still_be_corrected(shop):
-    (shop.folder / "data/orders.csv").rename(shop.folder / "data/january.csv")
-    assert shop.load().status == "unchanged"
-    shop.write("data/january.csv", JANUARY.replace(",2\n", ",7\n"))
-    shop.load()
-    assert shop.total("amount") == 8
+def test_a_renamed_file_can_still_be_corrected(loaded):
+    (loaded.folder / "data/orders.csv").rename(loaded.folder / "data/january.csv")
+    assert loaded.load().status == "unchanged"
+    loaded.write("data/january.csv", JANUARY.replace(",2\n", ",7\n"))
+    loaded.load()
+    assert loaded.total("amount") == 8
 
 
-def test_overlapping_exports_are_refused(shop):
-    shop.write("data/later.csv", HEADER + "2024-01-02,a,2.00\n2024-01-03,a,3\n")
-    refused(shop, r"later.csv overlaps data/orders.csv from 2024-01-02 to 2024-01-02.*`key`")
-    shop.model(MODEL + "    allow_overlap: true\n")
-    shop.load()
-    assert shop.total("amount") == 8
+def test_overlapping_exports_are_refused(loaded):
+    loaded.write("data/later.csv", HEADER + "2024-01-02,a,2.00\n2024-01-03,a,3\n")
+    refused(loaded, r"later.csv overlaps data/orders.csv from 2024-01-02 to 2024-01-02.*`key`")
+    loaded.model(MODEL + "    allow_overlap: true\n")
+    loaded.load()
+    assert loaded.total("amount") == 8
 
 
 @pytest.mark.parametrize(
@@ -142,10 +135,10 @@ def test_a_row_counter_or_an_export_date_does_not_hide_an_overlap(project, first
         project.load()
 
 
-def test_two_stores_files_for_the_same_days_both_load(shop):
-    shop.write("data/b.csv", JANUARY.replace(",a,", ",b,"))
-    shop.load()
-    assert shop.query("amount", by="store") == [("a", 3), ("b", 3)]
+def test_two_stores_files_for_the_same_days_both_load(loaded):
+    loaded.write("data/b.csv", JANUARY.replace(",a,", ",b,"))
+    loaded.load()
+    assert loaded.query("amount", by="store") == [("a", 3), ("b", 3)]
 
 
 def test_stores_are_told_apart_by_a_column_that_the_model_leaves_out(project):
@@ -156,59 +149,59 @@ def test_stores_are_told_apart_by_a_column_that_the_model_leaves_out(project):
     assert project.total("amount") == 6
 
 
-def test_identical_lines_in_one_file_both_count(shop):
-    shop.write("data/march.csv", HEADER + "2024-03-01,a,5\n" * 2)
-    shop.load()
-    assert shop.total("amount", month="2024-03") == 10
+def test_identical_lines_in_one_file_both_count(loaded):
+    loaded.write("data/march.csv", HEADER + "2024-03-01,a,5\n" * 2)
+    loaded.load()
+    assert loaded.total("amount", month="2024-03") == 10
 
 
-def test_rows_outlive_their_file_through_model_changes(shop):
-    (shop.folder / "data/orders.csv").unlink()
-    assert "rows loaded earlier stay" in repr(shop.load())
-    shop.model(MODEL.replace("sum(amount)", "sum(amount * 2)").replace("{store: store}", "{shop: store}"))
-    shop.load()
-    assert shop.query("amount", by="shop") == [("a", 6)]
-    shop.model(MODEL.replace("  sales:", "  orders:").replace("market", "place"))
-    shop.load()
-    assert shop.query("amount", by="store", cube="orders") == [("a", 3)]
+def test_rows_outlive_their_file_through_model_changes(loaded):
+    (loaded.folder / "data/orders.csv").unlink()
+    assert "rows loaded earlier stay" in repr(loaded.load())
+    loaded.model(MODEL.replace("sum(amount)", "sum(amount * 2)").replace("{store: store}", "{shop: store}"))
+    loaded.load()
+    assert loaded.query("amount", by="shop") == [("a", 6)]
+    loaded.model(MODEL.replace("  sales:", "  orders:").replace("market", "place"))
+    loaded.load()
+    assert loaded.query("amount", by="store", cube="orders") == [("a", 3)]
 
 
-def test_a_file_that_the_model_stops_naming_is_taken_out(shop):
-    shop.write("data/feb.csv", FEBRUARY)
-    shop.model(MODEL.replace("*.csv", "feb.csv"))
-    assert shop.load().files.removed == ["data/orders.csv"]
-    assert shop.total("amount") == 30
-    shop.model(MODEL)
-    shop.load()
-    assert shop.total("amount") == 33
+def test_a_file_that_the_model_stops_naming_is_taken_out(loaded):
+    loaded.write("data/feb.csv", FEBRUARY)
+    loaded.model(MODEL.replace("*.csv", "feb.csv"))
+    assert loaded.load().files.removed == ["data/orders.csv"]
+    assert loaded.total("amount") == 30
+    loaded.model(MODEL)
+    loaded.load()
+    assert loaded.total("amount") == 33
 
 
-def test_a_new_column_is_harmless_and_a_missing_one_is_named(shop):
-    shop.write("data/feb.csv", "Amount,note,STORE,day\n5,hello,b,2024-02-01\n")
-    shop.load()
-    assert shop.query("amount", by="store") == [("a", 3), ("b", 5)]
-    shop.write("data/march.csv", "day,amount\n2024-03-01,1\n")
-    refused(shop, "march.csv has no column 'store'")
+def test_a_new_column_is_harmless_and_a_missing_one_is_named(loaded):
+    loaded.write("data/feb.csv", "Amount,note,STORE,day\n5,hello,b,2024-02-01\n")
+    loaded.load()
+    assert loaded.query("amount", by="store") == [("a", 3), ("b", 5)]
+    loaded.write("data/march.csv", "day,amount\n2024-03-01,1\n")
+    refused(loaded, "march.csv has no column 'store'")
 
 
-def test_decimals_widen_and_are_never_rounded(shop):
-    shop.write("data/feb.csv", HEADER + "2024-02-01,a,0.1\n")
-    shop.load()
-    shop.write("data/march.csv", HEADER + "2024-03-01,a,123456789012345.0000001\n")
-    shop.load()
-    assert shop.total("amount") == Decimal("123456789012348.1000001")
+def test_decimals_widen_and_are_never_rounded(loaded):
+    loaded.write("data/feb.csv", HEADER + "2024-02-01,a,0.1\n")
+    loaded.load()
+    loaded.write("data/march.csv", HEADER + "2024-03-01,a,123456789012345.0000001\n")
+    loaded.load()
+    assert loaded.total("amount") == Decimal("123456789012348.1000001")
 
 
-def test_a_source_that_changes_while_it_is_read_is_refused(shop):
-    path = shop.write("data/feb.csv", FEBRUARY)
+def test_a_source_that_changes_while_it_is_read_is_refused(loaded):
+    path = loaded.write("data/feb.csv", FEBRUARY)
 
     def write_more(doing, rows):
         if rows and path.read_text() == FEBRUARY:
             path.write_text(FEBRUARY + "2024-02-03,a,1\n")
 
     with pytest.raises(LoadError, match=r"feb\.csv changed while it was being read"):
-        shop.load(progress=write_more)
-    assert shop.total("amount") == 3
+        loaded.load(progress=write_more)
+    assert loaded.total("amount") == 3
 
 
 def test_no_matching_file_is_an_error_and_leaves_no_warehouse(project):
@@ -221,29 +214,29 @@ def test_no_matching_file_is_an_error_and_leaves_no_warehouse(project):
 @pytest.mark.parametrize(
     "loads", [[["feb", "feb (1)"]], [["feb", "bak"]], [["feb (1)"], ["feb"]], [["feb"], ["x"]]]
 )
-def test_the_original_can_be_corrected_whenever_its_copy_came(shop, loads):
+def test_the_original_can_be_corrected_whenever_its_copy_came(loaded, loads):
     for names in loads:
         for name in names:
-            shop.write(f"data/{name}.csv", FEBRUARY)
-        shop.load()
-    shop.write("data/feb.csv", FEBRUARY.replace("0\n", "00\n"))
-    shop.load()
-    assert shop.total("amount") == 303
+            loaded.write(f"data/{name}.csv", FEBRUARY)
+        loaded.load()
+    loaded.write("data/feb.csv", FEBRUARY.replace("0\n", "00\n"))
+    loaded.load()
+    assert loaded.total("amount") == 303
 
 
 @pytest.mark.parametrize(
     ("name", "seen_as_copy"),
     [("orders (1)", False), ("Copy of orders", False), ("orders_v2", False), ("x", True)],
 )
-def test_a_corrected_copy_never_counts_beside_its_original(shop, name, seen_as_copy):
+def test_a_corrected_copy_never_counts_beside_its_original(loaded, name, seen_as_copy):
     if seen_as_copy:
-        shop.write(f"data/{name}.csv", JANUARY)
-        assert shop.load().status == "unchanged"
-    copy = shop.write(f"data/{name}.csv", HEADER + "2024-01-01,a,100\n2024-01-02,a,200\n")
-    refused(shop, "corrected copy of data/orders.csv")
-    copy.replace(shop.folder / "data/orders.csv")
-    shop.load()
-    assert shop.total("amount") == 300
+        loaded.write(f"data/{name}.csv", JANUARY)
+        assert loaded.load().status == "unchanged"
+    copy = loaded.write(f"data/{name}.csv", HEADER + "2024-01-01,a,100\n2024-01-02,a,200\n")
+    refused(loaded, "corrected copy of data/orders.csv")
+    copy.replace(loaded.folder / "data/orders.csv")
+    loaded.load()
+    assert loaded.total("amount") == 300
 
 
 def test_downloads_of_one_name_load_if_they_hold_other_sales(project):
@@ -261,29 +254,31 @@ def test_downloads_of_one_name_load_if_they_hold_other_sales(project):
     assert project.total("amount") == 1023
 
 
-def test_reading_a_file_in_another_way_revives_no_copy(shop):
-    shop.write("data/orders (1).csv", JANUARY)
-    shop.write("data/orders.csv", JANUARY.replace(",2\n", ",7\n"))
-    shop.load()
-    shop.model(MODEL.replace("data/*.csv", "{path: data/*.csv, encoding: utf-8}") + "    on_change: append\n")
-    shop.load()
-    assert shop.total("amount") == 8
+def test_reading_a_file_in_another_way_revives_no_copy(loaded):
+    loaded.write("data/orders (1).csv", JANUARY)
+    loaded.write("data/orders.csv", JANUARY.replace(",2\n", ",7\n"))
+    loaded.load()
+    loaded.model(
+        MODEL.replace("data/*.csv", "{path: data/*.csv, encoding: utf-8}") + "    on_change: append\n"
+    )
+    loaded.load()
+    assert loaded.total("amount") == 8
 
 
 @pytest.mark.parametrize("source", ["dta/*.csv", "[data/orders.csv, data/missing.csv]"])
-def test_a_mistyped_source_is_refused(shop, source):
-    shop.model(MODEL.replace("data/*.csv", source))
+def test_a_mistyped_source_is_refused(loaded, source):
+    loaded.model(MODEL.replace("data/*.csv", source))
     with pytest.raises(ModelError, match="No file matches"):
-        shop.load()
+        loaded.load()
 
 
-def test_a_removed_file_can_be_forgotten(shop):
-    shop.write("data/to-february.csv", JANUARY + FEBRUARY.removeprefix(HEADER))
-    refused(shop, "--forget data/orders.csv")
-    assert "has been removed" in shop.cli("load", "--forget", "data/orders.csv").err
-    (shop.folder / "data/orders.csv").unlink()
-    assert shop.cli("load", "--forget", "data/orders.csv").code == 0
-    assert shop.total("amount") == 33
+def test_a_removed_file_can_be_forgotten(loaded):
+    loaded.write("data/to-february.csv", JANUARY + FEBRUARY.removeprefix(HEADER))
+    refused(loaded, "--forget data/orders.csv")
+    assert "has been removed" in loaded.cli("load", "--forget", "data/orders.csv").err
+    (loaded.folder / "data/orders.csv").unlink()
+    assert loaded.cli("load", "--forget", "data/orders.csv").code == 0
+    assert loaded.total("amount") == 33
 
 
 @pytest.mark.parametrize("measure", ["sum(amount)", "count(*)"])
@@ -305,40 +300,40 @@ def test_rows_that_only_look_alike_to_a_narrow_model_both_load(project):
     assert project.total("units") == 180
 
 
-def test_a_model_change_cannot_bring_an_overlap_in(shop):
-    shop.model(MODEL + "    key: [day, store]\n")
-    shop.write("data/later.csv", HEADER + "01/02/2024,a,2\n01/13/2024,a,3\n")
-    shop.load()
-    assert shop.total("amount") == 6
-    shop.model(MODEL)
-    refused(shop, "overlaps")
+def test_a_model_change_cannot_bring_an_overlap_in(loaded):
+    loaded.model(MODEL + "    key: [day, store]\n")
+    loaded.write("data/later.csv", HEADER + "01/02/2024,a,2\n01/13/2024,a,3\n")
+    loaded.load()
+    assert loaded.total("amount") == 6
+    loaded.model(MODEL)
+    refused(loaded, "overlaps")
 
 
-def test_a_day_with_only_a_rejected_row_is_no_loss(shop):
-    shop.model(MODEL + "    allow_bad_rows: 1\n    checks: {day: {min: 2020-01-01}}\n")
-    shop.write("data/orders.csv", JANUARY + "2004-01-03,a,5\n")
-    shop.load()
-    shop.write("data/orders.csv", JANUARY + "2024-01-03,a,5\n")
-    shop.load()
-    assert shop.total("amount") == 8
+def test_a_day_with_only_a_rejected_row_is_no_loss(loaded):
+    loaded.model(MODEL + "    allow_bad_rows: 1\n    checks: {day: {min: 2020-01-01}}\n")
+    loaded.write("data/orders.csv", JANUARY + "2004-01-03,a,5\n")
+    loaded.load()
+    loaded.write("data/orders.csv", JANUARY + "2024-01-03,a,5\n")
+    loaded.load()
+    assert loaded.total("amount") == 8
 
 
-def test_a_renamed_column_loses_no_history(shop):
-    shop.write("data/feb.csv", FEBRUARY.replace("amount", "value"))
-    refused(shop, "coalesce")
-    shop.model(MODEL.replace("sum(amount)", "sum(value)"))
-    refused(shop, "orders.csv has no column 'value', so its rows would drop out of 'amount'")
-    shop.model(MODEL + "    columns: {amount: 'coalesce(amount, value)'}\n")
-    shop.load()
-    assert shop.total("amount") == 33
+def test_a_renamed_column_loses_no_history(loaded):
+    loaded.write("data/feb.csv", FEBRUARY.replace("amount", "value"))
+    refused(loaded, "coalesce")
+    loaded.model(MODEL.replace("sum(amount)", "sum(value)"))
+    refused(loaded, "orders.csv has no column 'value', so its rows would drop out of 'amount'")
+    loaded.model(MODEL + "    columns: {amount: 'coalesce(amount, value)'}\n")
+    loaded.load()
+    assert loaded.total("amount") == 33
 
 
-def test_a_column_in_use_cannot_be_ignored_and_an_ignored_one_can_come_back(shop):
-    shop.model(MODEL + "    ignore: [store]\n")
+def test_a_column_in_use_cannot_be_ignored_and_an_ignored_one_can_come_back(loaded):
+    loaded.model(MODEL + "    ignore: [store]\n")
     with pytest.raises(ModelError, match="under `ignore`, but the model uses it"):
-        shop.load()
-    shop.model(MODEL.replace("    dimensions: [market]\n", "    ignore: [store]\n"))
-    shop.load()
-    shop.model(MODEL)
-    shop.load()
-    assert shop.query("amount", by="store") == [("a", 3)]
+        loaded.load()
+    loaded.model(MODEL.replace("    dimensions: [market]\n", "    ignore: [store]\n"))
+    loaded.load()
+    loaded.model(MODEL)
+    loaded.load()
+    assert loaded.query("amount", by="store") == [("a", 3)]

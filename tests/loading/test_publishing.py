@@ -16,6 +16,7 @@ from cubemine import WarehouseError
 from cubemine.warehouse import access
 
 MODEL = "facts: {sales: {source: '*.csv', time: day, measures: {amount: sum(amount), rows: count(*)}}}\n"
+FIRST_FILES = {"01.csv": "day,amount\n2024-01-01,1\n2024-01-01,9\n"}
 CLIENT = """
 import sys, duckdb
 connection = duckdb.connect(sys.argv[1], read_only=sys.argv[2] == "read")
@@ -30,12 +31,9 @@ def add_day(project, day):
 
 
 @pytest.fixture
-def shop(project):
-    project.model(MODEL)
-    add_day(project, 1)
-    project.load()
-    add_day(project, 2)
-    return project
+def shop(loaded):
+    add_day(loaded, 2)
+    return loaded
 
 
 @contextmanager

@@ -45,6 +45,7 @@ def derive_star(
     derivation = Derivation(engine, ledger, model, files, progress)
     derived = derivation.run()
     receipt.notes += derivation.notes
+    ledger.spellings.save()
     ledger.save_star(engine, model.text, link_saved_levels(engine, derived, receipt.notes))
     engine.run("UPDATE meta.results SET stale = true")
     for name in derived.facts:

@@ -1,14 +1,13 @@
 """The stored columns of one input: find one by name, and read its text as what it spells."""
 
-import json
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-from cubemine.sql import Engine, literal, quote, steps
+from cubemine.sql import Engine, literal, quote
 from cubemine.sql.errors import LoadError, suggest
 from cubemine.warehouse.etl.rows.exact import Size
-from cubemine.warehouse.etl.stored.ledger import Ledger, StoredFile, in_files
+from cubemine.warehouse.etl.stored.ledger import Ledger, StoredFile
 from cubemine.warehouse.etl.stored.raw import stored_columns
 from cubemine.warehouse.etl.stored.staging import repeated_name
 from cubemine.warehouse.model import Source, fingerprint, model_error
@@ -137,21 +136,10 @@ class InputColumns:
         """The files of each spelling, oldest first. A file's spelling is decided once, and remembered."""
         key = fingerprint(column, mapping, kinds, self._source.date_format, self._source.decimal)
         files = [file for file in self.files if file.rows and column in file.columns]
-        stored = steps("ledger")["spellings"].fill(files=in_files(files, "file"))
-        spellings = {
-            Spelling(**json.loads(text)): ids for text, ids in self._engine.rows(stored, reading=key)
-        }
-        decided = {number for numbers in spellings.values() for number in numbers}
-        undecided = [file for file in files if file.file not in decided]
-        if not undecided:
-            return spellings
-        cells = self._column(column, mapping, undecided)
-        if not (found := decide(self._engine, cells, kinds, list(spellings))):
-            return spellings
-        new: dict[Spelling, list[int]] = {}
-        for file, spelling in found.items():
-            new.setdefault(spelling, []).append(file)
-            spellings.setdefault(spelling, []).append(file)
-        records = [{"spelling": json.dumps(asdict(each)), "files": numbers} for each, numbers in new.items()]
-        self._engine.run(steps("ledger")["add_spellings"], reading=key, spellings=json.dumps(records))
-        return spellings
+        numbers, remembered = [file.file for file in files], self._ledger.spellings
+        spellings = remembered.of(key, numbers)
+        decided = {number for each in spellings.values() for number in each}
+        if undecided := [file for file in files if file.file not in decided]:
+            cells = self._column(column, mapping, undecided)
+            remembered.add(key, decide(self._engine, cells, kinds, list(spellings)))
+        return remembered.of(key, numbers)

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from cubemine.sql import Engine, quote, steps
 from cubemine.warehouse.access import FORMAT_VERSION, read_model_text
@@ -16,6 +17,9 @@ from cubemine.warehouse.publish import Publication
 from cubemine.warehouse.saved_levels import without_saved_levels
 from cubemine.warehouse.sources.parts import content_of
 from cubemine.warehouse.star import FILE, Star
+
+if TYPE_CHECKING:
+    from cubemine.warehouse.etl.stored.spellings import Spellings
 
 _SQL = steps("ledger")
 UNDO_DEPTH = 10
@@ -69,6 +73,7 @@ class Ledger:
     last_load: int = 0
     undoing: bool = False
     raw: RawRows = field(init=False, repr=False)
+    spellings: Spellings = field(init=False, repr=False)
 
     @classmethod
     def read(cls, engine: Engine, star: Star) -> Ledger:
@@ -84,11 +89,15 @@ class Ledger:
 
     def open(self, publication: Publication) -> None:
         """Get ready to read and write rows, in a new warehouse too."""
+        # A load with nothing to do never pays for this import.
+        from cubemine.warehouse.etl.stored.spellings import Spellings
+
         engine = publication.engine
         if not self.model:
             engine.run(_SQL["create"])
             engine.run(f"INSERT INTO meta.warehouse (format_version) VALUES ({FORMAT_VERSION})")
         self.raw = RawRows(engine, publication.scratch)
+        self.spellings = Spellings(engine)
 
     @property
     def settled_load(self) -> int:
@@ -196,7 +205,8 @@ class Ledger:
             write_copies(engine, self.copies)
 
     def release_held(self, engine: Engine, load: int) -> None:
-        engine.run(_SQL["release_held"], load=load)
+        if self.held:
+            engine.run(_SQL["release_held"], load=load)
 
     def save_star(self, engine: Engine, model: str, star: Star) -> None:
         engine.run("UPDATE meta.warehouse SET model = $model, star = $star", model=model, star=star.to_json())
