@@ -7,6 +7,7 @@ from cubemine.mining.checks import whole
 from cubemine.sql.errors import QueryError
 
 SAMPLE_ROWS = 50_000
+PAGE_ENDINGS = (".html", ".htm")
 
 
 def amount(what: str, value: object) -> float:

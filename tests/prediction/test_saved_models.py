@@ -1,16 +1,15 @@
 """Models of cubes, and models that are kept in the warehouse or in files."""
 
-import json
 import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
-import skops.io
 from prediction_support import MODEL, SALES, loaded
 
 import cubemine
 from cubemine import QueryError, mining
+from cubemine.mining.prediction.model import packing
 from cubemine.mining.prediction.model.packing import pack
 
 
@@ -83,21 +82,38 @@ class Stranger:
 
 def test_files_that_are_no_honest_model_are_refused(cube, tmp_path):
     model = mining.train(cube, "revenue", "customer", on=["units"], method="tree", folds=2)
-    path, honest = tmp_path / "model.skops", pack(model.card, model.estimator)
+    path, card = tmp_path / "model.skops", model.card
 
     def refused(content, message):
         path.write_bytes(content)
         with pytest.raises(QueryError, match=message):
             mining.predict(path, cube)
 
-    refused(honest[:-200], "not a cubemine model")
-    refused(pack(model.card, Stranger()), "was not loaded")
-    head, inner = skops.io.loads(honest)
-    refused(skops.io.dumps([json.dumps(json.loads(head) | {"scikit-learn": "0.9"}), inner]), "Train it again")
-    features = model.card.features
-    formula = replace(features, variables=(replace(features.variables[0], source="units + 1"),))
-    refused(pack(replace(model.card, features=formula), model.estimator), "cannot bring formulas")
-    text = replace(features, all=(replace(features.all[0], centre="0) + (1"),))
-    refused(pack(replace(model.card, features=text), model.estimator), "not a cubemine model")
+    refused(model.packed()[:-200], "not a cubemine model")
+    formula = replace(card.features, variables=(replace(card.features.variables[0], source="units + 1"),))
+    refused(pack(replace(card, features=formula), model.estimator), "cannot bring formulas")
+    text = replace(card.features, all=(replace(card.features.all[0], centre="0) + (1"),))
+    refused(pack(replace(card, features=text), model.estimator), "not a cubemine model")
+    without_formula = replace(card, leaves=())
+    refused(pack(without_formula, Stranger()), "was not loaded")
     model.estimator.tree_.children_left[0] = 10**6
-    refused(pack(model.card, model.estimator), "damaged")
+    refused(pack(without_formula, model.estimator), "damaged")
+
+
+def test_only_a_model_without_a_formula_needs_its_release_of_scikit_learn(people, tmp_path, monkeypatch):
+    models = [
+        mining.train(people(), "left", on="age", method=method, folds=2) for method in ("additive", "bayes")
+    ]
+    for model in models:
+        model.save(tmp_path / f"{model.method}.skops")
+    monkeypatch.setattr(packing, "version", lambda _: "9.0.0")
+
+    assert mining.predict(tmp_path / "additive.skops", people()).table == models[0].predict(people()).table
+    with pytest.raises(QueryError, match=r"this is 9\.0"):
+        mining.predict(tmp_path / "bayes.skops", people())
+
+
+def test_a_model_of_customers_scores_no_other_level(cube):
+    model = mining.train(cube, "revenue", "customer", on="units", method="linear", folds=2)
+    with pytest.raises(QueryError, match="cannot score region"):
+        model.predict(cube, "region")

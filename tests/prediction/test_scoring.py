@@ -171,6 +171,18 @@ def test_costs_move_the_decision_to_the_cheaper_bet(people):
     assert model.scores["cost_per_row"] == pytest.approx((false_alarms + 9 * missed) / len(frame))
 
 
+def test_new_rows_in_other_units_or_spellings_are_pointed_out(people):
+    model, new = mining.train(people(), "left", on=ON, method="logistic", folds=2), people(100, seed=1)
+
+    months, capitals = model.predict(
+        new.assign(age=12 * new["age"], plan=new["plan"].replace("plus", "Plus"))
+    ).notes[:2]
+
+    assert months.startswith(f"In {new['age'].notna().sum()}% of the rows, age is outside")
+    assert capitals.startswith(f"In {(new['plan'] == 'plus').sum()}% of the rows") and "'Plus'" in capitals
+    assert len(model.predict(new).notes) == 1
+
+
 def test_new_rows_that_do_not_fit_are_refused(people):
     model = mining.train(people(), "left", on=ON, method="neighbours", folds=2)
     with pytest.raises(QueryError, match="no column 'calls'"):

@@ -198,6 +198,7 @@ def test_a_class_of_one_row_breaks_no_method(people, method):
         ({}, {"offer_cost": 5}, "needs both"),
         ({}, {"offer_cost": 5, "worth": 9, "success": 30}, "from 0 to 1"),
         ({}, {"offer_cost": 5, "worth": "plan", **QUICK}, "does not hold numbers"),
+        ({"left": ["Yes", "yes", "No"] * 80}, {}, "both 'Yes' and 'yes'"),
         ({"left": "No"}, {}, "always No"),
         ({"left": ["Yes"] + ["No"] * 239}, {}, "At most one class"),
         ({"left": np.arange(240) * 1e200}, {}, "rescale"),

@@ -65,6 +65,9 @@ def _from_frame(frame: Any, request: Request) -> Table:
     kept = frame[choice.needed]
     if member := request.member:
         kept = kept[kept[member].notna() & ~kept[member].isin([""])]
+        if isinstance(frame.index, sys.modules["pandas"].RangeIndex):
+            # Otherwise the gaps would turn the default index into a column.
+            kept = kept.reset_index(drop=True)
     try:
         return Table(choice, pa.Table.from_pandas(kept), len(frame) - len(kept))
     except (pa.ArrowException, OverflowError) as error:

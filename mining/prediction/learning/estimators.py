@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.tree import DecisionTreeRegressor
 
-from cubemine.mining.prediction.model.leaves import Condition, Leaf, tree_leaves
+from cubemine.mining.prediction.model.leaves import Leaf, tree_leaves
 from cubemine.mining.prediction.model.target import Array
 
 _MOST_RULES = 30
@@ -63,10 +63,7 @@ class RuleList(BaseEstimator):  # type: ignore[misc]
 
     @property
     def leaves(self) -> list[Leaf]:
-        return [
-            Leaf(tuple(Condition(*each) for each in conditions), outputs, rows)
-            for conditions, outputs, rows in self.rules_
-        ]
+        return [Leaf.from_plain(*rule) for rule in self.rules_]
 
     def predict_proba(self, points: Array) -> Array:
         leaves = self.leaves

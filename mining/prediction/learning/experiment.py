@@ -16,8 +16,10 @@ from cubemine.mining.prediction.learning.influence import importances, stand_ins
 from cubemine.mining.prediction.learning.methods import BASELINE, METHODS, outputs_of
 from cubemine.mining.prediction.learning.threads import side_by_side
 from cubemine.mining.prediction.model.card import Card, Evaluation, Points, sources_of
+from cubemine.mining.prediction.model.leaves import leaves_of
 from cubemine.mining.prediction.model.predictor import Predictor
 from cubemine.mining.prediction.model.target import Array
+from cubemine.mining.prediction.model.weights import weights_of
 from cubemine.mining.prediction.preparing.examples import Examples
 from cubemine.mining.prediction.preparing.folds import Split
 from cubemine.mining.prediction.preparing.screening import Screening
@@ -68,8 +70,10 @@ class Experiment:
             notes.append(_defeat(evaluation))
             final, runs = self._of_baseline()._final_and_tests()
             evaluation = self._evaluation(runs, baseline)
+            if self.rival and not evaluation.beats_chance:
+                notes.append(f"Nor did {baseline.name} beat chance, so the order of the list means little.")
 
-        method = final.fitted.method
+        method, estimator = final.fitted.method, final.fitted.estimator
         notes += final.features.notes()
         if method.most_rows and final.features.size > method.most_rows:
             notes.append(f"The {method.title} learns from {method.most_rows:,} of the sampled rows.")
@@ -88,10 +92,12 @@ class Experiment:
             importances=_mean_importances(runs, sources_of(final.features)),
             stand_ins=final.stand_ins,
             notes=tuple(notes),
+            leaves=leaves_of(method.name, estimator),
+            weights=weights_of(method.name, estimator, self.learner.target),
             odds=final.odds,
             is_baseline=is_baseline,
         )
-        return Predictor(card, final.fitted.estimator), _held_out(runs)
+        return Predictor(card, estimator), _held_out(runs)
 
     def _final_and_tests(self) -> tuple[_Run, list[_Run]]:
         everything = np.arange(len(self.examples.answers))
@@ -152,6 +158,6 @@ def _defeat(evaluation: Evaluation) -> str:
     ours, theirs = evaluation.scores[evaluation.loss]
     return (
         f"On held-out rows the chosen method did worse than {evaluation.baseline} "
-        f"({evaluation.loss} {ours:,.3f} against {theirs:,.3f}), "
+        f"({evaluation.loss} {ours:,.4f} against {theirs:,.4f}), "
         "so that is used instead. To use a method all the same, name it (--method)."
     )

@@ -228,6 +228,6 @@ def candidates(name: str, target: Target, rows: int) -> list[Method]:
         held = "is a number" if target.is_number else "holds classes"
         raise QueryError(
             f"{target.name} {held}, which {name} cannot predict. "
-            f"Set the task (--task), or choose from: {', '.join(method.name for method in fitting)}."
+            f"Choose from: {', '.join(method.name for method in fitting)}; or set train's task (--task)."
         )
     return [METHODS[name]]

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from cubemine.mining.features import Features
+from cubemine.mining.prediction.model.leaves import Leaf
 from cubemine.mining.prediction.model.target import Target
+from cubemine.mining.prediction.model.weights import Weights
 
 Points = tuple[tuple[float, ...], ...]
 
@@ -23,6 +25,8 @@ class Column:
     summary: str
     explains: float
     """The share of the target's variance that it explains alone."""
+    seen: tuple[float, ...] | tuple[str, ...]
+    """The least and the greatest number, or every text. Empty if the texts are too many to list."""
     left_out: str = ""
     """Why: it is an id, a leak, or ignored."""
 
@@ -69,11 +73,15 @@ class Evaluation:
         if "auc" not in self.scores:
             ours, theirs = self.scores[self.loss]
             return ours < 0.99 * theirs
-        sizes = np.array([count for count in map(sum, self.confusion) if count])
-        # The standard error of the AUC of random guesses (Mann and Whitney 1947).
-        luck = np.sqrt((self.rows + 1) / (12 * sizes * (self.rows - sizes))).mean()
         ours, theirs = self.scores["auc"]
-        return bool(ours > max(theirs, 0.5 + 2 * luck))
+        return ours > theirs and self.beats_chance
+
+    @property
+    def beats_chance(self) -> bool:
+        """By twice the standard error of the AUC of random guesses (Mann and Whitney 1947)."""
+        sizes = np.array([count for count in map(sum, self.confusion) if count])
+        luck = np.sqrt((self.rows + 1) / (12 * sizes * (self.rows - sizes))).mean()
+        return bool(self.scores["auc"][0] > 0.5 + 2 * luck)
 
     @property
     def loses_to_baseline(self) -> bool:
@@ -100,6 +108,9 @@ class Card:
     stand_ins: Points
     """Rows of low, middling and high features, to ask what a model would say if one column were different."""
     notes: tuple[str, ...]
+    leaves: tuple[Leaf, ...]
+    weights: Weights | None
+    """A model with leaves or weights is scored in SQL, without its estimator."""
     odds: float = 1.0
     """Of two classes, what the estimator's odds of the second are multiplied by, as its rate has moved."""
     swing: float | None = None
@@ -116,8 +127,13 @@ class Card:
         """The column that each feature is made from."""
         return sources_of(self.features)
 
+    @property
+    def has_formula(self) -> bool:
+        return bool(self.leaves or self.weights)
+
     def to_json(self) -> str:
-        return json.dumps(asdict(self) | {"features": self.features.to_json()})
+        leaves = [astuple(leaf) for leaf in self.leaves]
+        return json.dumps(asdict(self) | {"features": self.features.to_json(), "leaves": leaves})
 
     @classmethod
     def from_json(cls, text: str) -> Card:
@@ -129,6 +145,8 @@ class Card:
             columns=tuple(Column(**each) for each in stored["columns"]),
             evaluation=Evaluation(**stored["evaluation"]),
             trials=tuple(Trial(**each) for each in stored["trials"]),
+            leaves=tuple(Leaf.from_plain(*each) for each in stored["leaves"]),
+            weights=stored["weights"] and Weights(**stored["weights"]),
         )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +29,11 @@ class Leaf:
     outputs: tuple[float, ...]
     rows: int
 
+    @classmethod
+    def from_plain(cls, conditions: Iterable[Sequence[Any]], outputs: Iterable[float], rows: int) -> Leaf:
+        """The reverse of `dataclasses.astuple`."""
+        return cls(tuple(Condition(*each) for each in conditions), tuple(map(float, outputs)), int(rows))
+
     def holds(self, points: Array) -> Array:
         met = np.ones(len(points), dtype=bool)
         for condition in self.conditions:
@@ -48,6 +53,13 @@ def double_threshold(threshold: float) -> float:
         below = np.nextafter(below, np.float32(-np.inf))
     halfway = (float(below) + float(np.nextafter(below, np.float32(np.inf)))) / 2
     return halfway if np.float32(halfway) == below else float(np.nextafter(halfway, -np.inf))
+
+
+def leaves_of(method: str, estimator: Any) -> tuple[Leaf, ...]:
+    """Empty for a model that is neither a tree nor a list of rules."""
+    if method == "rules":
+        return tuple(estimator.leaves)
+    return tuple(tree_leaves(estimator.tree_)) if method in ("tree", "baseline") else ()
 
 
 def tree_leaves(tree: Any) -> list[Leaf]:

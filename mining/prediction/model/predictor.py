@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from cubemine.cubes.results import FetchedResult, Result, Rows
 from cubemine.mining.features.cube.meanings import meanings
 from cubemine.mining.features.variables import VISITS, Variable
 from cubemine.mining.prediction.model.card import Card, Evaluation
+from cubemine.mining.prediction.model.packing import Packed, pack
 from cubemine.mining.prediction.preparing import populations
 from cubemine.mining.prediction.reporting import charts, summary
 from cubemine.mining.prediction.scoring.offers import Offer
@@ -30,11 +32,19 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, repr=False, eq=False)
 class Predictor(Result):
     card: Card
-    estimator: Any
-    """The fitted scikit-learn estimator. It takes the card's features, and numbers classes from 0."""
+    fitted: Any
+    """The estimator, or a `Packed` model from which it is built on first use."""
     contacts: Predictions | None = None
     """Whom to contact, if it was trained with an offer."""
     is_from_file: bool = False
+
+    @cached_property
+    def estimator(self) -> Any:
+        """The fitted scikit-learn estimator. It takes the card's features, and numbers classes from 0."""
+        return self.fitted.estimator(self.card) if isinstance(self.fitted, Packed) else self.fitted
+
+    def packed(self) -> bytes:
+        return self.fitted.content if isinstance(self.fitted, Packed) else pack(self.card, self.fitted)
 
     @property
     def method(self) -> str:
@@ -64,6 +74,7 @@ class Predictor(Result):
         success: float | None = None,
     ) -> Predictions:
         """Score each row of a table, or each member or fact of a cube, with up to `reasons` reasons."""
+        from cubemine.mining.prediction.scoring.novelty import novelty_notes
         from cubemine.mining.prediction.scoring.predicting import score
 
         card, offer = self.card, Offer.given(offer_cost, worth, success)
@@ -71,18 +82,21 @@ class Predictor(Result):
         if offer:
             offer.check(card.target)
         if isinstance(data, Cube):
-            self._check_cube(data)
+            self._check_cube(data, member)
         if member is None and isinstance(data, Cube) == card.is_of_cube:
             member = card.member
         with populations.opened(
             data, member, card.features.variables, offer.columns if offer else []
         ) as rows:
+            rows.notes += novelty_notes(card, rows)
             return score(self, rows, offer, reasons)
 
-    def _check_cube(self, cube: Cube) -> None:
+    def _check_cube(self, cube: Cube, member: str | None) -> None:
         variables, learnt = self.card.features.variables, self.card.meanings
         with cube.open() as bound:
             bound.engine.refuse_on_cluster(populations.WORK)
+            if self.card.is_of_cube and member is not None:
+                _refuse_other_level(bound, self.card.member or "", member)
             if self.is_from_file:
                 _refuse_formulas(bound, variables)
             now = meanings(bound, variables) if learnt else {}
@@ -130,13 +144,19 @@ class Predictor(Result):
         return FetchedResult(self.fetch()).to_arrow()
 
     def to_text(self, limit: int | None = None) -> str:
-        return summary.as_text(summary.overview(self.card, self.estimator))
+        return summary.as_text(summary.overview(self.card))
 
     def __repr__(self) -> str:
         return "\n".join([self.to_text(), *self.notes])
 
     def _repr_html_(self) -> str:
-        return summary.as_html([*summary.overview(self.card, self.estimator), *self.notes])
+        return summary.as_html([*summary.overview(self.card), *self.notes])
+
+
+def _refuse_other_level(bound: BoundCube, learnt: str, asked: str) -> None:
+    """A city's totals are no customer's, so the scores would mean nothing."""
+    if (bound.levels.get(learnt) or learnt) != (bound.levels.get(asked) or asked):
+        raise QueryError(f"The model learnt from {learnt}, so it cannot score {asked}. Train one on {asked}.")
 
 
 def _refuse_formulas(bound: BoundCube, variables: Sequence[Variable]) -> None:

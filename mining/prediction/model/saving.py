@@ -9,6 +9,7 @@ from typing import Any
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.results import FetchedResult, Result, Rows
 from cubemine.cubes.results.files import replacing
+from cubemine.mining.prediction.model.packing import Packed
 from cubemine.mining.prediction.model.predictor import Predictor
 from cubemine.mining.prediction.preparing.examples import SQL
 from cubemine.mining.prediction.scoring.predictions import Predictions
@@ -51,9 +52,8 @@ def load_model(name: Place, warehouse: Place = _MODEL_FILE) -> Predictor:
         with locate_warehouse(warehouse).snapshot() as snapshot:
             found = _stored_name(snapshot.engine, str(name))
             content = snapshot.engine.value("SELECT content FROM meta.models WHERE name = $name", name=found)
-    from cubemine.mining.prediction.model.packing import unpack
-
-    return Predictor(*unpack(content, str(name)), is_from_file=names_model_file(name))
+    packed = Packed(content, str(name))
+    return Predictor(packed.card(), packed, is_from_file=names_model_file(name))
 
 
 def saved_models(warehouse: Place = _MODEL_FILE) -> Result:
@@ -64,21 +64,18 @@ def saved_models(warehouse: Place = _MODEL_FILE) -> Result:
 
 
 def write_model(model: Predictor, path: Path) -> None:
-    from cubemine.mining.prediction.model.packing import pack
-
     if not names_model_file(path):
         raise QueryError(f"A model's file ends in {ENDING}. To keep it in a warehouse, use `cubemine.save`.")
     with replacing(path) as file:
-        file.write(pack(model.card, model.estimator))
+        file.write(model.packed())
 
 
 def store_model(model: Predictor, warehouse: Warehouse, name: str) -> None:
     """Replace any model of that name. Loads and undo leave models alone."""
-    from cubemine.mining.prediction.model.packing import pack
     from cubemine.warehouse.saved import writing
 
     check_names([name], "model")
-    card, content = model.card, pack(model.card, model.estimator)
+    card, content = model.card, model.packed()
     with writing(warehouse, len(content)) as engine:
         engine.run(SQL["create_models"])
         engine.run("DELETE FROM meta.models WHERE lower(name) = lower($name)", name=name)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -90,11 +90,23 @@ def find_target(
             f"{name} has {len(distinct):,} different values, and the limit is {MOST_CLASSES} classes. "
             "Group them, or name another target (--target)."
         )
+    if task is None and (twins := _spelled_twice(distinct)):
+        raise QueryError(
+            f"{name} has both {twins[0]!r} and {twins[1]!r}. Spell each class in one way; or if they differ, "
+            "set the task to classes (--task)."
+        )
     if Counter(values).most_common(2)[1][1] < 2:
         raise QueryError(f"At most one class of {name} recurs, so none can be both learnt and tested.")
     classes = tuple(int(each) if isinstance(each, float) and are_whole else each for each in distinct)
     plain = Target(name, classes)
     return Target(name, classes, _positive(plain, values, positive), _cost_matrix(plain, costs))
+
+
+def _spelled_twice(classes: Sequence[Label]) -> list[Label]:
+    spellings = defaultdict(list)
+    for each in classes:
+        spellings[str(each).strip().casefold()].append(each)
+    return next((alike for alike in spellings.values() if len(alike) > 1), [])
 
 
 def _check_scale(name: str, values: Array) -> None:

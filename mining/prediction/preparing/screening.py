@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
@@ -13,6 +14,7 @@ from cubemine.mining.prediction.model.target import Array, Target
 from cubemine.mining.prediction.preparing.examples import Examples, drawn
 
 _ROWS = 5000
+_MOST_LISTED = 100
 _ENOUGH_TO_TELL = 30
 _LEAK = {"classes": 0.95, "numbers": 0.99}
 """The share of the target's variance that no honest column explains by itself."""
@@ -92,14 +94,16 @@ def _described(name: str, values: Array, explains: float) -> Column:
     is_text = values.dtype == object
     present = values[_known(values)]
     distinct, counts = np.unique(present, return_counts=True)
-    if not len(present):
-        summary = ""
-    elif is_text:
+    summary = ""
+    seen: tuple[Any, ...] = ()
+    if len(present) and is_text:
         commonest = np.argsort(-counts, kind="stable")[:3]
         summary = ", ".join(f"{distinct[at]} ({counts[at] / len(values):.0%})" for at in commonest)
-    else:
+        seen = tuple(distinct) if len(distinct) <= _MOST_LISTED else ()
+    elif len(present):
         summary = "{:,.6g} to {:,.6g}, median {:,.6g}".format(*np.quantile(present, [0, 1, 0.5]))
-    return Column(name, is_text, len(values) - len(present), len(distinct), summary, explains)
+        seen = tuple(distinct[[0, -1]].tolist())
+    return Column(name, is_text, len(values) - len(present), len(distinct), summary, explains, seen)
 
 
 def _explained(values: Array, actual: Array, target: Target) -> float:

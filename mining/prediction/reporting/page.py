@@ -15,8 +15,8 @@ from cubemine.mining.prediction.model.predictor import Predictor
 from cubemine.mining.prediction.model.target import MOST_CLASSES
 from cubemine.mining.prediction.reporting import charts, summary
 from cubemine.mining.prediction.reporting.summary import Block, Listing, as_html, table
-from cubemine.mining.prediction.scoring import in_sql
 from cubemine.mining.prediction.scoring.predictions import Predictions
+from cubemine.mining.prediction.settings import PAGE_ENDINGS
 from cubemine.sql.errors import QueryError
 
 _PAGE = """<!doctype html>
@@ -58,13 +58,13 @@ _MEANINGS = {
 
 
 def write_report(model: Predictor, use: Predictions | None, path: Path) -> None:
-    if path.suffix.lower() not in (".html", ".htm"):
+    if path.suffix.lower() not in PAGE_ENDINGS:
         raise QueryError(f"A report is a web page. End the name {path} in .html.")
     card, drawn = model.card, charts.model_charts(model.card)
     importance = drawn.pop("importance")
     if card.target.positive is not None:
         del drawn["confusion"]
-    modelling = [summary.headline(card), *summary.choice(card), *summary.structure(card, model.estimator, 40)]
+    modelling = [summary.headline(card), *summary.choice(card), *summary.structure(card, 40)]
     sections = {
         "Question": as_html(_question(card)),
         "Data": as_html(_data(card)),
@@ -140,10 +140,9 @@ def _evaluation(card: Card) -> list[Block]:
 
 def _use(model: Predictor, use: Predictions | None) -> list[Block]:
     card = model.card
-    formula = in_sql.scored_in_sql(card, model.estimator, "rows", 0)
     blocks: list[Block] = [
         f"Trained {card.trained} with seed {card.seed}. It scores rows "
-        f"{'in the database, as SQL' if formula else 'in batches'}. "
+        f"{'in the database, as SQL' if card.has_formula else 'in batches'}. "
         "It holds for rows like those above: train it again when they change."
     ]
     if use is None:

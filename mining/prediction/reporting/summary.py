@@ -15,7 +15,6 @@ from cubemine.cubes.results import Rows, html_table, shown, text_table
 from cubemine.mining.features import Feature
 from cubemine.mining.prediction.model.card import Card
 from cubemine.mining.prediction.reporting import conditions
-from cubemine.mining.prediction.scoring import in_sql
 
 _MOST_WEIGHTS = 12
 _MOST_CLASSES_SHOWN = 12
@@ -58,13 +57,13 @@ def as_html(blocks: Iterable[Block]) -> str:
     return "\n".join(map(markup, blocks))
 
 
-def overview(card: Card, estimator: Any) -> list[Block]:
+def overview(card: Card) -> list[Block]:
     return [
         headline(card),
         score_rows(card),
         verdict(card),
         *confusion(card),
-        *(structure(card, estimator) or main_columns(card)),
+        *(structure(card) or main_columns(card)),
     ]
 
 
@@ -115,12 +114,12 @@ def main_columns(card: Card) -> list[Block]:
     return [f"It leans most on {', '.join(names)}."] if names else []
 
 
-def structure(card: Card, estimator: Any, most: int = _MOST_WEIGHTS) -> list[Block]:
+def structure(card: Card, most: int = _MOST_WEIGHTS) -> list[Block]:
     """The model itself, where a person can read it."""
-    if leaves := in_sql.leaves_of(card, estimator):
+    if leaves := card.leaves:
         lines = conditions.rule_lines if card.method == "rules" else conditions.tree_lines
         return [Listing(list(lines(card, leaves)))]
-    weights = in_sql.weights_of(card, estimator)
+    weights = card.weights
     if not weights or card.method == "additive" or len(weights.matrix) > 1:
         return []
     features, scaled = card.features.varying, weights.matrix[0]

@@ -17,9 +17,10 @@ from cubemine.mining.prediction.model.target import Array, Target
 from cubemine.mining.prediction.preparing import populations
 from cubemine.mining.prediction.preparing.examples import SQL
 from cubemine.mining.prediction.scoring import in_sql
-from cubemine.mining.prediction.scoring.in_batches import scored_in_batches
+from cubemine.mining.prediction.scoring.expressions import picked
 from cubemine.mining.prediction.scoring.offers import CONTACT, LEAVE_ALONE, Offer
 from cubemine.mining.prediction.scoring.predictions import Predictions
+from cubemine.mining.prediction.scoring.reasons import with_reasons
 from cubemine.sql import literal, quote
 from cubemine.sql.errors import QueryError
 
@@ -41,9 +42,13 @@ def score(
     """`held_out` has outputs to use for some rows instead of the model's. `extra` are further columns."""
     card, engine, notes = model.card, population.engine, list(population.notes)
     count = REASONS if reasons is None else reasons
-    scored = in_sql.scored_in_sql(card, model.estimator, population.rows, count)
     with ExitStack() as views:
-        if scored is None:
+        if card.has_formula:
+            scored = in_sql.scored_in_sql(card, population.rows, count)
+        else:
+            # These bring in scikit-learn, which a formula does not need.
+            from cubemine.mining.prediction.scoring.in_batches import scored_in_batches
+
             if reasons is None and population.size > MOST_EXPLAINED:
                 count = 0
                 notes.append(
@@ -51,7 +56,7 @@ def score(
                 )
             outputs, effects = scored_in_batches(card, model.estimator, population, with_effects=count > 0)
             views.enter_context(engine.viewing("scored", outputs))
-            scored = in_sql.with_reasons(card, "scored", effects, count) if count else "SELECT * FROM scored"
+            scored = with_reasons(card, "scored", effects, count) if count else "SELECT * FROM scored"
         if held_out is not None:
             views.enter_context(engine.viewing("held_out", held_out))
             scored = str(SQL["fairly_scored"].fill(scored=scored))
@@ -86,9 +91,9 @@ def _predictions(target: Target) -> list[str]:
     if target.is_number:
         return ["p0 AS prediction"]
     labels = (literal(each if isinstance(each, int | float) else str(each)) for each in target.classes)
-    chances = in_sql.picked("decided", (f"p{at}" for at in range(target.outputs)))
+    chances = picked("decided", (f"p{at}" for at in range(target.outputs)))
     return [
-        f"{in_sql.picked('decided', labels)} AS prediction",
+        f"{picked('decided', labels)} AS prediction",
         f"{chances if target.positive is None else f'p{int(target.positive)}'} AS probability",
     ]
 
@@ -140,8 +145,8 @@ def standalone_sql(model: Predictor, table: str) -> str:
     card, variables = model.card, model.card.features.variables
     values = typed_columns(variables, [f"given.{quote(each.name)}" for each in variables], [])
     rows = f"(SELECT given, {values} FROM {quote(*table.split('.'))} AS given)"
-    if not (scored := in_sql.scored_in_sql(card, model.estimator, rows, 0)):
+    if not card.has_formula:
         raise QueryError(
             f"This {card.title} has no formula in SQL. Use `predict`, or a tree, rules or a linear method."
         )
-    return _selected(card, scored, ["given.*", *_predictions(card.target)], 0)
+    return _selected(card, in_sql.scored_in_sql(card, rows, 0), ["given.*", *_predictions(card.target)], 0)

@@ -31,7 +31,7 @@ class Predictions(TableResult):
         return replace(self.fetch(limit or self.rows_shown), notes=())
 
     def _blocks(self, limit: int | None) -> list[summary.Block]:
-        overview = summary.overview(self.model.card, self.model.estimator) if self.is_fresh else []
+        overview = summary.overview(self.model.card) if self.is_fresh else []
         return [*overview, self.first_rows(limit)]
 
     def to_text(self, limit: int | None = None) -> str:

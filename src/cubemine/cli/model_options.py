@@ -11,7 +11,7 @@ from cubemine.cubes.roles.restricting import newest_star
 from cubemine.mining.prediction import Predictions, Predictor
 from cubemine.mining.prediction.scoring.offers import SUCCESS
 from cubemine.mining.prediction.scoring.predictions import ROWS_SHOWN
-from cubemine.mining.prediction.settings import SAMPLE_ROWS
+from cubemine.mining.prediction.settings import PAGE_ENDINGS, SAMPLE_ROWS
 from cubemine.warehouse.locate import locate_warehouse
 
 
@@ -20,6 +20,13 @@ def _number_or_name(text: str) -> float | str:
         return float(text)
     except ValueError:
         return text
+
+
+def _page(text: str) -> Path:
+    """Refused here, a wrong name costs no training."""
+    if Path(text).suffix.lower() not in PAGE_ENDINGS:
+        raise argparse.ArgumentTypeError(f"a report is a web page, so end {text!r} in .html")
+    return Path(text)
 
 
 def add_offer(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +41,7 @@ def add_offer(parser: argparse.ArgumentParser) -> None:
     offer.add_argument(
         "--success", type=float, metavar="SHARE", help=f"how many leavers an offer keeps; default: {SUCCESS}"
     )
-    parser.add_argument("--report", type=Path, metavar="FILE", help="write an HTML report on the model")
+    parser.add_argument("--report", type=_page, metavar="FILE", help="write an HTML report on the model")
 
 
 def add_learning(parser: argparse.ArgumentParser) -> None:

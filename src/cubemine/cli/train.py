@@ -23,8 +23,8 @@ _log = logging.getLogger("cubemine")
 
 
 def _cost(text: str) -> tuple[str, float]:
-    mistake, _, amount = text.rpartition("=")
     try:
+        mistake, amount = text.rsplit("=", 1)
         return mistake, float(amount)
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not CLASS=COST, as in Yes=5") from None
