@@ -65,9 +65,10 @@ def _from_frame(frame: Any, request: Request) -> Table:
     kept = frame[choice.needed]
     if member := request.member:
         kept = kept[kept[member].notna() & ~kept[member].isin([""])]
-        if isinstance(frame.index, sys.modules["pandas"].RangeIndex):
-            # Otherwise the gaps would turn the default index into a column.
-            kept = kept.reset_index(drop=True)
+    is_range = isinstance(kept.index, sys.modules["pandas"].RangeIndex)
+    if not is_range and list(kept.index.names) == [None] and "row" not in frame:
+        # The index becomes a column, which Arrow would call `__index_level_0__`.
+        kept = kept.rename_axis("row")
     try:
         return Table(choice, pa.Table.from_pandas(kept), len(frame) - len(kept))
     except (pa.ArrowException, OverflowError) as error:
