@@ -14,6 +14,7 @@ import numpy.typing as npt
 
 from cubemine.mining.baskets.association.tables import SIGNIFICANCE, log_rules_tried
 from cubemine.mining.baskets.items import Items, sql_list
+from cubemine.mining.features.batches import one_blas_thread
 from cubemine.sql import steps
 
 Floats = npt.NDArray[np.float64]
@@ -32,7 +33,8 @@ def keep_short_list(items: Items, most: int) -> None:
     )
     chosen: list[int] = []
     if len(rules["id"]):
-        evidence = _evidence(items, rules)
+        with one_blas_thread():
+            evidence = _evidence(items, rules)
         chosen = _one_of_each_kind(items, rules, evidence, most)
     ids = sql_list([int(rules["id"][row]) for row in chosen], "BIGINT")
     items.scratch.keep(
@@ -57,25 +59,27 @@ class _Shuffled:
     def lift(self, *members: tuple[npt.NDArray[np.int64], npt.NDArray[np.int64]]) -> Floats:
         """The lift, at least 1, that sizes alone give to sets of items, each given with its count."""
         together = np.ones((len(members[0][0]), len(self._sizes)))
-        taken = np.zeros((len(together), 1))
+        taken = np.zeros(len(together), np.intp)
+        lines_left = np.maximum(self._sizes - np.arange(len(members))[:, None], 0)
         for item, count in members:
-            support = (count / self._baskets)[:, None]
-            takes_a_line = ~np.isin(item, self._attributes)[:, None]
-            chance = 1 - self._miss(count)[:, None] ** np.maximum(self._sizes - taken, 0)
-            together *= np.where(takes_a_line, chance / support, 1)
+            # Items are far fewer than rules, so each one's gain is worked out once.
+            counts, positions = np.unique(count, return_inverse=True)
+            chances = 1 - self._miss(counts)[:, None, None] ** lines_left
+            gains = chances * self._baskets / counts[:, None, None]
+            takes_a_line = ~np.isin(item, self._attributes)
+            np.multiply(together, gains[positions, taken], out=together, where=takes_a_line[:, None])
             taken += takes_a_line
         lifts: Floats = np.maximum(together @ self._shares, 1.0)
         return lifts
 
-    def _miss(self, count: npt.NDArray[np.int64]) -> Floats:
+    def _miss(self, counts: npt.NDArray[np.int64]) -> Floats:
         """The chance that one line is not the item, found by bisection."""
-        counts, positions = np.unique(count, return_inverse=True)
         low, high = np.zeros(len(counts)), np.ones(len(counts))
         for _ in range(36):
             middle = (low + high) / 2
             too_common = (1 - middle[:, None] ** self._sizes) @ self._shares > counts / self._baskets
             low, high = np.where(too_common, middle, low), np.where(too_common, high, middle)
-        return low[positions]
+        return low
 
 
 def _evidence(items: Items, rules: Columns) -> Floats:
