@@ -247,6 +247,18 @@ def test_sql_and_the_matrix_product_give_the_same_labels_and_means(similarity, m
         np.testing.assert_allclose(result.partition.means, frame.groupby(labels(result)).mean())
 
 
+@pytest.mark.parametrize("similarity", METRICS)
+def test_sql_and_numpy_send_rows_down_a_tree_alike(similarity, monkeypatch):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(3, 9, size=(40, 7)))
+    results = []
+    for most in (0, 10**6):
+        monkeypatch.setattr(partition, "MOST_IN_SQL", most)
+        results.append(cluster(frame, method="divisive", k=9, similarity=similarity))
+
+    assert list(labels(results[0])) == list(labels(results[1]))
+    np.testing.assert_allclose(results[0].partition.means, frame.groupby(labels(results[0])).mean())
+
+
 def test_a_table_in_memory_gets_the_clusters_that_sql_gives_its_file(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).integers(9, size=(25_000, 3)), columns=list("abc"))
     frame.to_parquet(tmp_path / "rows.parquet")

@@ -27,7 +27,7 @@ def sample_centres(space: Space, sample: Sample, k: int, seed: int) -> Floats:
     # Both similarities go by direction far more than by length.
     directions = replace(sample, points=unit_vectors(sample.points))
     starts = search(directions, k, seed)
-    labels = Space.scores(space, directions.points, starts).argmin(axis=1)
+    labels = space.euclidean.nearest(directions.points, starts)
     sizes, means = group_means(sample.points, sample.weights, labels, len(starts))
     return settled(space, sample.points, sample.weights, space.centres(means[sizes > 0]))
 

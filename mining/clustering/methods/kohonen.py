@@ -27,7 +27,7 @@ def train(space: Space, sample: Sample, grid: Labels) -> Floats:
     centres = _spread_out(sample, grid)
     apart = np.square(grid[:, None] - grid).sum(axis=2)
     # No similarity can compare the first centres, which are not points of the space.
-    labels = Space.scores(space, sample.points, centres).argmin(axis=1)
+    labels = space.euclidean.nearest(sample.points, centres)
     for radius in np.geomspace(max(grid.max() / 2, 1), _LAST_RADIUS, _EPOCHS):
         if radius < _SETTLED_RADIUS:
             labels = _without_empty_cells(space, sample, centres, labels, apart)

@@ -8,7 +8,7 @@ import numpy as np
 
 from cubemine.mining.clustering.methods.pieces import Pieces
 from cubemine.mining.clustering.points.labellers import Tree
-from cubemine.mining.clustering.points.spaces import Labels, Space
+from cubemine.mining.clustering.points.spaces import Labels
 from cubemine.mining.features import Floats
 
 
@@ -36,8 +36,7 @@ def agglomerate(pieces: Pieces, linkage: str) -> Floats:
     if len(sizes) == 1:
         return np.empty((0, 4))
     if linkage == "ward":
-        space = pieces.labeller.space
-        distances = Space(space.features, space.scale).distances(pieces.means, pieces.means)
+        distances = pieces.labeller.space.euclidean.distances(pieces.means, pieces.means)
     else:
         distances = pieces.distances(linkage)
     if linkage in ("single", "complete") or (sizes == 1).all():

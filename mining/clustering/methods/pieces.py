@@ -17,8 +17,8 @@ from cubemine.sql import steps
 EXACT_UP_TO = 5000
 """Distinct points. Their distances take 200 MB."""
 _MOST_MICRO_CLUSTERS, _FEWEST_MICRO_CLUSTERS = 1000, 250
-_CONSTANTS = 12_000
-"""Micro-clusters times coordinates. Each is a term in the statement."""
+_TERMS = 12_000
+"""Micro-clusters times coordinates. Labelling a row takes a product for each."""
 _SQL = steps("kmeans")
 
 
@@ -76,7 +76,7 @@ def find_pieces(population: Population, space: Space, sample: Sample, seed: int)
                 Nearest.among(space, points), np.bincount(same.ravel(), copies).astype(float), points
             )
     sample = sample.thinned(EXACT_UP_TO)
-    count = min(max(_CONSTANTS // len(space.coordinates), _FEWEST_MICRO_CLUSTERS), _MOST_MICRO_CLUSTERS)
+    count = min(max(_TERMS // len(space.coordinates), _FEWEST_MICRO_CLUSTERS), _MOST_MICRO_CLUSTERS)
     tree = bisect(space, sample, count, seed, starts=1)
     sizes, means = group_means(sample.points, sample.weights, tree.of(sample.points), tree.k)
     counted = label(population, tree)

@@ -13,7 +13,7 @@ import numpy as np
 
 from cubemine.mining.clustering.points.labellers import group_means
 from cubemine.mining.clustering.points.sample import Sample
-from cubemine.mining.clustering.points.spaces import SAME_POINT, Labels, least, squared_norms
+from cubemine.mining.clustering.points.spaces import SAME_POINT, Labels, least, least_product, squared_norms
 from cubemine.mining.features import Floats
 
 _MOST_STARTS, _FEWEST_STARTS = 16, 2
@@ -48,7 +48,7 @@ def search(sample: Sample, k: int, seed: int) -> Floats:
 
 
 def _nearest(sample: Sample, centres: Floats) -> Labels:
-    return least(_scores(sample, centres))
+    return least_product(_weights(centres), sample.columns)
 
 
 def _squared_distances(sample: Sample, centres: Floats) -> Floats:
@@ -61,7 +61,11 @@ def _squared_distances(sample: Sample, centres: Floats) -> Floats:
 
 def _scores(sample: Sample, centres: Floats) -> Floats:
     """The squared distances, less each point's own squared norm."""
-    return np.column_stack([-2 * centres, squared_norms(centres)]) @ sample.columns
+    return _weights(centres) @ sample.columns
+
+
+def _weights(centres: Floats) -> Floats:
+    return np.column_stack([-2 * centres, squared_norms(centres)])
 
 
 def _leaders(fits: list[Fit]) -> list[Fit]:

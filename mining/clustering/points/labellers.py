@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cubemine.mining.clustering.points.spaces import Labels, Space
+from cubemine.mining.clustering.points.spaces import Labels, Space, squared_norms
 from cubemine.mining.features import Floats
 from cubemine.sql import Step, steps
 
@@ -79,16 +79,30 @@ class Tree(_Rule):
     parents: Labels
 
     def of(self, points: Floats) -> Labels:
-        regions = [np.arange(len(points))]
-        for parent, pair in zip(self.parents, self.centres, strict=True):
-            inside = regions[parent]
-            moves = self.space.nearest(points[inside], pair) == 1
-            regions[parent] = inside[~moves]
-            regions.append(inside[moves])
-        labels = np.empty(len(points), np.intp)
-        for cluster, inside in zip(self.clusters, regions, strict=True):
-            labels[inside] = cluster
-        return labels
+        """All points go down a level at a time. No sum depends on a point's place, so neither does a tie."""
+        root, branches = self._branches()
+        columns, norms = np.ascontiguousarray(points.T), squared_norms(points)
+        pairs, pair_norms = np.ascontiguousarray(self.centres.T), np.square(self.centres).sum(axis=2).T
+        places = np.full(len(points), root)
+        rows = np.flatnonzero(places >= 0)
+        while len(rows):
+            cuts = places[rows]
+            products = np.zeros((2, len(rows)))
+            for column, pair in zip(columns, pairs, strict=True):
+                products += pair.take(cuts, axis=1) * column[rows]
+            first, second = self.space.scores_from(products, norms[rows], pair_norms.take(cuts, axis=1))
+            places[rows] = reached = branches[cuts, (second < first).astype(np.intp)]
+            rows = rows[reached >= 0]
+        return self.clusters[~places]
+
+    def _branches(self) -> tuple[int, Labels]:
+        """Where all points go first, and where each cut's two sides go: to a cut, or to `~region`."""
+        next_in = [~region for region in range(len(self.clusters))]
+        branches = np.empty((len(self.parents), 2), np.intp)
+        for cut, parent in reversed(list(enumerate(self.parents))):
+            branches[cut] = next_in[parent], next_in[cut + 1]
+            next_in[parent] = cut
+        return next_in[0], branches
 
     def query(self, rows: str) -> Step:
         """The rows with their `label`, from 1."""

@@ -12,7 +12,7 @@ from cubemine.mining.features import Floats, Population
 from cubemine.sql import steps
 
 MOST_IN_SQL = 64
-"""Centres times coordinates. DuckDB runs a loop for each product, so beyond this a matrix product wins."""
+"""Centres times coordinates, or a tree's clusters. DuckDB runs a loop for each term, so NumPy wins beyond."""
 _SQL = steps("kmeans")
 
 
@@ -50,8 +50,9 @@ def label(population: Population, labeller: Labeller) -> Partition:
     inputs = space.inputs
     wanted = list(dict.fromkeys([*values, *(each.sql for each in inputs)]))
     held = population.held(wanted)
-    has_many = labeller.centres.size > MOST_IN_SQL and not engine.on_cluster
-    if isinstance(labeller, Nearest) and (held or has_many):
+    is_nearest = isinstance(labeller, Nearest)
+    has_many = (labeller.centres.size if is_nearest else labeller.k) > MOST_IN_SQL and not engine.on_cluster
+    if has_many or (held and is_nearest):
         from cubemine.mining.clustering.points.streaming import label_in_batches
 
         labels, sizes, *averages = label_in_batches(population, labeller, wanted, held)

@@ -10,6 +10,7 @@ import numpy as np
 
 from cubemine.mining.clustering.points.spaces import (
     Input,
+    Labels,
     Space,
     constant,
     named,
@@ -112,13 +113,11 @@ class Sets(_Similarity):
     def gap_sql(self, centres: Floats) -> str:
         return "best + 0.5"
 
-    def scores(self, points: Floats, centres: Floats) -> Floats:
-        scores = points @ -centres.T
-        scores /= squared_norms(points)[:, None] + squared_norms(centres)
-        return scores
+    def scores_from(self, products: Floats, point_norms: Floats, centre_norms: Floats) -> Floats:
+        return np.divide(products, -point_norms - centre_norms, out=products)
 
-    def scorer(self, centres: Floats) -> Callable[[Floats], Floats]:
-        return lambda inputs: self.scores(centres, inputs[:-1].T)
+    def chooser(self, centres: Floats) -> Callable[[Floats], Labels]:
+        return lambda inputs: self.nearest(inputs[:-1].T, centres)
 
     def distances(self, points: Floats, others: Floats) -> Floats:
         scores = self.scores(points, others)

@@ -18,6 +18,7 @@ Labels = npt.NDArray[np.intp]
 
 SAME_POINT = 1e-14
 """A squared distance below this share of the squared norms is rounding error."""
+_MANY_CENTRES = 40
 _SQL = steps("kmeans")
 
 
@@ -35,6 +36,13 @@ def least(scores: Floats) -> Labels:
     ranks = np.arange(len(scores), 0, -1, dtype=np.min_scalar_type(len(scores)))[:, None]
     highest: Labels = ((scores == scores.min(axis=0)) * ranks).max(axis=0).astype(np.intp)
     return len(scores) - highest
+
+
+def least_product(weights: Floats, columns: Floats) -> Labels:
+    """`least(weights @ columns)`, by whichever way is faster for so many rows of weights."""
+    if len(weights) < _MANY_CENTRES:
+        return least(weights @ columns)
+    return np.asarray((columns.T @ weights.T).argmin(axis=1))
 
 
 def constant(value: float) -> str:
@@ -80,6 +88,11 @@ class Space:
             Input(each.value, each.centre, 1 / each.unit) if each.is_linear else Input(name)
             for name, each in zip(self.coordinates, self.axes, strict=True)
         ]
+
+    @property
+    def euclidean(self) -> Space:
+        """For plain distances between the same points."""
+        return Space(self.features, self.scale)
 
     @property
     def radius(self) -> float:
@@ -128,13 +141,15 @@ class Space:
 
     def scores(self, points: Floats, centres: Floats) -> Floats:
         """A row for each point, least at its nearest centre."""
-        scores = points @ -centres.T
-        scores += squared_norms(centres) / 2
-        return scores
+        return self.scores_from(points @ centres.T, squared_norms(points)[:, None], squared_norms(centres))
 
-    def scorer(self, centres: Floats) -> Callable[[Floats], Floats]:
-        """From a row for each input and one of ones, to a row of scores for each centre."""
-        return partial(np.matmul, self._folded(-centres, squared_norms(centres) / 2))
+    def scores_from(self, products: Floats, point_norms: Floats, centre_norms: Floats) -> Floats:
+        """From the inner products, which it overwrites, and the squared norms."""
+        return np.subtract(centre_norms / 2, products, out=products)
+
+    def chooser(self, centres: Floats) -> Callable[[Floats], Labels]:
+        """From a row for each input and one of ones, to each column's nearest centre."""
+        return partial(least_product, self._folded(-centres, squared_norms(centres) / 2))
 
     def nearest(self, points: Floats, centres: Floats) -> Labels:
         return np.asarray(self.scores(points, centres).argmin(axis=1))
@@ -146,8 +161,8 @@ class Space:
 
     def _squared_distances(self, points: Floats, others: Floats) -> Floats:
         norms = squared_norms(points)[:, None]
-        squares = Space.scores(self, points, others)
-        squares *= 2
+        squares = points @ (-2 * others.T)
+        squares += squared_norms(others)
         squares += norms
         squares[squares <= SAME_POINT * norms] = 0
         return squares

@@ -1,4 +1,4 @@
-"""Label rows with a matrix product, a block at a time: for many centres, or rows that are in memory."""
+"""Label rows in NumPy, a batch at a time: for many centres or cuts, or rows that are in memory."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from cubemine.mining.clustering.points.labellers import Nearest
-from cubemine.mining.clustering.points.spaces import Labels, least
+from cubemine.mining.clustering.points.labellers import Labeller, Nearest, Tree
+from cubemine.mining.clustering.points.spaces import Labels
 from cubemine.mining.features import Floats, Population
 from cubemine.mining.features.batches import in_parallel, numbers
 
@@ -17,7 +17,7 @@ _MOST_ROWS_IN_BLOCK = 2**15
 
 
 def label_in_batches(
-    population: Population, labeller: Nearest, values: list[str], held: Iterable[pa.RecordBatch] | None
+    population: Population, labeller: Labeller, values: list[str], held: Iterable[pa.RecordBatch] | None
 ) -> list[Floats]:
     """Arrays of the labels that rows have, their counts, and their means of each of `values`."""
     space, engine = labeller.space, population.engine
@@ -26,7 +26,11 @@ def label_in_batches(
     places = [values.index(each.sql) for each in space.inputs]
 
     def work(batch: pa.RecordBatch) -> tuple[pa.RecordBatch, Floats]:
-        labels = _nearest([numbers(batch[at]) for at in places], len(batch), labeller) + 1
+        inputs = [numbers(batch[at]) for at in places]
+        if isinstance(labeller, Tree):
+            labels = _down(inputs, labeller) + 1
+        else:
+            labels = _nearest(inputs, len(batch), labeller) + 1
         sizes = np.bincount(labels, minlength=labeller.k + 1)
         totals = [(sizes, sizes), *(_sums(batch[at], labels, sizes) for at in range(len(values)))]
         # pa.array would import pandas.
@@ -55,8 +59,13 @@ def _sums(column: pa.Array, labels: Labels, sizes: Labels) -> tuple[Floats, Labe
     return sums, sizes
 
 
+def _down(columns: list[Floats], tree: Tree) -> Labels:
+    inputs = zip(columns, tree.space.inputs, strict=True)
+    return tree.of(np.array([(column - each.origin) * each.factor for column, each in inputs]).T)
+
+
 def _nearest(columns: list[Floats], count: int, labeller: Nearest) -> Labels:
-    scorer = labeller.space.scorer(labeller.centres)
+    choose = labeller.space.chooser(labeller.centres)
     # Every block has one shape, so that a row's place in the stream cannot change how its scores round.
     rows = min(2 ** (_SCORES_IN_BLOCK // len(labeller.centres)).bit_length(), _MOST_ROWS_IN_BLOCK)
     block, nearest = np.ones((len(columns) + 1, rows)), np.empty(count, np.intp)
@@ -64,5 +73,5 @@ def _nearest(columns: list[Floats], count: int, labeller: Nearest) -> Labels:
         size = min(rows, count - start)
         for line, column in zip(block, columns, strict=False):
             line[:size] = column[start : start + size]
-        nearest[start : start + size] = least(scorer(block))[:size]
+        nearest[start : start + size] = choose(block)[:size]
     return labeller.clusters[nearest]
