@@ -88,19 +88,20 @@ class Cube(Result):
 
     def dice(self, /, **members: object) -> Cube:
         """Keep the facts of any of the members given for each level. `"a..b"` is a range."""
-        return self._filtered(Filter(level, _texts(chosen)) for level, chosen in members.items())
+        return self.filtered(Filter(level, _texts(chosen)) for level, chosen in members.items())
 
     def exclude(self, /, **members: object) -> Cube:
         """Leave out the facts of these members."""
-        return self._filtered(
+        return self.filtered(
             Filter(level, _texts(chosen), excluded=True) for level, chosen in members.items()
         )
 
     def last(self, count: int, level: str) -> Cube:
         """Keep the last few periods of the data, as in `last(3, "months")`."""
-        return self._filtered([Filter(TIME, (f"last {_positive(count)} {level}",))])
+        return self.filtered([Filter(TIME, (f"last {_positive(count)} {level}",))])
 
-    def _filtered(self, filters: Iterable[Filter]) -> Cube:
+    def filtered(self, filters: Iterable[Filter]) -> Cube:
+        """What `dice` and `exclude` come to."""
         return replace(self, filters=(*self.filters, *filters))
 
     def having(self, *conditions: str) -> Cube:

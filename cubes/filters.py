@@ -24,6 +24,8 @@ class Filter:
     level: str
     members: tuple[str, ...]
     excluded: bool = False
+    keys_first: bool = False
+    """Whether text that is one member's key and another's name means the first. Otherwise it is refused."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ BoundFilter = CodeFilter | DayFilter
 
 
 class MemberFinder(Protocol):
-    def codes(self, level: Level, members: tuple[str, ...], above: list[CodeFilter]) -> tuple[int, ...]: ...
+    def codes(self, level: Level, written: Filter, above: list[CodeFilter]) -> tuple[int, ...]: ...
 
 
 def bind_filters(
@@ -79,7 +81,7 @@ def bind_filters(
             codes = {code for text in written.members for code in _cycle_codes(star.calendar, level, text)}
             bound.append(kind(level, tuple(sorted(codes))))
         else:
-            bound.append(kind(level, finder.codes(level, written.members, filters_above(bound, level))))
+            bound.append(kind(level, finder.codes(level, written, filters_above(bound, level))))
     levels.refuse_too_fine(each.level for each in bound)
     return bound
 

@@ -1,13 +1,12 @@
 """What a query must learn from the warehouse before it can be compiled: members' codes and loaded days."""
 
-import re
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import TypeVar
 
-from cubemine.cubes.filters import BoundFilter, CodeFilter, MemberFilter, filters_above
+from cubemine.cubes.filters import BoundFilter, CodeFilter, Filter, MemberFilter, filters_above
 from cubemine.cubes.levels import Level
+from cubemine.cubes.member_index import KEY, PATH_MARK, Member, MemberIndex, readings
 from cubemine.sql import listed, literal, quote, steps
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse import star
@@ -15,10 +14,8 @@ from cubemine.warehouse.access import Snapshot
 from cubemine.warehouse.model import TIME
 from cubemine.warehouse.star import Star, StoredFact
 
-PATH_MARK = " > "
 _SUBTREE = PATH_MARK + "*"
 _MEMBERS_LISTED = 10
-_MOST_READINGS = 100
 _MOST_HELD = 2_000
 """A level of up to this many members is read once, and then searched in memory."""
 _MOST_REMEMBERED = 1_000
@@ -36,54 +33,6 @@ def remembered(state: Star, key: Hashable, find: Callable[[], _Value]) -> _Value
     return value
 
 
-@dataclass(frozen=True)
-class Member:
-    """Each field runs along the level's path."""
-
-    codes: tuple[int, ...]
-    ids: tuple[str, ...]
-    names: tuple[str, ...]
-
-    def is_under(self, ancestors: str) -> bool:
-        """Whether the text is the names or ids just before its own, each followed by the mark."""
-        left = {ancestors}
-        for texts in reversed(list(zip(self.ids, self.names, strict=True))[:-1]):
-            ends = [text + PATH_MARK for text in texts]
-            if "" not in left:
-                left = {each.removesuffix(end) for each in left for end in ends if each.endswith(end)}
-        return "" in left
-
-    def __str__(self) -> str:
-        key = f" ({self.ids[-1]})" if self.ids[-1] != self.names[-1] else ""
-        return PATH_MARK.join(self.names) + key
-
-
-class _Index:
-    def __init__(self, members: list[Member]) -> None:
-        self._by_id: dict[str, list[Member]] = defaultdict(list)
-        self._by_name: dict[str, list[Member]] = defaultdict(list)
-        for member in members:
-            self._by_id[member.ids[-1]].append(member)
-            self._by_name[member.names[-1]].append(member)
-
-    def find(self, text: str) -> list[Member]:
-        """The members that the text could mean, as a whole or as a path. A key goes before a name."""
-        found: list[Member] = []
-        for ancestors, own in _readings(text):
-            by_id, by_name = (
-                [member for member in members.get(own, ()) if member.is_under(ancestors)]
-                for members in (self._by_id, self._by_name)
-            )
-            found += by_id or by_name
-        return list(dict.fromkeys(found))
-
-
-def _readings(text: str) -> list[tuple[str, str]]:
-    """Each way to cut the text into ancestors and a member. Names may hold the mark themselves."""
-    cuts = [0, *(mark.start() + len(PATH_MARK) for mark in re.finditer(f"(?={PATH_MARK})", text))]
-    return [(text[:cut], text[cut:]) for cut in cuts[:_MOST_READINGS]]
-
-
 class Lookup:
     def __init__(self, snapshot: Snapshot) -> None:
         self._engine = snapshot.engine
@@ -94,10 +43,9 @@ class Lookup:
         step = _SQL["loaded_days"].fill(day=quote(star.key_column(TIME)), fact=quote(fact.table))
         return remembered(self._star, step, lambda: [day.toordinal() for day in self._engine.column(step)])
 
-    def codes(self, level: Level, members: tuple[str, ...], above: list[CodeFilter]) -> tuple[int, ...]:
-        """The codes of what the texts name. Filters on the levels `above` settle which is meant."""
-        key = (level, members, tuple(above))
-        return remembered(self._star, key, lambda: self._codes(level, members, above))
+    def codes(self, level: Level, written: Filter, above: list[CodeFilter]) -> tuple[int, ...]:
+        """The codes of what a filter names. Filters on the levels `above` settle which is meant."""
+        return remembered(self._star, (level, written, *above), lambda: self._codes(level, written, above))
 
     def codes_under(self, level: Level, above: Sequence[BoundFilter], condition: str = "true") -> str:
         """A query for the `code` of each member that filters on the level's own path keep."""
@@ -113,14 +61,15 @@ class Lookup:
         is_own = f"{quote(level.name)} NOT IN ('', {quote(level.parent.name)})"
         return bool(self._engine.rows(f"{self.codes_under(level, above, is_own)} LIMIT 1"))
 
-    def _codes(self, level: Level, members: tuple[str, ...], above: list[CodeFilter]) -> tuple[int, ...]:
-        index = self._index(level, members)
+    def _codes(self, level: Level, written: Filter, above: list[CodeFilter]) -> tuple[int, ...]:
+        index = self._index(level, written.members)
         codes: list[int] = []
-        for text in members:
-            if matches := index.find(text):
+        for text in written.members:
+            if matches := index.find(text, keys_first=written.keys_first):
                 codes += [member.codes[-1] for member in self._settled(level, text, matches, above)]
             elif self._is_subtree(level, text):
-                codes += self._subtree(level, self._codes(level, (text.removesuffix(_SUBTREE),), above))
+                root = replace(written, members=(text.removesuffix(_SUBTREE),))
+                codes += self._subtree(level, self._codes(level, root, above))
             elif ".." in text:
                 codes += self._range(level, text)
             elif text:
@@ -137,19 +86,19 @@ class Lookup:
         )
         return str(step)
 
-    def _index(self, level: Level, members: tuple[str, ...]) -> _Index:
+    def _index(self, level: Level, members: tuple[str, ...]) -> MemberIndex:
         if self._star.dimensions[level.dimension].sizes.get(level.name, 0) <= _MOST_HELD:
-            return remembered(self._star, (_Index, level), lambda: self._read(level, "true"))
-        texts = listed({own for text in members for _, own in _readings(text)})
+            return remembered(self._star, (MemberIndex, level), lambda: self._read(level, "true"))
+        texts = listed({own for text in members for _, own, _ in readings(text)})
         name, key = quote(level.name), quote(star.id_column(level.name))
         return self._read(level, f"{name} IN {texts} OR {key} IN {texts}")
 
-    def _read(self, level: Level, condition: str) -> _Index:
+    def _read(self, level: Level, condition: str) -> MemberIndex:
         names = [each.name for each in level.path]
         columns = [*map(star.code_column, names), *map(star.id_column, names), *names]
         rows = self._engine.rows(self._live(level, ", ".join(map(quote, columns)), condition))
         depth = len(names)
-        return _Index([Member(row[:depth], row[depth:-depth], row[-depth:]) for row in rows])
+        return MemberIndex([Member(row[:depth], row[depth:-depth], row[-depth:]) for row in rows])
 
     def _settled(
         self, level: Level, text: str, matches: list[Member], above: list[CodeFilter]
@@ -166,10 +115,12 @@ class Lookup:
         if text and len({member.ids[-1] if by_key_alone else member.codes for member in matches}) > 1:
             paths = sorted(map(str, matches))
             more = "; ..." if paths[_MEMBERS_LISTED:] else ""
+            keys = {each.ids[-1] for each in matches}
+            by_key = f", or its key, as in {KEY + min(keys)!r}" if len(keys) == len(matches) else ""
             raise QueryError(
                 f"{len(matches)} members of {level.field} are called {text!r}: "
                 f"{'; '.join(paths[:_MEMBERS_LISTED])}{more}. "
-                "Also filter on a level above it, or give its path or its key."
+                f"Also filter on a level above it, or give its path{by_key}."
             )
         return matches
 

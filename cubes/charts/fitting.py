@@ -125,13 +125,18 @@ def _leading_rows(points: Points) -> list[int]:
     rows = range(len(points.values))
     if len(rows) <= MOST_BARS:
         return list(rows)
-    for place in points.measures:
-        ranked = (points.number(row, place) for row in rows if not points.is_other(row))
-        values = [value for value in ranked if value is not None]
-        if len({(left < right) for left, right in pairwise(values) if left != right}) == 1:
-            points.omissions.append(first_of(MOST_BARS, len(rows)))
-            return list(rows[:MOST_BARS])
+    if any(_is_sorted(points, place) for place in points.measures):
+        points.omissions.append(first_of(MOST_BARS, len(rows)))
+        return list(rows[:MOST_BARS])
     return points.largest(rows, MOST_BARS, "rows")
+
+
+def _is_sorted(points: Points, place: int) -> bool:
+    ranked = (points.number(row, place) for row in range(len(points.values)) if not points.is_other(row))
+    values = (value for value in ranked if value is not None)
+    rises = (left < right for left, right in pairwise(values) if left != right)
+    first = next(rises, None)
+    return first is not None and all(each == first for each in rises)
 
 
 def _bars(title: str, points: Points, places: Sequence[int], own: Sequence[int]) -> Spec:

@@ -1,5 +1,6 @@
 """A result's rows as a chart reads them: the members that place each row, and its numbers."""
 
+import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
@@ -68,7 +69,7 @@ class Points:
         if len(sizes) <= most:
             return list(sizes)
         self.omissions.append(f"The {most} largest of {len(sizes):,} {noun}")
-        return sorted(sizes, key=sizes.__getitem__, reverse=True)[:most]
+        return heapq.nlargest(most, sizes, key=sizes.__getitem__)
 
 
 def labels_of(paths: Iterable[Sequence[object]], own: Sequence[int]) -> list[str]:

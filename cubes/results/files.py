@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,6 +63,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     draft = path if is_special else path.resolve().with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         with draft.open("wb") as file:
+            if path.is_file():
+                shutil.copymode(path, draft)
             yield file
         if not is_special:
             draft.replace(path.resolve())

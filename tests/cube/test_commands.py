@@ -140,3 +140,10 @@ def test_a_command_reads_the_model_and_runs_its_query_once(project):
     trace = project.cli("query", "--save", "kept", "--output", "out.csv", "--plot", "out.json", "--trace").err
     assert (trace.count('FROM "fact_sales"'), trace.count("differs from the model")) == (1, 1)
     assert (project.folder / "out.csv").read_text() == "revenue\n1.50\n"
+
+
+def test_a_private_file_stays_private_when_it_is_written_over(run, project):
+    path = project.write("mine.csv", "old")
+    path.chmod(0o600)
+    assert run("query", "units", "--by", "city", "--limit", "1", "--output", path).code == 0
+    assert (path.stat().st_mode & 0o777, len(path.read_text().splitlines())) == (0o600, 2)

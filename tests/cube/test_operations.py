@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 from cubemine import QueryError
+from cubemine.cubes.filters import Filter
 
 
 def rows(view):
@@ -422,3 +423,17 @@ def test_a_rolling_window_that_starts_before_the_data_says_so(sales):
     rolling = sales.select("units.rolling_3").by("month")
     assert "rolling windows are incomplete" in rolling.pivot(columns="region").notes[0]
     assert not rolling.slice(year=2024).notes
+
+
+def test_a_key_that_is_anothers_name_is_refused(project):
+    project.write("a.csv", "id,number,n\n1,2,10\n2,7,20\n")
+    project.model("""
+        dimensions: {market: {levels: {store: {key: id, name: number}}}}
+        facts:
+          sales: {source: a.csv, dimensions: [market], measures: {n: sum(n)}}
+    """)
+    project.load()
+    with pytest.raises(QueryError, match=r"2 \(1\); 7 \(2\).*as in 'key:1'"):
+        project.total("n", store=2)
+    assert [project.total("n", store=text) for text in ("key:2", "name:2", 1, 7)] == [20, 10, 10, 20]
+    assert rows(project.cube().filtered([Filter("store", ("2",), keys_first=True)])) == [(20,)]

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from cubemine.cubes.cube import Cube
+from cubemine.cubes.filters import Filter
 from cubemine.cubes.pivots import axis, outline
 from cubemine.sql import quote
 from cubemine.sql.errors import QueryError, suggest
@@ -33,6 +34,11 @@ class Where(Question):
     members: Annotated[list[Member], Field(min_length=1, max_length=1_000)]
     """Names, keys, paths such as `Ohio > Springfield`, or ranges such as `2023..2024`."""
     exclude: bool = False
+    keys_first: bool = False
+    """Take text that is one member's key and another's name for the key, rather than refuse it."""
+
+    def to_filter(self) -> Filter:
+        return Filter(self.level, tuple(self.members), self.exclude, self.keys_first)
 
 
 class Slice(Question):

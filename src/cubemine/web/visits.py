@@ -64,9 +64,7 @@ class Visit:
         if cube is None:
             problem = f"There is no cube {asked.cube!r}." if asked.cube else "Name a `cube`."
             raise QueryError(f"{problem} {suggest(asked.cube or '', cubes)}")
-        for each in asked.where:
-            cube = (cube.exclude if each.exclude else cube.dice)(**{each.level: each.members})
-        return cube
+        return cube.filtered(each.to_filter() for each in asked.where)
 
     def refuse_if_limited(self, what: str) -> None:
         cubes = self.cubes()

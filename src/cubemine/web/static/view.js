@@ -72,7 +72,7 @@ export function sliceOf(view, members = []) {
     ...view.filters.map(({ names, ...filter }) => filter),
     ...pinned(view, members).map(({ level, key }) => ({ level, members: [key] })),
   ];
-  return { cube: view.cube, where };
+  return { cube: view.cube, where: where.map((each) => ({ ...each, keys_first: true })) };
 }
 
 /**
