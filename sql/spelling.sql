@@ -22,11 +22,13 @@ FROM (
 GROUP BY file;
 
 -- name: number_shapes
--- Values that differ only in digits other than zero are spelled alike, so one stands for all.
--- An exponent's digits matter, so those values stay as they are.
+-- Values that differ only in digits other than zero are spelled alike, so one stands for all. Far into a long
+-- number, zeros make no difference either. An exponent's digits matter, so those values stay as they are.
 SELECT
     file,
-    CASE WHEN contains(text, 'e') OR contains(text, 'E') THEN text
+    CASE WHEN (contains(text, 'e') OR contains(text, 'E')) AND {{has_exponent}} THEN text
+         WHEN strlen(text) > 14
+         THEN translate(left(text, 8), '23456789', '11111111') || translate(substr(text, 9), '023456789', '111111111')
          ELSE translate(text, '23456789', '11111111') END AS text,
     count(*) AS repeats
 FROM (SELECT DISTINCT file, text FROM ({{rows}}) WHERE text IS NOT NULL AND file IN {{files}})

@@ -93,6 +93,18 @@ def test_a_plain_number_among_percentages_is_refused(engine):
     assert read(engine, [["(20%)", "0", "0.0", None]], "number") == [Decimal("-0.2"), 0, 0, None]
 
 
+def test_long_numbers_keep_every_digit(engine):
+    texts = [
+        "0.000000000000120",
+        "1,000,000,000,000.10",
+        "0.10203040506070809",
+        "1.5e-20",
+        "EUR 10,203,040,506",
+    ]
+    expected = [Decimal(text.replace(",", "").removeprefix("EUR ")) for text in texts]
+    assert read(engine, [texts], "number") == expected
+
+
 def test_odd_numbers(engine):
     texts = ["$ -", "12,34,567.5", ".5", "5.", "(0.2)", "007", None]
     assert read(engine, [texts], "number") == [0, 1234567.5, 0.5, 5, Decimal("-0.2"), 7, None]

@@ -80,15 +80,17 @@ class NumberCensus:
 
     def _count_any(self, files: list[int]) -> None:
         found: dict[int, dict[str, _Fit]] = {}
-        self._engine.keep(
-            "number_shapes", _SQL["number_shapes"].fill(rows=self._column.rows, files=listed(files))
+        has_exponent = forms.has_exponent("text")
+        shapes = _SQL["number_shapes"].fill(
+            rows=self._column.rows, files=listed(files), has_exponent=has_exponent
         )
+        self._engine.keep("number_shapes", shapes)
         for mark in _MARKS:
             step = _SQL["any_numbers"].fill(
                 fits=forms.matches("text", forms.any_number(mark)),
                 bare=forms.matches("text", forms.bare(mark)),
                 size=forms.unsigned("text", mark, exponent=True, percent=True),
-                has_exponent=forms.has_exponent("text"),
+                has_exponent=has_exponent,
                 currency=literal(CURRENCY),
             )
             for file, values, has_marks, has_codes, *fit in self._engine.rows(step):

@@ -10,18 +10,22 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cubemine.mining.stored_tables import existing_file
-from cubemine.sql import Engine, listed
+from cubemine.sql import Engine
 from cubemine.sql.errors import QueryError
 from cubemine.warehouse.model import Source
-from cubemine.warehouse.propose.tables.fields import Field
-from cubemine.warehouse.propose.tables.profile import profiled
+from cubemine.warehouse.propose.tables.fields import MISSING_AMONG_TEXT, Field, Table, means_missing
+from cubemine.warehouse.propose.tables.kinds import settle_kind
 from cubemine.warehouse.propose.tables.sampling import Piece, piece_of
 from cubemine.warehouse.sources import cells
 from cubemine.warehouse.sources.parts import Part, folded
 from cubemine.warehouse.sources.readers import read_file
 from cubemine.warehouse.sources.sifting.layout import is_data
+from cubemine.warehouse.spelling import as_id
+
+_VALUES_LOOKED_AT = 1000
 
 
 @dataclass(frozen=True)
@@ -56,21 +60,23 @@ def read_typed(
     pieces = [piece for piece in pieces if len(piece.rows)]
     if not pieces:
         raise QueryError(f"{path.name} has no rows.")
-    names = pieces[0].part.columns
-    only = names if typed is None else [name for name in names if folded(name) in map(folded, typed)]
+    table = Table.of("file_rows", pieces, source)
+    rows, columns, problems = table.cells(), {}, {}
     with Engine.in_memory() as engine:
-        fields = [
-            replace(each, kind="text", unread={}, doubt="") if each.name in texts else each
-            for each in profiled(engine, "file_rows", pieces, source, only=only).fields
-        ]
-        as_spelled = {*texts, *set(names).difference(only)}
-        columns = [f"{_typed(each, each.name in as_spelled)} AS {each.text}" for each in fields]
-        rows = engine.arrow(f"SELECT {', '.join(columns)} FROM file_rows")
-    problems = {each.name: problem for each in fields if (problem := _problem(each, path.name))}
-    notes = [] if has_header else [f"{path.name} has no header, so its columns are column1 to {names[-1]}."]
+        for each in table.fields:
+            with engine.viewing(table.sample, rows.select(["file", "line", each.text])):
+                if typed is not None and folded(each.name) not in map(folded, typed):
+                    columns[each.name] = _as_ids(engine, each, rows[each.text])
+                elif each.name in texts:
+                    columns[each.name] = _as_text(engine, each, rows[each.text])
+                else:
+                    columns[each.name], problems[each.name] = _typed(engine, each, rows[each.text])
+    last = table.fields[-1].name
+    notes = [] if has_header else [f"{path.name} has no header, so its columns are column1 to {last}."]
     if skipped:
         notes.append(f"Lines of {path.name} skipped as blanks, titles, notes or totals: {skipped:,}.")
-    return TypedFile(rows.rename_columns([each.name for each in fields]), has_header, problems, notes)
+    problems = {name: problem for name, problem in problems.items() if problem}
+    return TypedFile(pa.Table.from_arrays(list(columns.values()), list(columns)), has_header, problems, notes)
 
 
 def _whole(source: Source, part: Part) -> Piece:
@@ -98,22 +104,49 @@ def _with_first_row(part: Part) -> Part:
     return replace(part, columns=names, typed=typed, batches=itertools.chain([first], part.batches))
 
 
-def _typed(field: Field, is_known_text: bool) -> str:
-    if field.is_all_missing and not is_known_text:
-        return "CAST(NULL AS DOUBLE)"
-    if field.kind == "text":
-        marks = field.missing_marks
-        return f"CASE WHEN {field.text} NOT IN {listed(marks)} THEN {field.text} END" if marks else field.text
-    is_whole = field.is_whole and max(-field.least, field.most) < 2**53
-    return f"CAST({field.value} AS BIGINT)" if is_whole else field.value
+def _selected(engine: Engine, each: Field, sql: str) -> pa.ChunkedArray:
+    return engine.arrow(f"SELECT {sql} FROM {each.table.sample}")[0]
 
 
-def _problem(field: Field, file: str) -> str:
-    if field.doubt:
-        return field.doubt
-    if odd := [text for text in field.unread if text not in field.missing_marks]:
-        return (
-            f"Column {field.name!r} of {file} holds {field.kind}s, but also {', '.join(map(repr, odd[:3]))}. "
-            "Correct or empty those cells, or do without the column."
+def _as_ids(engine: Engine, each: Field, texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    may_change = any(b".0" in text or b",0" in text for text in map(cells.text_of, texts.chunks))
+    return _selected(engine, each, as_id(each.text)) if may_change else texts
+
+
+def _as_text(engine: Engine, each: Field, texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    marked = pc.is_in(texts, cells.strings(MISSING_AMONG_TEXT))
+    return pc.if_else(marked, pa.nulls(1, pa.string())[0], _as_ids(engine, each, texts))
+
+
+def _typed(engine: Engine, each: Field, texts: pa.ChunkedArray) -> tuple[pa.ChunkedArray, str]:
+    """The column as what it spells, and why it cannot be used, if so."""
+    each.common = _common(texts.drop_null())
+    if all(map(means_missing, each.common)):
+        return pa.chunked_array([pa.nulls(len(texts), pa.float64())]), ""
+    reading = settle_kind(engine, each)
+    if each.kind == "text":
+        return _as_text(engine, each, texts), each.doubt
+    values = _selected(engine, each, reading)
+    unread = texts.filter(values.is_null()).drop_null().unique().to_pylist() if values.null_count else []
+    problem = each.doubt
+    if not problem and (odd := [text for text in unread if not means_missing(text)]):
+        problem = (
+            f"Column {each.name!r} of {each.table.shown} holds {each.kind}s, but also "
+            f"{', '.join(map(repr, odd[:3]))}. Correct or empty those cells, or do without the column."
         )
-    return ""
+    return values.cast(pa.int64()) if each.kind == "number" and _are_whole(values) else values, problem
+
+
+def _common(texts: pa.ChunkedArray) -> list[str]:
+    """The commonest of values from all over the column."""
+    step = max(1, len(texts) // _VALUES_LOOKED_AT)
+    found = Counter(text for chunk in texts.chunks for text in chunk[::step].to_pylist())
+    if all(map(means_missing, found)):
+        return list(texts.unique()[:_VALUES_LOOKED_AT].to_pylist())
+    return [text for text, _ in found.most_common()]
+
+
+def _are_whole(numbers: pa.ChunkedArray) -> bool:
+    return (
+        bool(pc.all(pc.equal(numbers, pc.round(numbers))).as_py()) and pc.max(pc.abs(numbers)).as_py() < 2**53
+    )

@@ -9,16 +9,19 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import pyarrow as pa
+
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.propose import vocabulary
 from cubemine.warehouse.propose.tables.sampling import Piece
+from cubemine.warehouse.sources.cells import integers
 from cubemine.warehouse.sources.parts import folded
 from cubemine.warehouse.spelling import Kind
 from cubemine.warehouse.spelling.date_forms import form_of
 
 _MISSING = re.compile(r"null|n/?a|n\.a\.|#n/a|nan|nat|none|nil|--?|\?|\.|\\n|unknown", re.IGNORECASE)
 # NA may be a territory, but these are only ever a program's word for empty.
-_MISSING_AMONG_TEXT = ("NULL", "null", r"\N", "nan", "NaN")
+MISSING_AMONG_TEXT = ("NULL", "null", r"\N", "nan", "NaN")
 
 
 def means_missing(text: str) -> bool:
@@ -87,13 +90,9 @@ class Field:
         return tuple(word for word in self.words if word == "sku" or word not in vocabulary.SUFFIXES)
 
     @property
-    def is_all_missing(self) -> bool:
-        return all(map(means_missing, self.common))
-
-    @property
     def missing_marks(self) -> list[str]:
         if self.kind == "text":
-            return [text for text in self.common if text in _MISSING_AMONG_TEXT]
+            return [text for text in self.common if text in MISSING_AMONG_TEXT]
         return list(filter(means_missing, self.unread))
 
     @property
@@ -112,8 +111,29 @@ class Table:
     pieces: Sequence[Piece] = field(repr=False)
     sample: str
     """The temporary table that holds its rows."""
-    rows: int = 0
+    rows: int
     fields: list[Field] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, sample: str, pieces: Sequence[Piece], source: Source) -> Table:
+        """With the columns that all the pieces have, not yet profiled."""
+        first = pieces[0]
+        title = first.title if all(piece.title == first.title for piece in pieces) else ""
+        shown = first.shown if len(pieces) == 1 else ", ".join(source.paths)
+        table = cls(title, shown, source, pieces, sample, sum(len(piece.rows) for piece in pieces))
+        shared = frozenset.intersection(*(piece.header for piece in pieces))
+        names = [name for name in first.part.columns if folded(name) in shared]
+        table.fields = [Field(table, name, f"{sample}_{position}") for position, name in enumerate(names)]
+        return table
+
+    def cells(self) -> pa.Table:
+        """Each field's text, and each row's `line` and `file`, which is the number of its piece."""
+        return pa.concat_tables(
+            piece.rows.select(["__line", *(folded(each.name) for each in self.fields)])
+            .rename_columns(["line", *(each.text for each in self.fields)])
+            .append_column("file", pa.repeat(integers([number])[0], len(piece.rows)))
+            for number, piece in enumerate(self.pieces)
+        )
 
     @property
     def partial(self) -> bool:
