@@ -22,12 +22,12 @@ FROM (
 GROUP BY file;
 
 -- name: number_shapes
--- Values that differ only in digits other than zero are spelled alike, so one stands for all. Far into a long
+-- Values that differ only in digits other than zero are spelled alike, so one stands for all. Amid a long
 -- number, zeros make no difference either. An exponent's digits matter, so those values stay as they are.
 SELECT
     file,
     CASE WHEN (contains(text, 'e') OR contains(text, 'E')) AND {{has_exponent}} THEN text
-         WHEN strlen(text) > 14
+         WHEN strlen(text) > 14 AND right(text, 1) BETWEEN '1' AND '9'
          THEN translate(left(text, 8), '23456789', '11111111') || translate(substr(text, 9), '023456789', '111111111')
          ELSE translate(text, '23456789', '11111111') END AS text,
     count(*) AS repeats
