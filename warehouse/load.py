@@ -29,14 +29,18 @@ def load_sources(
     *,
     dry_run: bool,
     retry: bool,
-    forget: set[str],
+    forget: list[str],
 ) -> Receipt:
     started = time.perf_counter()
     warehouse = Warehouse.at(model.warehouse)
     with writer_lock(warehouse.path):
         ledger = read_ledger(warehouse)
         with survey(model, replace(ledger, held=set()) if retry else ledger, sources, forget) as plans:
-            notes = [note for plan in plans for note in plan.notes]
+            notes = [
+                f"No file matches {', '.join(plan.input.source.paths)}; the rows loaded earlier stay."
+                for plan in plans
+                if plan.matches_nothing and not plan.dropped
+            ]
             receipt = Receipt(warehouse.path.name, "unchanged", files=_files(plans), notes=notes)
             if model.text != ledger.model or any(plan.arrivals or plan.dropped for plan in plans):
                 receipt.status = "dry run" if dry_run else "loaded"

@@ -13,7 +13,8 @@ from cubemine.warehouse import saved_levels
 from cubemine.warehouse.access import Warehouse, read_star
 from cubemine.warehouse.load import is_small
 from cubemine.warehouse.locate import locate_warehouse
-from cubemine.warehouse.model.file import MODEL_FILE, check_names
+from cubemine.warehouse.model.file import MODEL_FILE
+from cubemine.warehouse.model.settings import check_names
 from cubemine.warehouse.origin import Origin
 from cubemine.warehouse.publish import publish, writer_lock
 from cubemine.warehouse.saved_levels import SavedLevel, read_saved_levels, without_saved_levels

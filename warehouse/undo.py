@@ -29,10 +29,7 @@ def undo_load(warehouse: Warehouse, *, dry_run: bool) -> Receipt:
             )
         files = _reversal(ledger, loads[0][0] if loads else None)
         model = parse_model(loads[-1][1], Path(MODEL_FILE))
-        paths = list(dict.fromkeys(file.path for file in files.removed))
-        receipt = Receipt(
-            warehouse.path.name, "dry run" if dry_run else "undone", files.load, Files(removed=paths)
-        )
+        receipt = Receipt(warehouse.path.name, "dry run" if dry_run else "undone", files.load, _paths(files))
         if model.text != ledger.model:
             receipt.notes.append("The model goes back too. The next load applies the model file again.")
         rows = sum(file.rows for file in files.removed + files.restored)
@@ -64,6 +61,11 @@ def _reversal(ledger: Ledger, load: int | None) -> FileChanges:
     return FileChanges(
         load, restored=restored, removed=[file for file in ledger.files if file.loaded_in == load]
     )
+
+
+def _paths(files: FileChanges) -> Files:
+    going, coming = ({file.path for file in each} for each in (files.removed, files.restored))
+    return Files(added=sorted(coming - going), changed=sorted(coming & going), removed=sorted(going - coming))
 
 
 def _record(engine: Engine, ledger: Ledger, files: FileChanges) -> None:

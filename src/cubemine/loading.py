@@ -29,7 +29,7 @@ def load(
 
     `sources` passes DataFrames or Arrow tables, by the name of their fact or dimension.
     `dry_run` does all the work but publishes nothing. `retry` also loads files held back by an undo.
-    `forget` takes out the rows of files that have been removed, by their paths as loaded.
+    `forget` takes out the rows of files that have been removed, by their paths or by patterns.
     """
     parsed = read_model(Path(model))
     progress = progress or (lambda *_: None)
@@ -37,7 +37,7 @@ def load(
         raise LoadError("`sources` must say what each table is for, as in {'sales': frame}.")
     if parsed.in_catalog:
         raise ModelError("Tables in Spark's catalog need no load. Ask your questions with --engine spark.")
-    gone = {Path(path).as_posix() for path in ([forget] if isinstance(forget, str) else forget)}
+    gone = list(map(os.fspath, [forget] if isinstance(forget, str | os.PathLike) else forget))
     with _letting_go(Warehouse.at(parsed.warehouse)) as warehouse:
         with writer_lock(warehouse.path):
             has_levels = warehouse.path.exists() and _has_saved_levels(warehouse)

@@ -281,6 +281,15 @@ def test_a_removed_file_can_be_forgotten(loaded):
     assert loaded.total("amount") == 33
 
 
+@pytest.mark.parametrize("name", ["{}/data/orders.csv", "data/ord*.csv"])
+def test_a_forgotten_file_can_come_back_under_another_name(loaded, name):
+    (loaded.folder / "data/orders.csv").unlink()
+    assert loaded.load(forget=name.format(loaded.folder)).facts["sales"].rows == 0
+    loaded.write("data/january.csv", JANUARY)
+    loaded.load()
+    assert loaded.total("amount") == 3
+
+
 @pytest.mark.parametrize("measure", ["sum(amount)", "count(*)"])
 def test_a_batch_label_does_not_hide_an_overlap(project, measure):
     project.model(MODEL.replace("sum(amount)", measure))

@@ -19,7 +19,8 @@ def test_undo_holds_files_back_until_they_change(project):
     write(project, "a.csv", 2)
     write(project, "b.csv", 10, day=2)
     project.load()
-    assert project.cli("undo").code == 0
+    undone = project.cli("undo", "--format", "json").json["files"]
+    assert (undone["changed"], undone["removed"]) == (["a.csv"], ["b.csv"])
     assert project.total("amount") == 1
     assert project.load().files.held == ["a.csv", "b.csv"]
     write(project, "b.csv", 20, day=2)

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from cubemine.sql.errors import suggest
 from cubemine.warehouse.model import TIME, Dimension, Level, Role, model_error
-from cubemine.warehouse.model.feed_settings import FEED_SETTINGS, check_names, parse_feed
-from cubemine.warehouse.model.settings import Setting
+from cubemine.warehouse.model.feed_settings import FEED_SETTINGS, parse_feed
+from cubemine.warehouse.model.settings import Setting, check_names
 
 MOST_GENERATIONS = 30
 

@@ -1,31 +1,14 @@
-"""The model's settings that facts and dimensions share: names, joins and cleaning."""
+"""The model's settings that facts and dimensions share: joins and cleaning."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PurePath
 
-from cubemine.warehouse.model import Check, Feed, Join, model_error
-from cubemine.warehouse.model.settings import Fields, Setting
+from cubemine.warehouse.model import Check, Feed, Join
+from cubemine.warehouse.model.settings import Fields, Setting, check_names
 from cubemine.warehouse.model.source_settings import parse_source
 
 FEED_SETTINGS = ("join", "key", "columns", "mappings", "filter", "checks", "on_change", "ignore")
-
-_NAME = re.compile(r"[^\W_](?:(?!__)[\w \-%/()&])*(?<![_ ])")
-
-
-def check_names(names: Iterable[str], kind: str, reserved: Iterable[str] = ()) -> None:
-    """Names become columns and tables, where case does not count and `__` marks our own."""
-    taken = set(reserved)
-    for name in names:
-        if not _NAME.fullmatch(name):
-            raise model_error(
-                name,
-                f"{name!r} cannot name a {kind}. Use letters, digits, spaces and single underscores.",
-            )
-        if name.lower() in taken:
-            raise model_error(name, f"The name {name!r} is already in use. Give this {kind} another.")
-        taken.add(name.lower())
 
 
 def parse_feed(name: str, given: Fields) -> Feed:

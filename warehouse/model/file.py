@@ -20,10 +20,9 @@ from cubemine.warehouse.model import (
 )
 from cubemine.warehouse.model.dimension_settings import parse_dimension, parse_roles
 from cubemine.warehouse.model.feed_settings import FEED_SETTINGS, parse_feed
-from cubemine.warehouse.model.feed_settings import check_names as check_names
 from cubemine.warehouse.model.number_formats import EXAMPLES, NumberFormat
 from cubemine.warehouse.model.permit_settings import parse_permit
-from cubemine.warehouse.model.settings import Fields, Setting, parse_settings
+from cubemine.warehouse.model.settings import Fields, Setting, check_names, parse_settings
 from cubemine.warehouse.periods import GRAINS, WEEK_PATTERNS, WEEKDAYS, Calendar
 
 MODEL_FILE = "cubemine.yaml"
@@ -60,7 +59,7 @@ def parse_model(text: str, path: Path) -> Model:
     if not facts:
         raise top["facts"].error("`facts` needs at least one fact.")
     facts = {name: _with_customer_level(fact, dimensions) for name, fact in facts.items()}
-    if "aggregates" in top and not _is_on(top["aggregates"]):
+    if "aggregates" in top and not top["aggregates"].flag():
         facts = {name: replace(fact, aggregates=None) for name, fact in facts.items()}
     jobs: dict[str, str] = {name: command.text() for name, command in top.entries("mining").items()}
     check_names(jobs, "result")
@@ -109,13 +108,9 @@ def _measure(name: str, setting: Setting) -> Measure:
     return Measure(name, given["sql"].text(), given.choice("over_time", ["last"]), pattern)
 
 
-def _is_on(setting: Setting) -> bool:
-    return setting.choice(("true", "false", "on", "off", "yes", "no")) in ("true", "on", "yes")
-
-
 def _aggregates(setting: Setting | None) -> tuple[tuple[str, ...], ...] | None:
     if setting is None or not setting.is_list:
-        return () if setting is None or _is_on(setting) else None
+        return () if setting is None or setting.flag() else None
     if not all(item.is_list for item in setting.items()):
         raise setting.error("`aggregates` needs a list of levels for each table, as in [[month, category]].")
     return tuple(item.texts() for item in setting.items())

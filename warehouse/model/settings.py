@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 
 import yaml
 
 from cubemine.sql.errors import ModelError, suggest
-from cubemine.warehouse.model import Located
+from cubemine.warehouse.model import Located, model_error
 
 _DURATION = re.compile(r"(\d{1,5}) *(m|minutes?|h|hours?|d|days?|w|weeks?)")
+_NAME = re.compile(r"[^\W_](?:(?!__)[\w \-%/()&])*(?<![_ ])")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
@@ -31,6 +32,20 @@ def parse_settings(text: str, file: str) -> Setting:
     if node is None:
         raise ModelError(f"{file} is empty. `cubemine init FILES...` writes a model.")
     return Setting(node, file, "the model")
+
+
+def check_names(names: Iterable[str], kind: str, reserved: Iterable[str] = ()) -> None:
+    """Names become columns and tables, where case does not count and `__` marks our own."""
+    taken = set(reserved)
+    for name in names:
+        if not _NAME.fullmatch(name):
+            raise model_error(
+                name,
+                f"{name!r} cannot name a {kind}. Use letters, digits, spaces and single underscores.",
+            )
+        if name.lower() in taken:
+            raise model_error(name, f"The name {name!r} is already in use. Give this {kind} another.")
+        taken.add(name.lower())
 
 
 @dataclass(frozen=True)
@@ -108,7 +123,7 @@ class Setting:
         return chosen
 
     def flag(self) -> bool:
-        return self.choice(("true", "false", "yes", "no")) in ("true", "yes")
+        return self.choice(("true", "false", "yes", "no", "on", "off")) in ("true", "yes", "on")
 
     def duration(self) -> timedelta:
         if match := _DURATION.fullmatch(self.text().lower()):

@@ -18,7 +18,7 @@ from cubemine.sql import Engine
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.access import Warehouse
 from cubemine.warehouse.locate import locate_warehouse
-from cubemine.warehouse.model.feed_settings import check_names
+from cubemine.warehouse.model.settings import check_names
 
 ENDING = ".skops"
 Place = str | os.PathLike[str]

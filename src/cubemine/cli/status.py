@@ -3,7 +3,7 @@
 import argparse
 
 from cubemine.cli.options import add_warehouse, warehouse_path
-from cubemine.cli.receipts import STALE, add_format, print_report
+from cubemine.cli.receipts import STALE, add_format, print_report, refusal_as_json
 from cubemine.warehouse.status import status
 
 
@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    found = status(warehouse_path(arguments))
+    with refusal_as_json(arguments):
+        found = status(warehouse_path(arguments))
     print_report(found, arguments)
     return STALE if found.stale else 0

@@ -3,7 +3,7 @@
 import argparse
 
 from cubemine.cli.options import add_warehouse, warehouse_path
-from cubemine.cli.receipts import add_dry_run, add_format, print_report
+from cubemine.cli.receipts import add_dry_run, add_format, print_report, refusal_as_json
 from cubemine.loading import undo
 
 
@@ -14,4 +14,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    print_report(undo(warehouse_path(arguments), dry_run=arguments.dry_run), arguments)
+    with refusal_as_json(arguments):
+        print_report(undo(warehouse_path(arguments), dry_run=arguments.dry_run), arguments)

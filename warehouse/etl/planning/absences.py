@@ -4,16 +4,14 @@ import glob
 from collections.abc import Collection
 from pathlib import Path
 
-from cubemine.sql.errors import LoadError
+from cubemine.sql.errors import LoadError, suggest
 from cubemine.warehouse.etl.planning.plan import InputPlan
 from cubemine.warehouse.etl.stored.ledger import Ledger
 from cubemine.warehouse.model import Input, model_error
 
 
-def settle_absences(
-    plan: InputPlan, present: Collection[str], ledger: Ledger, folder: Path, forget: set[str]
-) -> None:
-    """Refuse a source that names nothing, and drop the files that the user no longer wants."""
+def settle_absences(plan: InputPlan, present: Collection[str], ledger: Ledger, folder: Path) -> None:
+    """Refuse a source that names nothing, and drop the files that the model no longer names."""
     source = plan.input.source
     known = {file.path for file in ledger.known(plan.stored_as)}
     readdressed = ledger.addresses.get(plan.stored_as) != source.address
@@ -29,10 +27,30 @@ def settle_absences(
             f"{plan.input.owner!r} has no `source`. Name one in the model, or pass its rows to load()."
         )
     for path, files in plan.absent.items():
-        if path in forget or (readdressed and _is_unwanted(plan.input, path, folder)):
+        if readdressed and _is_unwanted(plan.input, path, folder):
             plan.dropped += files
-    if source.paths and not present and not plan.dropped:
-        plan.notes.append(f"No file matches {', '.join(source.paths)}; the rows loaded earlier stay.")
+    plan.matches_nothing = bool(source.paths and not present)
+
+
+def forget_files(plans: list[InputPlan], patterns: Collection[str], folder: Path) -> None:
+    """Drop removed files, each named by a path or a pattern that is absolute or starts from the model."""
+    gone = [path for plan in plans for path in plan.absent]
+    named = {path for pattern in patterns for path in _named(gone, pattern, folder)}
+    for plan in plans:
+        forgotten = [file for path in named.intersection(plan.absent) for file in plan.absent[path]]
+        plan.dropped = sorted({*plan.dropped, *forgotten}, key=lambda file: file.file)
+
+
+def _named(gone: list[str], pattern: str, folder: Path) -> list[str]:
+    typed = Path(pattern).expanduser()
+    # A name such as `sales [old].csv` is first taken as it stands.
+    same = [path for path in gone if folder / path == folder / typed]
+    whole_pattern = str(glob.escape(str(folder)) / typed)
+    if named := same or [path for path in gone if (folder / path).match(whole_pattern)]:
+        return named
+    raise LoadError(
+        f"Only a loaded file that has been removed can be forgotten, not {pattern}. {suggest(pattern, gone)}"
+    )
 
 
 def _is_unwanted(source: Input, path: str, folder: Path) -> bool:

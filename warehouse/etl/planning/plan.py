@@ -38,7 +38,7 @@ class InputPlan:
     copies: dict[str, str] = field(default_factory=dict)
     """Paths whose content is loaded from another, with that content."""
     held: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    matches_nothing: bool = False
 
 
 def empty_plans(model: Model, ledger: Ledger) -> list[InputPlan]:
@@ -64,8 +64,11 @@ class Planner:
         self._held = {digest for name, digest in ledger.held if name == plan.stored_as}
         self._live: dict[str, list[StoredFile]] = defaultdict(list)
         self._known: dict[str, list[StoredFile]] = defaultdict(list)
+        loads = {file.loaded_in for file in ledger.known(plan.stored_as)}
         for file in ledger.known(plan.stored_as):
-            self._known[content_of(file.digest)].append(file)
+            # Content that was taken out with nothing in its place is new again, under any name.
+            if file.replaced_in is None or file.replaced_in in loads:
+                self._known[content_of(file.digest)].append(file)
             if file.replaced_in is None:
                 self._live[file.path].append(file)
         # Of `orders.csv` and `orders (1).csv`, the first is the one that will be corrected.

@@ -1,12 +1,12 @@
 """Look at what every source holds now, and plan the load."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
 from cubemine.sql import Engine
 from cubemine.sql.errors import LoadError, suggest
-from cubemine.warehouse.etl.planning.absences import settle_absences
+from cubemine.warehouse.etl.planning.absences import forget_files, settle_absences
 from cubemine.warehouse.etl.planning.plan import InputPlan, Planner, empty_plans
 from cubemine.warehouse.etl.stored.ledger import Ledger
 from cubemine.warehouse.model import Model
@@ -17,7 +17,7 @@ from cubemine.warehouse.sources.parts import Version
 
 @contextmanager
 def survey(
-    model: Model, ledger: Ledger, tables: Mapping[str, object], forget: set[str]
+    model: Model, ledger: Ledger, tables: Mapping[str, object], forget: Collection[str]
 ) -> Iterator[list[InputPlan]]:
     """The plans can be carried out until the block ends."""
     plans = empty_plans(model, ledger)
@@ -42,13 +42,8 @@ def survey(
 
                 versions += frame_versions(tables[plan.input.owner], spool_engine())
             Planner(plan, versions, ledger).fill()
-            settle_absences(plan, [version.path for version in versions], ledger, model.folder, forget)
-        gone = [path for plan in plans for path in plan.absent]
-        for path in forget.difference(gone):
-            raise LoadError(
-                f"Only a loaded file that has been removed can be forgotten, not {path}. "
-                f"{suggest(path, gone)}"
-            )
+            settle_absences(plan, [version.path for version in versions], ledger, model.folder)
+        forget_files(plans, forget, model.folder)
         digests.save()
         yield plans
 
