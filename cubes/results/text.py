@@ -21,7 +21,7 @@ def shown(value: object) -> str:
         case int():
             return f"{value:,}"
         case float() | Decimal():
-            return f"{value:,.{_decimals([value])}f}"
+            return f"{value:z,.{_decimals([value])}f}"
         case list():
             return ", ".join(map(shown, value))
         case dict():
@@ -55,7 +55,7 @@ def _decimals(values: list[Any]) -> int:
 def _shown_column(values: list[Any], style: NumberFormat | None) -> list[str]:
     if not holds_numbers(values):
         return converted(values, {str: _printable}, shown)
-    digits = style.show if style else f"{{:,.{_decimals(values)}f}}".format
+    digits = style.show if style else f"{{:z,.{_decimals(values)}f}}".format
     ways: dict[type, Convert] = {
         int: style.show if style else "{:,}".format,
         float: lambda value: digits(value) if math.isfinite(value) else "",
