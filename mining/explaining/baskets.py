@@ -6,6 +6,7 @@ import numpy as np
 
 from cubemine.cubes.levels import Level
 from cubemine.mining.explaining.cells import Cells
+from cubemine.mining.explaining.noise import FEW_CELLS, Noise
 from cubemine.mining.explaining.pairs import Pairs
 from cubemine.mining.explaining.signals import Reader
 from cubemine.mining.series.arrays import Ints, quotient
@@ -13,6 +14,7 @@ from cubemine.mining.series.source import numbered
 
 _SAMPLE_ROWS = 40_000
 _ORDINARY_SHARE = 0.99
+_STEADY_VARIANCE = 0.3
 
 
 class Baskets:
@@ -26,17 +28,26 @@ class Baskets:
         both = (np.stack([each.sum(axis=0)] * 2) for each in (pairs.rows, pairs.values, pairs.squares))
         return Pairs(pairs.codes, *both), np.unique(baskets, return_inverse=True)[1]
 
-    def design_effect(self, levels: tuple[Level, ...], read: Reader) -> float:
-        """How many times more a member of these levels varies than if its cells were independent.
+    def design_effect(self, levels: tuple[Level, ...], read: Reader, noise: Noise, margin: float) -> float:
+        """How many times more a member of these levels varies than its cells' `noise` implies.
 
-        It is Kish's design effect of cluster sampling (1965), pooled over the members.
+        It is Kish's design effect of cluster sampling (1965), pooled over the members. `margin` is a
+        factor that the caller has allowed already, for noise that was learnt from few cells.
         """
-        if not self._cells.bound.fact.basket:
+        formula = self._cells.formula
+        # Sums that are steadier than chance arrivals would make them do not come as chance baskets either.
+        is_steady = noise.relative_variance < _STEADY_VARIANCE and not formula.ratio
+        if is_steady or not self._cells.bound.fact.basket:
             return 1.0
         pairs, baskets = self._sample
         if not len(pairs):
             return 1.0
-        values = read(self._cells.formula, pairs).value[0]
+        signal = read(formula, pairs)
+        values, within_cells = signal.value[0], 1.0
+        if noise.is_at_ceiling or noise.freedom < FEW_CELLS:
+            # Lines of one basket that share a cell are part of its noise, but that may have come out too low.
+            implied = float(quotient(values @ values, signal.squares[0].sum()))
+            within_cells = max(implied / noise.relative_variance / margin, 1)
         # One huge line would hide how all the other baskets behave.
         limit = np.quantile(np.abs(values), _ORDINARY_SHARE)
         values, members = values.clip(-limit, limit), pairs.peers(levels)
@@ -49,4 +60,4 @@ class Baskets:
             cross = (values * shares[members] * totals[lots]).sum()
             return float(own @ own - 2 * cross + (shares @ shares) * (totals @ totals))
 
-        return max(float(quotient(variance(baskets), variance(np.arange(len(pairs))))), 1.0)
+        return within_cells * max(float(quotient(variance(baskets), variance(np.arange(len(pairs))))), 1.0)

@@ -21,6 +21,7 @@ from cubemine.mining.explaining.waterfall import Waterfall
 from cubemine.mining.explaining.words import Findings, WhyWords
 from cubemine.mining.series.formula import Formula
 from cubemine.mining.series.names import subject
+from cubemine.mining.words import listing
 from cubemine.sql import Engine
 from cubemine.sql.errors import QueryError
 
@@ -83,6 +84,8 @@ def why(
         formula = Formula(bound, measure)
         first, second, notes = find_sides(cube, bound, formula, before, after)
         cells = Cells(formula, (first, second), Lattice(bound, differing_roles(first, second), depth))
+        if unsearched := cells.lattice.unsearched:
+            notes.append(f"There are too many levels to search them all. Left out: {listing(unsearched)}.")
         _refuse_empty_side(cells, is_sliced=bool(cube.filters))
         effects = Effects(cells, find_segments(cells, top))
         new, lost = splits.new_and_lost(cells)

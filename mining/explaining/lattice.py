@@ -17,10 +17,13 @@ _OVERHEAD = 15_000
 """Starting on a combination takes as long as this many cells do."""
 _MOST_CELLS = 600_000
 _MOST_ROLLED_UP_CELLS = 50_000
+"""Where there are more rows than `_MOST_CELLS`."""
 _MOST_FIRST_CELLS = 150_000
+"""For the sake of small dimensions and suspects, which come first."""
 _MOST_SCREENED_MEMBERS = 20_000
 _SUSPECT = 1.5
 _MOST_LEVELS = 60
+_MOST_COMBINATIONS = 40_000
 _FEW_MEMBERS = 60
 
 
@@ -31,12 +34,17 @@ class Lattice:
         self.hierarchies: list[tuple[Level, ...]] = []
         self.members: dict[Level, int] = {}
         fixed = facts.fixed_levels(bound)
+        self.unsearched: list[str] = []
+        """The hierarchies that there was no room for."""
         for hierarchy in bound.levels.hierarchies:
             top = hierarchy[0]
-            wanted = not top.is_time and top.role not in left_out and top.field not in left_out
-            if wanted and hierarchy[-1] not in fixed and len(self.members) + len(hierarchy) <= _MOST_LEVELS:
-                self.hierarchies.append(hierarchy)
-                self.members |= {level: max(facts.member_count(bound, level), 1) for level in hierarchy}
+            if top.is_time or top.role in left_out or top.field in left_out or hierarchy[-1] in fixed:
+                continue
+            if len(self.members) + len(hierarchy) > _MOST_LEVELS:
+                self.unsearched.append(top.field)
+                continue
+            self.hierarchies.append(hierarchy)
+            self.members |= {level: max(facts.member_count(bound, level), 1) for level in hierarchy}
         self.levels = list(self.members)
         leaves = [each[-1] for each in self.hierarchies]
         self.counts = [self._count(leaves, size) for size in range(depth + 1)]
@@ -52,6 +60,7 @@ class Lattice:
         options = [
             levels
             for size in range(1, self.depth + 1)
+            if size <= len(within) + 1 or self._count(finest, size) <= _MOST_COMBINATIONS
             for chosen in combinations(finest, size)
             for levels in product(*(level.path for level in chosen))
             if all(any(fixed in level.path for level in levels) for fixed in within)
@@ -108,9 +117,8 @@ class Lattice:
 
     def _branching(self, level: Level) -> tuple[bool, float]:
         """Every small dimension comes first, and then the level with the fewest members for each parent."""
-        return not self._is_small(level), self.members[level] / (
-            self.members[level.parent] if level.parent else 1
-        )
+        parents = self.members[level.parent] if level.parent else 1
+        return not self._is_small(level), self.members[level] / parents
 
     def _fits(self, finest: Sequence[Level], rows: float, fixed: int, step: Level) -> bool:
         possible = self._possible_cells(finest) / fixed

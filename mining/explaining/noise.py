@@ -14,7 +14,8 @@ _CELLS_IN_BAND = 300
 _MOST_CELLS_FOR_CURVE = 20_000
 _FEWEST_KIN = 10
 _MOST_BANDS = 12
-_LEAST_VARIANCE = 1e-10
+_LEAST_VARIANCE, _MOST_VARIANCE = 1e-10, np.e
+"""Against that of rows that come independently. The ceiling keeps real causes from passing for noise."""
 _STEADY_MOVE = 0.6
 _FAR = 3.5
 FEW_CELLS = 20
@@ -43,6 +44,10 @@ class Noise:
     def relative_variance(self) -> float:
         """The usual variance, against that of rows that come independently."""
         return float(self._relative.mean())
+
+    @property
+    def is_at_ceiling(self) -> bool:
+        return self.relative_variance > 0.8 * _MOST_VARIANCE
 
     @property
     def understatement(self) -> float:
@@ -155,7 +160,7 @@ def _relative_variance(residuals: Floats, squares: Floats, telling: Flags) -> Fl
     curve = np.interp(
         logs, [known[band].mean() for band in bands], [np.log(_typical(flattened[band])) for band in bands]
     )
-    return np.asarray(np.exp(np.clip(curve + slope * logs, np.log(_LEAST_VARIANCE), 1)))
+    return np.asarray(np.exp(np.clip(curve + slope * logs, np.log(_LEAST_VARIANCE), np.log(_MOST_VARIANCE))))
 
 
 def _typical(squares: Floats) -> float:

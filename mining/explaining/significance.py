@@ -63,13 +63,13 @@ class Test:
         # As with Student's t, noise that was learnt from few cells calls for a clearer difference.
         doubt = 1 + min(needed**2 / 2 / max(noise.freedom, 1), 2.5)
         room = (difference / (needed * error * doubt)) ** 2
-        stands = room >= inflation and room >= min(inflation, 1) * self._design_effect(segment)
+        # The sample of baskets takes a pass over the facts, so it is asked last.
+        if stands := room >= inflation:
+            design_effect = self._baskets.design_effect(levels_of(segment), self._read, noise, doubt**2)
+            stands = room >= min(inflation, 1) * design_effect
         if noise.freedom < FEW_CELLS and abs(difference) > max(needed * error, _NOTABLE_DIFFERENCE):
             stands = stands or self._days.confirm(segment, self._found, chance)
         return excess if stands or self._few_and_exact(peers) else 0
-
-    def _design_effect(self, segment: Segment) -> float:
-        return self._baskets.design_effect(levels_of(segment), self._read)
 
     def _noise_without(self, inside: Flags, needed: float) -> Noise:
         """Refitted with these cells on their own. Among many cells that cannot save a hopeless case."""

@@ -15,7 +15,8 @@ from cubemine.mining.forecasting.measure_panel import MeasurePanel
 from cubemine.mining.forecasting.outlook import Outlook
 from cubemine.mining.forecasting.ranges import ends, leans
 from cubemine.mining.series.arrays import Floats, Ints, lengths, quotient, zeroed
-from cubemine.mining.series.names import Members, arrow_array, arrow_texts, member_columns
+from cubemine.mining.series.arrow import arrow_array, arrow_texts
+from cubemine.mining.series.names import Members, member_columns
 from cubemine.mining.series.source import Grouping
 
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ from cubemine.cubes.levels import Level, finest
 from cubemine.cubes.results import shown
 from cubemine.mining.series import facts
 from cubemine.mining.series.arrays import Ints
+from cubemine.mining.series.arrow import arrow_array
 from cubemine.mining.words import capitalised
 from cubemine.sql import listed, steps
 
@@ -89,26 +90,6 @@ def segment_names(
 
 def segment_name(members: Mapping[str, str]) -> str:
     return " / ".join(member_name(level, member) for level, member in members.items())
-
-
-def arrow_array(values: np.ndarray) -> pa.Array:
-    """Numbers as Arrow, with NaN as null. `pyarrow.array` would take half a second to import pandas."""
-    import pyarrow as pa
-
-    values = np.ascontiguousarray(values)
-    known = np.packbits(np.isfinite(values), bitorder="little")
-    kind = pa.from_numpy_dtype(values.dtype)
-    return pa.Array.from_buffers(kind, len(values), [pa.py_buffer(known), pa.py_buffer(values)])
-
-
-def arrow_texts(texts: Sequence[str], choices: Ints) -> pa.Array:
-    """The chosen one of `texts`, for each row."""
-    import pyarrow as pa
-
-    encoded = [text.encode() for text in texts]
-    ends = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    distinct = pa.StringArray.from_buffers(len(texts), pa.py_buffer(ends), pa.py_buffer(b"".join(encoded)))
-    return distinct.take(arrow_array(choices))
 
 
 def subject(measure: str, filters: Sequence[Filter], bound: BoundCube) -> str:

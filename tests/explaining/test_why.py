@@ -370,11 +370,12 @@ def test_a_few_cells_learn_their_noise_from_their_days():
     assert len(mining.why(cube("one odd day"), "units", "2024-03", "2024-04")) == 1
 
 
-def test_the_lines_of_one_order_are_not_separate_evidence():
+@pytest.mark.parametrize("products", [200, 3], ids=["in cells of their own", "sharing cells"])
+def test_the_lines_of_one_order_are_not_separate_evidence(products):
     random = np.random.default_rng(0)
     orders = pd.DataFrame({"order": range(1200), "region": random.integers(4, size=1200)})
     orders["day"] = random.choice(pd.date_range("2024-01-01", periods=6, freq="MS"), len(orders))
-    rows = orders.loc[orders.index.repeat(20)].assign(product=random.integers(200, size=24_000), units=1)
+    rows = orders.loc[orders.index.repeat(20)].assign(product=random.integers(products, size=24_000), units=1)
     rows.loc[(rows.region == 2) & (rows.day == "2024-06-01"), "units"] = 4
     cube = cube_of(rows, dimensions={"region": ["region"], "product": ["product"]}, basket="order")
     *calm, last = (mining.why(cube, "units", after=f"2024-{month:02}") for month in range(2, 7))
