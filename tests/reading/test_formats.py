@@ -316,3 +316,16 @@ def test_a_merged_name_or_date_holds_for_each_row_but_an_amount_counts_once(amou
 def test_a_formula_that_was_never_calculated_is_no_empty_cell(project):
     with pytest.raises(LoadError, match=r"line 3.*FORMULA"):
         load(project, "a.xlsx", workbook(Sales=[HEADER, [DAY, "A", 1], [DAY, "B", "=C2*2"]]))
+
+
+def test_errors_and_long_texts_keep_their_cells_in_a_table_away_from_the_corner(tmp_path):
+    rows = [
+        [],
+        [None, None, *HEADER],
+        [None, None, DAY, "1234567.1234567890", "#REF!"],
+        [None, None, DAY, "A", 1],
+    ]
+    (tmp_path / "a.xlsx").write_bytes(workbook(Sales=rows))
+    (part,) = read_file(tmp_path / "a.xlsx", "a.xlsx", Source())
+    ((_, stores, amounts, lines, _),) = ([column.to_pylist() for column in batch] for batch in part.batches)
+    assert (stores, amounts, lines) == (["1234567.1234567890", "A"], ["#REF!", "1"], [3, 4])

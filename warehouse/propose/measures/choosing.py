@@ -13,6 +13,8 @@ from cubemine.warehouse.propose.tables.fields import Field
 from cubemine.warehouse.propose.tables.profile import SQL
 from cubemine.warehouse.propose.tables.view import View, unused_name
 
+_SUMMED = (Meaning.QUANTITY, Meaning.REVENUE, Meaning.COST, Meaning.PROFIT, Meaning.OTHER)
+
 
 @dataclass(frozen=True)
 class Proposed:
@@ -44,9 +46,7 @@ class Measures:
 
     def choose(self, *, has_time: bool) -> None:
         self._choose_money()
-        for each in self._with(
-            Meaning.QUANTITY, Meaning.REVENUE, Meaning.COST, Meaning.PROFIT, Meaning.OTHER
-        ):
+        for each in self._with(*_SUMMED):
             is_doubtful = self._numbers.meanings[each] is Meaning.OTHER and may_be_code(each)
             self._sum("", each, remark="remove it if it is a code" if is_doubtful else "")
         for each in self._with(Meaning.BALANCE):
@@ -124,10 +124,9 @@ class Measures:
         if price.table is not table or price.has(*vocabulary.PER_UNIT):
             return False
         has_orders = any(each.is_id and each.has(*vocabulary.ORDERS) for each in table.fields)
-        has_counts = self._with(Meaning.OTHER, Meaning.BALANCE) or any(
-            map(may_be_code, self._numbers.unsummed)
-        )
-        return has_orders and not has_counts
+        may_be_counts = self._with(Meaning.OTHER, Meaning.BALANCE)
+        may_be_counts += filter(may_be_code, self._numbers.unsummed)
+        return has_orders and not may_be_counts
 
     def _cost(self, amount: Field | None, price: Field | None) -> str:
         per_unit = [
@@ -188,7 +187,7 @@ def _price_order(each: Field) -> tuple[bool, bool]:
 
 
 def _revenue_order(each: Field) -> tuple[bool, int, bool, int]:
-    is_other = bool(re.search(r"last|prior|previous|ytd|return|paid|due", " ".join(each.words)))
+    is_other = bool(re.search(r"last|prior|previous|return|paid|due", " ".join(each.words)))
     rank = next(
         (at for at, word in enumerate(vocabulary.REVENUES) if each.has(word)), len(vocabulary.REVENUES)
     )

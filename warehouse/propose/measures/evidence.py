@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import cached_property
 
 from cubemine.warehouse.propose import vocabulary
 from cubemine.warehouse.propose.measures.meanings import Meaning, meaning_of
@@ -37,12 +38,13 @@ class Numbers:
         """The column that puts these amounts in several currencies, unless their headers name one."""
         money = (Meaning.REVENUE, Meaning.COST, Meaning.PROFIT, Meaning.PRICE)
         amounts = [each for each in columns if self.meanings[each] in money or each.has(*vocabulary.CHARGES)]
-        if not amounts or any(
-            names_a_currency(each.name) or each.has("base", "reporting") for each in amounts
-        ):
-            return None
-        currencies = (each for each in self._view.fields if each.subject[-1:] == ("currency",))
-        return next((each for each in currencies if each.distinct > 1), None)
+        are_converted = (names_a_currency(each.name) or each.has("base", "reporting") for each in amounts)
+        return self._currency if amounts and not any(are_converted) else None
+
+    @cached_property
+    def _currency(self) -> Field | None:
+        named = (each for each in self._view.fields if each.subject[-1:] == ("currency",))
+        return next((each for each in named if each.kind == "text" and each.distinct > 1), None)
 
     def _drop(self, each: Field, reason: str) -> None:
         self.unsummed[each] = reason
@@ -137,10 +139,9 @@ class Numbers:
         is_scattered = 3 * number.distinct < number.most - number.least and 5 * number.distinct <= rows
         if rows < _TOO_FEW_ROWS or (is_scattered and number.distinct <= _FEW_CODES):
             return True
-        names = (
-            each for each in number.table.fields if each.kind == "text" and each.distinct >= number.distinct
-        )
-        return any(self._view.dependence(name, number).is_evident() for name in names)
+        names = (each for each in number.table.fields if each.kind == "text")
+        finer = (name for name in names if name.distinct >= number.distinct)
+        return any(self._view.dependence(name, number).is_evident() for name in finer)
 
 
 def may_be_code(each: Field) -> bool:

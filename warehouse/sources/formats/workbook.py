@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from fastexcel._fastexcel import CellErrors
 
 # fastexcel writes a number with nine decimals, which is too few for small ones and noise for large ones.
-_INEXACT = r"^-?(?:\d+\.\d{9}|0\.0{3}\d+|\d{7,}\.\d{6,})$"
+# It writes no more than nine and no trailing zero, so a cell with those was typed as text.
+_INEXACT = r"^-?(?:\d+\.\d{8}|0\.000\d{0,5}|\d{7,}\.\d{5,8})[1-9]$"
 _DECIMAL_COMMA = r"^\D{0,4}(?:[\d. ]*,(?:\d\d?|\d{4,})|[\d.]*\.\d{3},\d+)\D{0,4}$"
 _NO_DAY = "1899-12-31 "
 """What stands before a time of day that has no date."""
@@ -104,9 +105,8 @@ class _Sheet:
             column = pc.if_else(self._are_numbers(at), pc.replace_substring(padded, ".", ","), column)
         if _NO_DAY.encode() in text:
             column = pc.replace_substring_regex(column, f"^{_NO_DAY}", "")
-        return (
-            _replaced(column, self._hidden_texts(at, column, start)) if column[start:].null_count else column
-        )
+        has_blanks = column[start:].null_count
+        return _replaced(column, self._hidden_texts(at, column, start)) if has_blanks else column
 
     @cached_property
     def _false_blanks(self) -> xlsx.FalseBlanks:
