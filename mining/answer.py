@@ -87,7 +87,7 @@ class SegmentRows(TableResult):
 def segment_table(engine: Engine, rows: Sequence[Mapping[str, Any]], types: Mapping[str, str]) -> pa.Table:
     """A table of `segment` and the fields in `types`. A decimal goes by way of text, so it stays exact."""
     structure = literal(json.dumps([{"segment": "MAP(VARCHAR, VARCHAR)", **types}]))
-    step = steps("why")["segment_table"].fill(structure=structure)
+    step = steps("series")["segment_table"].fill(structure=structure)
     return engine.arrow(step, rows=json.dumps(rows, default=lambda number: f"{number:f}"))
 
 

@@ -1,4 +1,4 @@
--- The series that forecasts and outliers start from.
+-- The series and the members' names that forecasts, explanations and outliers start from.
 
 -- name: numbers
 -- Arrays of plain floats are the quickest to fetch, so an empty value becomes NaN.
@@ -29,3 +29,17 @@ SELECT code, {{names}}
 FROM ({{members}})
 WHERE {{wanted}}
 ORDER BY {{order}};
+
+-- name: namesakes
+SELECT coalesce(name_{{depth}}, ''), id_{{depth}}, code, {{names}}
+FROM ({{members}})
+WHERE name_{{depth}} IS NOT DISTINCT FROM (SELECT name_{{depth}} FROM ({{members}}) WHERE code = {{code}});
+
+-- name: crossed_names
+-- Whether a member's name is another's key, and whether its key is another's name.
+SELECT count(CASE WHEN id_{{depth}} = {{name}} THEN 1 END), count(CASE WHEN name_{{depth}} = {{key}} THEN 1 END)
+FROM ({{members}})
+WHERE code <> {{code}};
+
+-- name: segment_table
+SELECT unnest(from_json($rows, {{structure}}), max_depth := 2);

@@ -63,11 +63,3 @@ GROUP BY side;
 -- name: extreme_row
 SELECT file, line, {{fields}}
 FROM (SELECT * FROM ({{facts}}) WHERE ({{value}})::DOUBLE = {{extreme}} ORDER BY file, line LIMIT 1);
-
--- name: namesakes
-SELECT coalesce(name_{{depth}}, ''), id_{{depth}}, code, {{names}}
-FROM ({{members}})
-WHERE name_{{depth}} IS NOT DISTINCT FROM (SELECT name_{{depth}} FROM ({{members}}) WHERE code = {{code}});
-
--- name: segment_table
-SELECT unnest(from_json($rows, {{structure}}), max_depth := 2);

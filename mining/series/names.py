@@ -10,17 +10,19 @@ import numpy as np
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.filters import Filter, MemberFilter
 from cubemine.cubes.levels import Level, finest
+from cubemine.cubes.member_index import KEY, NAME
 from cubemine.cubes.results import shown
 from cubemine.mining.series import facts
 from cubemine.mining.series.arrays import Ints
 from cubemine.mining.series.arrow import arrow_array
 from cubemine.mining.words import capitalised
-from cubemine.sql import listed, steps
+from cubemine.sql import listed, literal, steps
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _FEW_CODES = 200
+_STEPS = steps("series")
 
 
 class Members:
@@ -31,7 +33,7 @@ class Members:
         wanted = np.unique(codes)
         self.level = level
         self._table = bound.engine.arrow(
-            steps("series")["member_names"].fill(
+            _STEPS["member_names"].fill(
                 members=bound.members(level),
                 names=", ".join(f"coalesce(name_{n}, '') AS name_{n}, id_{n}" for n in depths),
                 wanted=f"code IN {listed(wanted.tolist())}" if len(wanted) <= _FEW_CODES else "true",
@@ -73,10 +75,8 @@ def segment_names(
     for level, code in segment:
         depth = len(level.path) - 1
         above = ", ".join(["NULL", *(f"coalesce(name_{n}, '')" for n in range(depth))])
-        step = steps("why")["namesakes"].fill(
-            members=bound.members(level), depth=depth, code=int(code), names=above
-        )
-        rows = bound.engine.rows(step)
+        slots = {"members": bound.members(level), "depth": depth, "code": int(code)}
+        rows = bound.engine.rows(_STEPS["namesakes"].fill(names=above, **slots))
         name, key, _, _, *ancestors = next(row for row in rows if row[2] == code)
         others = [row[4:] for row in rows if row[2] != code and unique]
         for position in reversed(range(depth)):
@@ -84,6 +84,10 @@ def segment_names(
             if len(alike) < len(others):
                 names[level.path[position].field] = ancestors[position]
             others = alike
+        if unique and key and name != key:
+            step = _STEPS["crossed_names"].fill(name=literal(name), key=literal(key), **slots)
+            name_is_a_key, key_is_a_name = bound.engine.row(step)
+            name, key = (NAME + name if name_is_a_key else name), (KEY + key if key_is_a_name else key)
         names[level.field] = key if others else name
     return names
 

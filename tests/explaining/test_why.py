@@ -269,6 +269,16 @@ def test_a_namesake_is_told_apart_so_that_its_segment_is_a_slice():
     assert answer.plot().to_dict()["layer"]
 
 
+def test_a_name_that_is_another_members_key_is_marked_so_that_its_segment_is_a_slice():
+    rows = pd.DataFrame(two_years(a=(50, 50), b=(60, 60), c=(80, 10)))
+    rows["sign"] = rows.store.map({"a": "Main", "b": "Mall", "c": "a"})
+    cube = cube_of(rows, dimensions={"market": {"store": {"key": "store", "name": "sign"}}})
+    (segment, _), _ = mining.why(cube, "units", 2023, 2024).fetch().values
+
+    assert segment == {"store": "name:a"}
+    assert mining.why(cube.slice(**segment), "units", 2023, 2024).change == -70
+
+
 def test_bad_sides_are_refused():
     cube = stores("both alike")
     for before, message in [
