@@ -135,8 +135,8 @@ def _additive(job: Job) -> Any:
     if job.classes:
         return make_pipeline(Hinges(), linear_model.LogisticRegression(C=0.5, max_iter=500))
     if job.features > 100 and job.rows > 2000:
-        # Choosing the penalty would take twenty times as long as the fit, and with many rows gain little.
-        return make_pipeline(Hinges(), linear_model.Ridge(alpha=10))
+        # Leaving out each row in turn costs as much as twenty fits of so many terms.
+        return make_pipeline(Hinges(), linear_model.RidgeCV(alphas=(1, 30, 1000), cv=2))
     return make_pipeline(Hinges(), linear_model.RidgeCV(alphas=np.logspace(-3, 3, 7)))
 
 

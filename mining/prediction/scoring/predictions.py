@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from cubemine.cubes.results import Rows, TableResult
+from cubemine.mining.checks import whole
 from cubemine.mining.prediction.model.predictor import Predictor
 from cubemine.mining.prediction.reporting import charts, summary
 from cubemine.mining.prediction.scoring.offers import Offer
@@ -25,7 +26,9 @@ class Predictions(TableResult):
 
     def head(self, count: int) -> Self:
         """Only the first rows, all of which are shown. The notes still tell of the whole list."""
-        return replace(self, table=self.table.slice(0, count), rows_shown=count)
+        first = replace(self, table=self.table.slice(0, whole("count", count)), rows_shown=count)
+        object.__setattr__(first, "origin", self.origin)
+        return first
 
     def first_rows(self, limit: int | None = None) -> Rows:
         return replace(self.fetch(limit or self.rows_shown), notes=())
