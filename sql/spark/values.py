@@ -28,6 +28,7 @@ _TEMPLATES = {
     "epoch_us": "unix_micros(CAST({0} AS TIMESTAMP))",
     "isfinite": "(abs({0}) < double('inf'))",
     "list_extract": "try_element_at({0}, CAST({1} AS INT))",
+    "list_position": "CAST(nullif(array_position({0}, {1}), 0) AS INT)",
     "list_unique": "size(array_distinct(array_compact({0})))",
     "suffix": "endswith({0}, {1})",
     "to_seconds": "make_dt_interval(0, 0, 0, {0})",
