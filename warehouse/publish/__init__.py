@@ -42,7 +42,7 @@ class Publication:
 
 @contextmanager
 def publish(warehouse: Warehouse, *, small: bool, erasing: bool = False) -> Iterator[Publication]:
-    """Run the block in one transaction on the warehouse, creating the file if there is none.
+    """Make all of the block's changes to the warehouse or none, creating the file if there is none.
 
     If `erasing`, the file keeps no trace of anything that was deleted.
     """
@@ -55,7 +55,7 @@ def publish(warehouse: Warehouse, *, small: bool, erasing: bool = False) -> Iter
         engine.run(_LEAN_SETTINGS)
         warehouse.detach()
         if small and not erasing and path.exists() and _attached_to_write(engine, path):
-            with _transaction(engine, scratch, in_place=True) as publication:
+            with _transaction(engine, scratch) as publication:
                 yield publication
             # The commit is safe in the log. If the disk is too full to fold it in, the next load does.
             with suppress(EngineError):
@@ -75,9 +75,9 @@ def _attached_to_write(engine: Engine, path: Path) -> bool:
 
 
 @contextmanager
-def _transaction(engine: Engine, scratch: Path, *, in_place: bool) -> Iterator[Publication]:
+def _transaction(engine: Engine, scratch: Path) -> Iterator[Publication]:
     """Closing the engine rolls back whatever is not committed here."""
-    publication = Publication(engine, in_place, scratch)
+    publication = Publication(engine, in_place=True, scratch=scratch)
     engine.run(f"USE {CATALOG}; BEGIN")
     yield publication
     # COMMIT after a failed statement would roll back without a word; this raises instead.
@@ -100,8 +100,10 @@ def _replacing(path: Path, copy: Path, engine: Engine, *, erasing: bool) -> Iter
             _lock_again(guard, path)
         # A copy that is not finished is thrown away, so it needs no log, unless one came with it.
         engine.attach(copy, CATALOG, read_only=False, logged=side_file(copy, "wal").exists())
-        with _transaction(engine, copy.parent, in_place=False) as publication:
-            yield publication
+        # Nor does it need one transaction, which would hold every dropped table's memory until its end.
+        engine.run(f"USE {CATALOG}; SET checkpoint_threshold = '1TB'")
+        publication = Publication(engine, in_place=False, scratch=copy.parent)
+        yield publication
         if publication.abandoned:
             return
         engine.run(f"CHECKPOINT {CATALOG}; USE memory; DETACH {CATALOG}")
