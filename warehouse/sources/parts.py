@@ -5,6 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ def content_of(digest: str) -> str:
     return digest.partition("/")[0]
 
 
+@lru_cache(maxsize=4096)
 def folded(column: str) -> str:
     """Headers that differ only in case, spacing or underscores name one column."""
     return "".join(unicodedata.normalize("NFC", column).casefold().replace("_", " ").split())

@@ -25,6 +25,7 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ\0": lzma.open,
 }
+_SMALL_BYTES = 2**20
 _ZIP = (b"PK\3\4", b"PK\5\6")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _NOT_TABLES = {
@@ -52,8 +53,10 @@ def read_file(
 ) -> Iterator[Part]:
     """The tables in a file. Errors call it `shown`. With `every`, sheets come whatever their headers."""
     with explained(shown):
-        stream = Stream(shown, lambda: path.open("rb"), path.stat().st_size, sample=sample)
-    yield from _parts(stream, source, every)
+        size = path.stat().st_size
+        # A stream is opened several times, which counts among thousands of small files.
+        opener = partial(io.BytesIO, path.read_bytes()) if size < _SMALL_BYTES else lambda: path.open("rb")
+    yield from _parts(Stream(shown, opener, size, sample=sample), source, every)
 
 
 def read_text(path: Path) -> str:

@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -73,18 +74,25 @@ def _count_lines(block: bytes) -> int:
     return block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n")
 
 
+@lru_cache
+def _options(
+    delimiter: str, width: int
+) -> tuple[list[str], pyarrow.csv.ParseOptions, pyarrow.csv.ConvertOptions]:
+    names = [str(position) for position in range(width)]
+    converting = pyarrow.csv.ConvertOptions(
+        column_types=dict.fromkeys(names, pa.string()),
+        null_values=[""],
+        strings_can_be_null=True,
+        check_utf8=False,
+    )
+    return names, pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False), converting
+
+
 class _Parser:
     def __init__(self, layout: Layout, first_line: int) -> None:
         self._layout = layout
         self._line = first_line
-        self._names = [str(position) for position in range(len(layout.header))]
-        self._parsing = pyarrow.csv.ParseOptions(delimiter=layout.delimiter, ignore_empty_lines=False)
-        self._converting = pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(self._names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-            check_utf8=False,
-        )
+        self._names, self._parsing, self._converting = _options(layout.delimiter, len(layout.header))
 
     def batches(self, blocks: Blocks) -> Iterator[Batch]:
         unfinished = b""

@@ -92,7 +92,7 @@ class _Sieve:
 
     def _header_suspects(self, columns: Sequence[pa.Array]) -> set[int]:
         named = [(name, column) for name, column in zip(self._part.columns, columns, strict=True) if name]
-        name, column = min(named, key=lambda pair: pair[1].nbytes)
+        name, column = min(named, key=lambda pair: pair[1].get_total_buffer_size())
         start = re.split(r"[\s_]", name)[0]
         if start.isascii() and start.lower().encode() not in cells.text_of(column).lower():
             return set()
