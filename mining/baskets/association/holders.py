@@ -3,7 +3,7 @@
 from cubemine.mining.baskets.items import Items
 from cubemine.sql import steps
 
-_SQL = steps("rules")
+_SQL = steps("set_holders")
 
 
 def holders(items: Items, wanted: str, occurrences: str, value: str = "0", held: str = "true") -> str:

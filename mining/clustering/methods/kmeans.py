@@ -17,7 +17,7 @@ from cubemine.sql import steps
 TOLERANCE = 0.0015
 """Stop when moving the centres to their clusters' means would lower the inertia by less than this share."""
 _MOST_ROUNDS = 50
-_SQL = steps("kmeans")
+_SQL = steps("clustering")
 
 
 def sample_centres(space: Space, sample: Sample, k: int, seed: int) -> Floats:

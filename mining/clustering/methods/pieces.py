@@ -19,7 +19,7 @@ EXACT_UP_TO = 5000
 _MOST_MICRO_CLUSTERS, _FEWEST_MICRO_CLUSTERS = 1000, 250
 _TERMS = 12_000
 """Micro-clusters times coordinates. Labelling a row takes a product for each."""
-_SQL = steps("kmeans")
+_SQL = steps("clustering")
 
 
 @dataclass(frozen=True)

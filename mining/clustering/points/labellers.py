@@ -13,7 +13,7 @@ from cubemine.sql import Step, steps
 
 _MOST_COMPARED = 10
 """Up to this many scores, comparing them in pairs is faster than finding the least and looking for it."""
-_SQL = steps("kmeans")
+_SQL = steps("clustering")
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from cubemine.sql import steps
 
 MOST_IN_SQL = 64
 """Centres times coordinates, or a tree's clusters. DuckDB runs a loop for each term, so NumPy wins beyond."""
-_SQL = steps("kmeans")
+_SQL = steps("clustering")
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from cubemine.mining.clustering.points.spaces import Space, squared_norms
 from cubemine.mining.features import Floats, Population
 from cubemine.sql import literal, steps
 
-_SQL = steps("kmeans")
+_SQL = steps("clustering")
 
 
 @dataclass(frozen=True)

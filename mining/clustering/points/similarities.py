@@ -20,7 +20,7 @@ from cubemine.mining.clustering.points.spaces import (
 from cubemine.mining.features import Feature, Floats
 from cubemine.sql import literal, steps
 
-_SQL = steps("kmeans")
+_SQL = steps("clustering")
 
 
 class _Similarity(Space):

@@ -19,7 +19,7 @@ Labels = npt.NDArray[np.intp]
 SAME_POINT = 1e-14
 """A squared distance below this share of the squared norms is rounding error."""
 _MANY_CENTRES = 40
-_SQL = steps("kmeans")
+_SQL = steps("clustering")
 
 
 def squared_norms(points: Floats) -> Floats:
