@@ -30,6 +30,9 @@ SELECT buyer, CAST(customer AS VARCHAR) AS customer, visits, draw, coalesce(samp
 FROM (SELECT buyer, any_value(customer) AS customer, count(*) AS visits FROM visits GROUP BY buyer)
 LEFT JOIN panel USING (customer);
 
+-- name: asked
+SELECT buyer, row_number() OVER (ORDER BY buyer) AS place FROM buyers WHERE {{asked}};
+
 -- name: past
 -- The visits that remain when each customer's last `hidden` are taken away, with weights that fade at
 -- several speeds. They are whole millionths, so that the order of rows cannot change a sum.
@@ -37,7 +40,7 @@ WITH kept AS (
     SELECT buyer, sampled, day, items, back - hidden AS age,
         CAST(max(day) OVER (PARTITION BY buyer) - day AS INTEGER) AS days_back
     FROM visits
-    JOIN (SELECT buyer, sampled, {{hidden}} AS hidden FROM buyers WHERE sampled OR buyer IN (FROM asked)) USING (buyer)
+    JOIN (SELECT buyer, sampled, {{hidden}} AS hidden FROM buyers WHERE sampled OR buyer IN (SELECT buyer FROM asked)) USING (buyer)
     WHERE back >= hidden
 )
 SELECT *,
@@ -110,39 +113,49 @@ FROM counted JOIN chances USING (previous) JOIN popularity USING (item)
 WHERE follows > 0 AND count - chances * popularity > 3 * sqrt(chances * popularity * (1 - popularity))
 QUALIFY row_number() OVER (PARTITION BY previous ORDER BY follows DESC, item) <= 10;
 
+-- name: tastes
+-- Customers meet only through their main items. Rare items say more about likeness.
+SELECT buyer, sampled, item,
+    round(1e4 * sqrt(slow) * ln(1 + (SELECT count(*) FROM buyers WHERE sampled) / buyers)) AS weight
+FROM habits JOIN (SELECT item, buyers FROM popularity) USING (item) WHERE place <= 20;
+
+-- name: keenest
+-- An item brings only its keenest buyers, so the work grows with the number of customers and not with its square.
+SELECT buyer AS neighbour, item, weight FROM tastes WHERE sampled
+QUALIFY row_number() OVER (PARTITION BY item ORDER BY weight DESC, buyer) <= {{keenest}};
+
+-- name: favourites
+SELECT buyer AS neighbour, item, round(1e6 * slow) AS slow
+FROM habits WHERE place <= 30 AND buyer IN (SELECT neighbour FROM keenest);
+
 -- name: neighbours
--- Customers meet only through their main items, and an item brings only its keenest buyers, so the work
--- grows with the number of customers and not with its square. Rare items say more about likeness.
-WITH tastes AS (
-    SELECT buyer, sampled, item,
-        CAST(1e4 * sqrt(slow) * ln(1 + (SELECT count(*) FROM buyers WHERE sampled) / buyers) AS BIGINT) AS weight
-    FROM habits JOIN (SELECT item, buyers FROM popularity) USING (item) WHERE place <= 20
-), keenest AS (
-    SELECT * FROM tastes WHERE sampled QUALIFY row_number() OVER (PARTITION BY item ORDER BY weight DESC, buyer) <= 25
+-- Here and below, an order and its tie-break are one number, for which DuckDB keeps the top few and does not sort.
+WITH alike AS (
+    SELECT buyer, neighbour, sum(mine.weight * theirs.weight) AS likeness
+    FROM (FROM tastes SEMI JOIN batch USING (buyer)) AS mine JOIN keenest AS theirs USING (item)
+    WHERE neighbour <> buyer
+    GROUP BY buyer, neighbour
 )
-SELECT mine.buyer, theirs.buyer AS neighbour
-FROM (FROM tastes SEMI JOIN asked USING (buyer)) AS mine
-JOIN keenest AS theirs ON theirs.item = mine.item AND theirs.buyer <> mine.buyer
-GROUP BY mine.buyer, theirs.buyer
-QUALIFY row_number() OVER (PARTITION BY mine.buyer ORDER BY sum(mine.weight * theirs.weight) DESC, theirs.buyer)
-    <= {{neighbours}};
+SELECT buyer, unnest(arg_max(neighbour, CAST(likeness AS HUGEINT) * 4294967296 - neighbour, {{neighbours}})) AS neighbour
+FROM alike GROUP BY buyer;
 
 -- name: candidates
-WITH by_neighbours AS (
-    SELECT neighbours.buyer, item, count(*) AS neighbours, sum(CAST(1e6 * slow AS BIGINT)) / 1e6 / {{neighbours}} AS shared,
-        row_number() OVER (PARTITION BY neighbours.buyer ORDER BY shared DESC, item) AS place
-    FROM neighbours JOIN habits ON habits.buyer = neighbour AND habits.place <= 30
-    GROUP BY neighbours.buyer, item
+WITH by_neighbours AS MATERIALIZED (
+    SELECT buyer, item, count(*) AS neighbours, sum(slow) AS total, total / 1e6 / {{neighbours}} AS shared
+    FROM neighbours JOIN favourites USING (neighbour)
+    GROUP BY buyer, item
 ), by_sequence AS (
     SELECT buyer, transitions.*
-    FROM (SELECT buyer, unnest(items) AS previous FROM past SEMI JOIN asked USING (buyer) WHERE age = 0)
+    FROM (SELECT buyer, unnest(items) AS previous FROM past SEMI JOIN batch USING (buyer) WHERE age = 0)
     JOIN transitions USING (previous)
     QUALIFY row_number() OVER (PARTITION BY buyer, item ORDER BY follows DESC, previous) = 1
+), own AS (
+    FROM habits SEMI JOIN batch USING (buyer)
 ), offered AS (
-    SELECT buyer, item FROM habits SEMI JOIN asked USING (buyer) WHERE place <= 40 + {{top}}
-    UNION SELECT buyer, item FROM by_neighbours WHERE place <= 10
+    SELECT buyer, item FROM own WHERE place <= 40 + {{top}}
+    UNION SELECT buyer, unnest(arg_max(item, CAST(total AS BIGINT) * 4294967296 - item, 10)) FROM by_neighbours GROUP BY buyer
     UNION SELECT buyer, item FROM by_sequence
-    UNION SELECT buyer, item FROM asked, popularity WHERE place <= greatest({{top}}, 15)
+    UNION SELECT buyer, item FROM batch, popularity WHERE place <= greatest({{top}}, 15)
 )
 SELECT buyer, item, visits, last_day, gap, size, coalesce(times, 0) AS times, age, days_back, own_gap,
     coalesce(slow, 0) AS slow, coalesce(fast, 0) AS fast, coalesce(lately, 0) AS lately, coalesce(portion, 0) AS portion,
@@ -151,7 +164,7 @@ SELECT buyer, item, visits, last_day, gap, size, coalesce(times, 0) AS times, ag
 FROM offered
 JOIN rhythms USING (buyer)
 JOIN popularity USING (item)
-LEFT JOIN (FROM habits SEMI JOIN asked USING (buyer)) USING (buyer, item)
+LEFT JOIN own USING (buyer, item)
 LEFT JOIN by_neighbours USING (buyer, item)
 LEFT JOIN by_sequence USING (buyer, item);
 
@@ -162,26 +175,29 @@ FROM candidates JOIN (SELECT buyer, items FROM visits JOIN buyers USING (buyer) 
 ORDER BY buyer, item;
 
 -- name: predictions
-SELECT *, round(1 / (1 + exp(-({{log_odds}}))), 6) AS score,
-    last_day + CAST(ceil(gap) AS INTEGER) AS expected
-FROM candidates
-QUALIFY row_number() OVER (PARTITION BY buyer ORDER BY score DESC, item) <= {{top}};
-
--- name: explained
-SELECT customer, item.label AS item, score,
+WITH scored AS (
+    SELECT rowid AS id, buyer, item, round(1 / (1 + exp(-({{log_odds}}))), 6) AS score FROM candidates
+), best AS (
+    SELECT id, score FROM scored
+    QUALIFY row_number() OVER (PARTITION BY buyer ORDER BY CAST(score * 1e6 AS BIGINT) * 4294967296 - item DESC) <= {{top}}
+)
+SELECT buyer, candidates.item, score,
     CASE
         WHEN follows > greatest(slow, shared, 0.05)
-            THEN format('follows {}, from the last basket, {:,} times in {:,}', previous.label, followed, chances)
-        WHEN times > 0 THEN format('in {:,} of {:,} own baskets, {}', times, predictions.visits,
-            CASE age WHEN 0 THEN 'including the last' ELSE format('last on {}', last_day - CAST(days_back AS INTEGER)) END)
+            THEN format('follows {}, from the last basket, {:,} times in {:,}', items.label, followed, chances)
+        WHEN times > 0 THEN format('in {:,} of {:,} own baskets, {}', times, visits,
+            CASE age WHEN 0 THEN 'including the last' ELSE format('last on {}', last_day - days_back) END)
         WHEN neighbours > greatest(1, {{neighbours}} * popularity) THEN format('a favourite of {} similar customers', neighbours)
         ELSE format('popular: in {:.1f}% of {{population}} baskets', 100 * popularity)
     END AS reason,
-    expected
-FROM predictions
-JOIN buyers USING (buyer)
-JOIN items AS item ON item.item = predictions.item
-LEFT JOIN items AS previous ON previous.item = predictions.previous
+    last_day + CAST(ceil(gap) AS INTEGER) AS expected
+FROM best
+JOIN candidates ON candidates.rowid = id
+LEFT JOIN items ON items.item = previous;
+
+-- name: named
+SELECT customer, label AS item, score, reason, expected
+FROM ({{predictions}}) AS predictions JOIN buyers USING (buyer) JOIN items USING (item)
 ORDER BY buyer, score DESC, predictions.item;
 
 -- name: own_best

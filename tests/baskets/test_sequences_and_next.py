@@ -99,10 +99,11 @@ def test_a_customers_next_basket_blends_habits_and_sequences(shop):
     assert set(found["expected"]) == {START + timedelta(70)}
 
 
-def test_all_customers_get_what_each_would_alone_whatever_the_order_of_rows(shop):
+def test_all_customers_get_what_each_would_alone_whatever_the_order_of_rows(shop, monkeypatch):
+    monkeypatch.setattr(for_customer, "_ROWS_AT_ONCE", 20_000)
     everyone = mining.next_items(table(shop[0]), top=5).fetch().values
     alone = mining.next_items(table(shop[0][::-1]), customer="C7", top=5).fetch().values
-    assert len(everyone) == 120 * 5
+    assert [row[0] for row in everyone] == sorted([f"C{n}" for n in range(120)] * 5)
     assert [row[1:] for row in everyone if row[0] == "C7"] == alone
 
 

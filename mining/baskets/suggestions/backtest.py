@@ -28,7 +28,10 @@ def backtest_next(
         lines.scratch.engine.refuse_on_cluster("Backtesting suggestions")
         lines.require_visits()
         engine, tested = lines.scratch.engine, f"visits >= {_LEAST_BASKETS}"
-        customers = NextBaskets(Items(lines, level)).predict(tested, top, hidden=f"CAST({tested} AS INTEGER)")
+        batches = NextBaskets(Items(lines, level)).predict(tested, top, hidden=f"CAST({tested} AS INTEGER)")
+        for number, batch in enumerate(batches):
+            (lines.scratch.append if number else lines.scratch.keep)("predictions", batch)
+        customers = engine.value("SELECT count(*) FROM asked")
         if not customers:
             raise QueryError(f"No customer has {_LEAST_BASKETS} baskets, so there is nothing to test on.")
         methods = {

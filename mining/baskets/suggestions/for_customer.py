@@ -7,18 +7,21 @@ habits come from a panel of bounded size, so that one customer's answer does not
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from cubemine.mining.baskets.items import Items
-from cubemine.sql import literal, steps
+from cubemine.sql import Step, literal, steps
 
 if TYPE_CHECKING:
     import numpy as np
     import numpy.typing as npt
-    import pyarrow as pa
 
 _SQL = steps("next_for_customer")
+_COUNTED = ("past", "rhythms", "habits", "popularity", "transitions", "tastes", "keenest", "favourites")
 _NEIGHBOURS = 15
+_KEENEST = 25
+_ROWS_AT_ONCE = 2_000_000
 _TRANSITIONS = 1_500_000
 _PANEL_LINES = 750_000
 _PANEL_AT_MOST = 20_000
@@ -72,30 +75,39 @@ class NextBaskets:
         self._scratch.keep("visits", _SQL["visits"].fill(occurrences=occurrences, wanted=wanted))
         self._scratch.keep("buyers", _SQL["buyers"])
 
-    def predict(self, asked: str, top: int, hidden: str = "0") -> int:
-        """Make the table `predictions` for the buyers that meet a condition, and say how many they are.
+    def predict(self, asked: str, top: int, hidden: str = "0") -> Iterator[Step]:
+        """For the buyers that meet a condition, in order, a query for each batch. Run it before the next.
 
         `hidden` is how many of each buyer's last visits go unseen, both in learning and in predicting.
         """
+        weights = zip(self._weights(hidden), _SIGNALS, strict=True)
+        predictions = _SQL["predictions"].fill(
+            log_odds=" + ".join(f"{literal(weight)} * {signal}" for weight, signal in weights),
+            top=top,
+            neighbours=_NEIGHBOURS,
+            population="sampled" if self._sampled else "all",
+        )
+        count = self._count(asked, hidden)
+        tastes = self._engine.value("SELECT count(*) FROM tastes SEMI JOIN asked USING (buyer)")
+        batches = (tastes + count) * _KEENEST // _ROWS_AT_ONCE + 1
+        for batch in range(batches):
+            self._scratch.report("Predicting baskets", count // batches)
+            self._offer(f"(place - 1) * {batches} // {max(count, 1)} = {batch}", top)
+            yield predictions
+
+    def _weights(self, hidden: str) -> list[float]:
+        """The blend that best predicts some customers' latest baskets, of those that are not hidden."""
         from cubemine.mining.features.batches import one_blas_thread
 
         self._scratch.report("Learning what predicts a basket")
         learners = f"sampled AND visits > {hidden} + 1 AND draw <= {self._last_draw(hidden)}"
         unseen = f"({hidden} + CAST({learners} AS INTEGER))"
-        self._gather(learners, top=10, hidden=unseen)
+        self._count(learners, unseen)
+        self._offer("true", top=10)
         signals = ", ".join(f"{signal} AS signal_{n}" for n, signal in enumerate(_SIGNALS))
         examples = self._engine.numpy(_SQL["examples"].fill(features=signals, hidden=unseen))
         with one_blas_thread():
-            weights = _fit(examples)
-        self._scratch.report("Predicting baskets")
-        count = self._gather(asked, top, hidden)
-        log_odds = " + ".join(f"{literal(w)} * {signal}" for w, signal in zip(weights, _SIGNALS, strict=True))
-        self._scratch.keep("predictions", _SQL["predictions"].fill(log_odds=log_odds, top=top))
-        return count
-
-    def explained(self) -> pa.Table:
-        population = "sampled" if self._sampled else "all"
-        return self._engine.arrow(_SQL["explained"].fill(neighbours=_NEIGHBOURS, population=population))
+            return _fit(examples)
 
     def _draw_panel(self, items: Items) -> bool:
         """Make the table `panel`, and say whether it leaves anyone out."""
@@ -114,13 +126,18 @@ class NextBaskets:
         drawn = f"SELECT draw FROM buyers WHERE visits > {hidden} + 1 ORDER BY draw LIMIT {_LEARNT_FROM}"
         return int(self._engine.value(f"SELECT coalesce(max(draw), 0) FROM ({drawn})"))
 
-    def _gather(self, asked: str, top: int, hidden: str) -> int:
-        """Make the table `candidates`: items that might be bought, with each signal for them."""
-        count = self._scratch.keep("asked", f"SELECT buyer FROM buyers WHERE {asked}")
-        settings = {"hidden": hidden, "top": top, "neighbours": _NEIGHBOURS, "budget": _TRANSITIONS}
-        for table in ("past", "rhythms", "habits", "popularity", "transitions", "neighbours", "candidates"):
-            self._scratch.keep(table, _SQL[table].fill(**settings))
+    def _count(self, asked: str, hidden: str) -> int:
+        """Count what the panel has in common, and the habits of those `asked`. Says how many they are."""
+        count = self._scratch.keep("asked", _SQL["asked"].fill(asked=asked))
+        for table in _COUNTED:
+            self._scratch.keep(table, _SQL[table].fill(hidden=hidden, budget=_TRANSITIONS, keenest=_KEENEST))
         return count
+
+    def _offer(self, batch: str, top: int) -> None:
+        """Make the table `candidates`: what a batch of those asked might buy, with each signal for it."""
+        self._scratch.keep("batch", f"SELECT buyer FROM asked WHERE {batch}")
+        for table in ("neighbours", "candidates"):
+            self._scratch.keep(table, _SQL[table].fill(top=top, neighbours=_NEIGHBOURS))
 
 
 def _fit(examples: dict[str, npt.NDArray[np.float64]]) -> list[float]:

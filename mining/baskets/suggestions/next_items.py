@@ -8,7 +8,10 @@ from cubemine.mining.baskets.suggestions.for_basket import additions
 from cubemine.mining.baskets.suggestions.for_customer import NextBaskets, is_customer
 from cubemine.mining.baskets.thresholds import Number, Strength, Support, check_whole
 from cubemine.mining.checks import Names, names_in
+from cubemine.sql import steps
 from cubemine.sql.errors import QueryError
+
+_NAMED = steps("next_for_customer")["named"]
 
 
 def next_items(
@@ -28,6 +31,8 @@ def next_items(
     With neither, it is the next basket of every customer. A customer is an id or a unique name, and their
     rows also give the `expected` day. The thresholds apply to the rules for a basket.
     """
+    import pyarrow as pa
+
     check_whole(top=top)
     support, strength = Support(min_support, min_count), Strength(min_confidence)
     if basket is not None and customer is not None:
@@ -43,7 +48,10 @@ def next_items(
         lines.require_visits()
         asked = None if customer is None else lines.customer_id(str(customer))
         baskets = NextBaskets(Items(lines, level), asked)
-        if not baskets.predict("true" if asked is None else is_customer(asked), top):
+        batches = baskets.predict("true" if asked is None else is_customer(asked), top)
+        table = pa.concat_tables(
+            lines.scratch.engine.arrow(_NAMED.fill(predictions=each)) for each in batches
+        )
+        if not len(table):
             lines.notes.append("No purchase was kept, so there is nothing to go on.")
-        table = baskets.explained()
         return NextItems(table if customer is None else table.drop_columns("customer"), tuple(lines.notes))
