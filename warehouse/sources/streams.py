@@ -14,7 +14,7 @@ from cubemine.sql.errors import LoadError
 from cubemine.warehouse.sources import limits
 
 BLOCK_BYTES = 4 * 2**20
-_FAILURES = (OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError, UnicodeError)
+_FAILURES = (OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError, ValueError)
 _SAMPLED_PLACES = 32
 _DETECTED_BLOCKS = 8
 _DETECTED = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
