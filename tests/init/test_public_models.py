@@ -1,5 +1,6 @@
 """`init` and `load`, with no edits, on other people's files. The totals are known from elsewhere."""
 
+import pandas as pd
 import pytest
 import yaml
 from support import public_data
@@ -44,7 +45,12 @@ def test_online_retail(project):
         "InvoiceNo",
         "CustomerID",
     )
-    assert totals(project, "revenue", "units") == pytest.approx([9747747.934, 5176450], abs=1e-6)
+    # One week shows that the model loads. test_public_data.py loads the whole year.
+    week = "2011-12-0*.csv"
+    project.model(project.model_path.read_text().replace("*.csv", week))
+    sales = pd.concat(map(pd.read_csv, (public_data() / "online_retail").glob(week)))
+    expected = [(sales.Quantity * sales.UnitPrice).sum(), sales.Quantity.sum()]
+    assert totals(project, "revenue", "units") == pytest.approx(expected, abs=1e-6)
 
 
 def test_classic_models(project):
@@ -55,8 +61,6 @@ def test_classic_models(project):
 
 
 def test_adventureworks(project):
-    import pandas as pd
-
     _, levels = proposed(project, "adventureworks/*.csv")
     assert (levels["product"], levels["market"]) == (
         "category subcategory model product",
@@ -85,8 +89,6 @@ def test_chinook(project):
 
 
 def test_tourism(project):
-    import pandas as pd
-
     model, levels = proposed(project, "tourism/tourism.csv")
     assert (levels["market"], model["facts"]["tourism"]["grain"]) == ("state region", "quarter")
     assert totals(project, "trips") == pytest.approx(
