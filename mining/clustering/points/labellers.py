@@ -93,7 +93,7 @@ class Tree(_Rule):
             first, second = self.space.scores_from(products, norms[rows], pair_norms.take(cuts, axis=1))
             places[rows] = reached = branches[cuts, (second < first).astype(np.intp)]
             rows = rows[reached >= 0]
-        return self.clusters[~places]
+        return np.asarray(self.clusters[~places])
 
     def _branches(self) -> tuple[int, Labels]:
         """Where all points go first, and where each cut's two sides go: to a cut, or to `~region`."""
