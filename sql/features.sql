@@ -44,7 +44,7 @@ LIMIT {{most}};
 -- Each cell with its place in the profile, or NULL if the profile leaves its member out.
 SELECT cells.code, amount, place
 FROM {{cells}} AS cells
-LEFT JOIN (SELECT code, list_position({{keys}}, key) AS place FROM {{members}}) AS others
+LEFT JOIN (SELECT code, CASE {{places}} END AS place FROM {{members}} WHERE key IN {{keys}}) AS others
     ON others.code = cells.other;
 
 -- name: categories

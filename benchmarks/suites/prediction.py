@@ -131,6 +131,9 @@ def ours(path, model, reasons):
     from cubemine import mining
 
     loaded = mining.load_model(model)
+    if not loaded.card.has_formula:
+        # The estimator is built on first use, which belongs to loading.
+        _ = loaded.estimator
     return lambda: loaded.predict(path, reasons=reasons).to_arrow(), _totals
 
 
@@ -142,7 +145,7 @@ def with_pandas(path, model):
     from cubemine import mining
 
     loaded = mining.load_model(model)
-    features = loaded.card.features
+    features, estimator = loaded.card.features, loaded.estimator
 
     def work():
         with duckdb.connect(path, read_only=True) as database:
@@ -153,7 +156,7 @@ def with_pandas(path, model):
             raw = frame[features.variables[each.position].name]
             raw = raw if each.category is None else raw == each.category
             points[:, at] = (raw.to_numpy(float) - each.centre) * (1 / each.unit)
-        chances = loaded.estimator.predict_proba(points)[:, 1]
+        chances = estimator.predict_proba(points)[:, 1]
         return frame[["customer_id"]].assign(prediction=chances > 0.5, probability=chances)
 
     return work, _totals

@@ -64,7 +64,7 @@ def open_population(
 
     from cubemine.mining.features.table.columns import Request
     from cubemine.mining.features.table.reading import read_table
-    from cubemine.mining.features.table.rows import ArrowRows, StoredRows
+    from cubemine.mining.features.table.rows import HeldRows, StoredRows
 
     key = None if member is None else str(member)
     request = Request(key, wanted, tuple(map(str, carry)), categories, tuple(keep), tuple(ignore))
@@ -74,7 +74,7 @@ def open_population(
         if isinstance(data, StoredTable):
             yield StoredRows(engine, data, request)
         else:
-            rows = ArrowRows(engine, read_table(data, request))
+            rows = HeldRows(engine, read_table(data, request))
             with engine.viewing("source", rows.source):
                 yield rows
 

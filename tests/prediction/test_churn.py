@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from prediction_support import SALES, loaded
+from prediction_support import MODEL, SALES, loaded
 from scipy.special import logit
 from scipy.stats import norm
 
@@ -44,6 +44,19 @@ def test_later_rows_change_no_feature_and_an_open_window_has_no_label(cube, proj
 
     pd.testing.assert_frame_equal(whole.drop(columns="churned"), cut.drop(columns="churned"))
     assert whole["churned"].notna().all() and cut["churned"].isna().all()
+
+
+def test_an_unfinished_month_closes_no_window(project):
+    project.model(MODEL.replace("time: day", "time: day\n    grain: month"))
+    project.write("sales.csv", SALES[SALES["day"] < "2024-04-12"].to_csv(index=False))
+    project.load()
+
+    closed, unfinished = (
+        mining.churn_table(project.cube(), day, window=30).to_pandas()["churned"]
+        for day in ("2024-02-29", "2024-03-31")
+    )
+
+    assert closed.notna().all() and unfinished.isna().all() and len(unfinished)
 
 
 def test_probabilities_beat_recency_and_come_true(cube):

@@ -12,7 +12,7 @@ from cubemine.cubes.levels import Level
 from cubemine.mining.features.cube import slices
 from cubemine.mining.features.population import SQL, new_table
 from cubemine.mining.features.variables import Kind, Variable
-from cubemine.sql import literal, quote
+from cubemine.sql import listed, literal, quote
 from cubemine.sql.errors import QueryError
 
 MOST_MEMBERS = 100
@@ -76,8 +76,10 @@ class Profiles:
         """Queries to be joined by `code`, and SQL over them for each column of `keys`."""
         cells = self._cells(profile)
         is_total = profile.kind != "amount" or slices.is_total(self._bound, profile.measure)
-        listed_keys = f"[{', '.join(map(literal, keys.values()))}]"
-        places = SQL["places"].fill(cells=cells, members=self._texts(profile), keys=listed_keys)
+        cases = (f"WHEN key = {literal(key)} THEN {place}" for place, key in enumerate(keys.values(), 1))
+        places = SQL["places"].fill(
+            cells=cells, members=self._texts(profile), places=" ".join(cases), keys=listed(keys.values())
+        )
         amounts = [
             f"{'sum' if is_total else 'avg'}(CASE WHEN place = {place} THEN amount END) AS {column}"
             for place, column in enumerate(keys, 1)
@@ -87,12 +89,12 @@ class Profiles:
             value = f"sign({value})"
         elif profile.kind == "share":
             # A net refund is no spend, so shares stay between 0 and 1.
-            spend, listed, others = "sum(greatest(amount, 0))", f"listed_{cells}", f"others_{cells}"
-            amounts.append(f"{spend} AS {listed}")
+            spend, kept, others = "sum(greatest(amount, 0))", f"kept_{cells}", f"others_{cells}"
+            amounts.append(f"{spend} AS {kept}")
             queries.append(
                 f"SELECT code, {spend} AS {others} FROM ({places}) WHERE place IS NULL GROUP BY code"
             )
-            value = f"greatest({value}, 0) / nullif(coalesce({listed}, 0) + coalesce({others}, 0), 0)"
+            value = f"greatest({value}, 0) / nullif(coalesce({kept}, 0) + coalesce({others}, 0), 0)"
         # A wide row is costly, so only those who have one of the keys get one.
         queries.append(f"SELECT code, {', '.join(amounts)} FROM ({places}) WHERE place > 0 GROUP BY code")
         return queries, {column: value.format(column) for column in keys}

@@ -76,7 +76,7 @@ def _raw_value(column: str, kind: pa.DataType, is_category: bool) -> str:
     return column
 
 
-class ArrowRows(_TableRows):
+class HeldRows(_TableRows):
     def __init__(self, engine: Engine, table: Table) -> None:
         choice, rows = table.choice, table.rows
         self.engine, self.size = engine, len(rows)

@@ -41,15 +41,15 @@ class Customers(OfLevel):
         self._read_purchases(spend)
         self._usual = _usual_features(spend)
         self._further: list[Variable] = []
+        """The features that the user asked for."""
         self._tallies: dict[int, tuple[int, int]] = {}
         self.carried_names = (CHURNED, *worth)
         further = {}
         if (on or worth) and self.tally(cutoff)[1]:
             members = further[cutoff] = self._members(bound, on, cutoff)
             self._further = list(members.variables)
-            self.notes += members.notes
+            self.notes = list(dict.fromkeys([*self.notes, *members.notes]))
         self._describe(self._cases([cutoff]), [cutoff], further)
-        self.notes = list(dict.fromkeys(self.notes))
 
     def tally(self, cutoff: int) -> tuple[int, int]:
         """How many churned after any cutoff, and how many were active at it."""
@@ -97,7 +97,7 @@ class Customers(OfLevel):
         self.notes = [f"Rows without a {self.member} are left out."] if has_nobody else []
 
     def _cases(self, cutoffs: Sequence[int]) -> str:
-        window, last = self._timeline.window, self._timeline.last
+        window, last = self._timeline.window, self._timeline.last_whole
         return str(_SQL["cases"].fill(spells=self._spells, cutoffs=list(cutoffs), window=window, last=last))
 
     def _members(self, bound: BoundCube, on: Sequence[str | Variable], cutoff: int) -> Members:

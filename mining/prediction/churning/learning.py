@@ -37,7 +37,7 @@ def learn_from_cutoffs(
     methods = (
         [METHODS[name] for name in _CALIBRATED] if method == "auto" else candidates(method, _TARGET, most)
     )
-    tested, cutoffs = timeline.last - timeline.window, _cutoffs(timeline, customers)
+    tested, cutoffs = timeline.last_whole - timeline.window, _cutoffs(timeline, customers)
     cases = sum(customers.tally(each)[1] for each in cutoffs)
     sample = sampled(customers.drawn_at(cutoffs, _SPARE * most / cases, seed), most, seed)
     churned, cutoff = drawn(sample, sample.carried[CHURNED], "cutoff")
@@ -84,9 +84,9 @@ def expected_share(chances: Array, swing: float) -> str:
 def _cutoffs(timeline: Timeline, customers: Customers) -> list[int]:
     """Those with a window of data on both sides, a third of a window apart, latest first."""
     window = timeline.window
-    ends = range(timeline.last - window, timeline.first + window - 2, -1)
+    ends = range(timeline.last_whole - window, timeline.first + window - 2, -1)
     if len(ends) <= window:
-        length = counted(timeline.last - timeline.first + 1, timeline.grain)
+        length = counted(timeline.last_whole - timeline.first + 1, timeline.grain)
         raise QueryError(
             f"Churn over {timeline.window_text} takes three times as much history: to describe customers, to "
             f"learn and to test. This slice has {length}. Shorten the window (--window)."
@@ -105,5 +105,5 @@ def _check_enough(timeline: Timeline, churned: Array, split: Split) -> None:
             raise QueryError(
                 f"Of the {len(rows):,} cases to {purpose}, {left:,} churn in {timeline.window_text}. "
                 f"It takes {_FEWEST_OF_EACH} who churn and {_FEWEST_OF_EACH} who stay. "
-                "Change the window (--window), or widen the slice."
+                "Change the window (--window), widen the slice, or raise any small --sample."
             )

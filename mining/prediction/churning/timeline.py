@@ -24,6 +24,8 @@ class Timeline:
     bound: BoundCube
     first: int
     last: int
+    last_whole: int
+    """One before the last, where the facts stop in the middle of a week or a month."""
     window: int
 
     @classmethod
@@ -40,9 +42,13 @@ class Timeline:
             raise QueryError(
                 "This slice leaves gaps in time, which would pass for churn. Slice by one range of dates."
             )
-        first, last = (bound.star.calendar.number(grain, day_of(day)) for day in spans[0])
+        calendar = bound.star.calendar
+        first, last = (calendar.number(grain, day_of(day)) for day in spans[0])
+        # Exports that are kept by month date each month by its first day or by its last.
+        last_whole = last if spans[0][1] in calendar.span(grain, last) else last - 1
         window = round((days or _USUAL_DAYS) / _DAYS_IN[grain])
-        return cls(bound, first, last, max(1, window if days else min(window, (last - first + 1) // 4)))
+        window = max(1, window if days else min(window, (last - first + 1) // 4))
+        return cls(bound, first, last, last_whole, window)
 
     @property
     def grain(self) -> str:

@@ -63,9 +63,8 @@ def score(
         columns = _answers(card, population, offer)
         query = _selected(card, scored, ["code", *columns, *extra], count)
         if offer or likeliest_first:
-            table = population.answer(
-                query, [*(["gain DESC NULLS LAST"] if offer else []), "probability DESC"]
-            )
+            by_gain = ["gain DESC NULLS LAST"] if offer else []
+            table = population.answer(query, [*by_gain, "probability DESC"])
         else:
             table = population.answer_for_all(query)
     if card.target.positive is not None:
