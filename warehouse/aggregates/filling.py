@@ -9,6 +9,7 @@ from datetime import date
 from cubemine.sql import Engine, quote
 from cubemine.warehouse.aggregates.shape import DAY, Shape, on_days, runs
 from cubemine.warehouse.aggregates.tables import Table, can_feed, with_codes
+from cubemine.warehouse.publish import drop_large_table
 from cubemine.warehouse.star import LINE, StoredAggregate
 
 _ROWS_AT_A_TIME = 6_000_000
@@ -83,7 +84,7 @@ class Filler:
             for each in tables:
                 rows = f"(SELECT * FROM coded_facts WHERE {conditions[each.table]})"
                 self._insert(each.table, Table(self._shape, each).from_facts(rows))
-        self._engine.run("DROP TABLE coded_facts")
+        drop_large_table(self._engine, "coded_facts")
 
     def _from_feeders(self, conditions: dict[str, str]) -> None:
         for name, condition in conditions.items():
@@ -97,7 +98,7 @@ class Filler:
         self._engine.run(f"CREATE OR REPLACE TABLE {table.definition}")
         self.tables[name] = replace(self.tables[name], rows=0, merged_rows=rows)
         self._insert(name, "SELECT * FROM merged_cells")
-        self._engine.run("DROP TABLE merged_cells")
+        drop_large_table(self._engine, "merged_cells")
 
     def _periods_of(self, period: str | None, days: Collection[date]) -> str:
         if period is None:

@@ -1,4 +1,4 @@
-"""Bring a fact's aggregate tables in line with a load, inside its transaction and for just what changed."""
+"""Bring a fact's aggregate tables in line with a load, before it is published and for just what changed."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace

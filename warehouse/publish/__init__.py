@@ -55,7 +55,7 @@ def publish(warehouse: Warehouse, *, small: bool, erasing: bool = False) -> Iter
         engine.run(_LEAN_SETTINGS)
         warehouse.detach()
         if small and not erasing and path.exists() and _attached_to_write(engine, path):
-            with _transaction(engine, scratch) as publication:
+            with _transaction(engine, scratch, in_place=True) as publication:
                 yield publication
             # The commit is safe in the log. If the disk is too full to fold it in, the next load does.
             with suppress(EngineError):
@@ -64,6 +64,13 @@ def publish(warehouse: Warehouse, *, small: bool, erasing: bool = False) -> Iter
             with _replacing(path, scratch / COPY, engine, erasing=erasing) as publication:
                 yield publication
             warehouse.detach()
+
+
+def drop_large_table(engine: Engine, table: str) -> None:
+    """DuckDB holds a dropped table's memory until the transaction ends. On a copy, that may be early."""
+    engine.run(f"DROP TABLE {table}")
+    if engine.value("SELECT getvariable('on_copy')"):
+        engine.run("COMMIT; BEGIN")
 
 
 def _attached_to_write(engine: Engine, path: Path) -> bool:
@@ -75,10 +82,10 @@ def _attached_to_write(engine: Engine, path: Path) -> bool:
 
 
 @contextmanager
-def _transaction(engine: Engine, scratch: Path) -> Iterator[Publication]:
+def _transaction(engine: Engine, scratch: Path, *, in_place: bool) -> Iterator[Publication]:
     """Closing the engine rolls back whatever is not committed here."""
-    publication = Publication(engine, in_place=True, scratch=scratch)
-    engine.run(f"USE {CATALOG}; BEGIN")
+    publication = Publication(engine, in_place, scratch)
+    engine.run(f"USE {CATALOG}; SET VARIABLE on_copy = {not in_place}; BEGIN")
     yield publication
     # COMMIT after a failed statement would roll back without a word; this raises instead.
     engine.run("SELECT 1")
@@ -100,10 +107,10 @@ def _replacing(path: Path, copy: Path, engine: Engine, *, erasing: bool) -> Iter
             _lock_again(guard, path)
         # A copy that is not finished is thrown away, so it needs no log, unless one came with it.
         engine.attach(copy, CATALOG, read_only=False, logged=side_file(copy, "wal").exists())
-        # Nor does it need one transaction, which would hold every dropped table's memory until its end.
-        engine.run(f"USE {CATALOG}; SET checkpoint_threshold = '1TB'")
-        publication = Publication(engine, in_place=False, scratch=copy.parent)
-        yield publication
+        # An early commit must not set off a checkpoint.
+        engine.run("SET checkpoint_threshold = '1TB'")
+        with _transaction(engine, copy.parent, in_place=False) as publication:
+            yield publication
         if publication.abandoned:
             return
         engine.run(f"CHECKPOINT {CATALOG}; USE memory; DETACH {CATALOG}")

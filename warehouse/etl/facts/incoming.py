@@ -121,8 +121,6 @@ class Incoming:
 
     def fill(self, source_rows: str, where: str, keys: str | None) -> None:
         """Read the source rows that meet a condition, or just those whose key is in the table `keys`."""
-        # Replacing the table would hold both its old rows and its new ones.
-        self._scope.engine.run("DROP TABLE IF EXISTS incoming")
         cells = self._scope.cells_of(source_rows, where)
         if keys:
             wanted = [

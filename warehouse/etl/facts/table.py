@@ -27,6 +27,7 @@ from cubemine.warehouse.etl.rows.scope import Scope
 from cubemine.warehouse.etl.stored.ledger import StoredFile, in_files
 from cubemine.warehouse.model import TIME, Fact
 from cubemine.warehouse.periods import Calendar
+from cubemine.warehouse.publish import drop_large_table
 from cubemine.warehouse.star import FILE, LINE
 
 _SQL = steps("facts")
@@ -121,6 +122,8 @@ class FactTable:
                 self._remove(self._has_incoming_key(types))
             in_order = outcomes.total() >= _ALWAYS_SORTED_ROWS and self._comes_in_order()
             self._insert(all_load=outcomes.keys() == {Outcome.LOADED}, in_order=in_order)
+            if portions:
+                drop_large_table(self._engine, "incoming")
             if portions and self._fact.time and not in_order:
                 # Sorted a portion at a time, each day would be scattered over the whole table.
                 portions = [f"({' UNION ALL BY NAME '.join(portions)})"]
@@ -184,7 +187,7 @@ class FactTable:
 
     def _check(self) -> None:
         """Checks on the table as a whole, now that it holds the new rows."""
-        self._engine.run("DROP TABLE incoming")
+        drop_large_table(self._engine, "incoming")
         unique = [check.column for check in self._fact.feed.checks if check.unique]
         for stored, column in zip(self._layout.unique, unique, strict=True):
             refuse_repeats(self._engine, self._ledger, self._table, stored, column)
