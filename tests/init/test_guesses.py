@@ -280,6 +280,14 @@ def test_a_large_file_is_sampled_from_end_to_end(project, monkeypatch):
     assert total(project, "revenue") == frame.amount.sum()
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8"])
+def test_a_sample_may_end_inside_a_character(project, monkeypatch, encoding):
+    project.write("a.csv", ("Date,Sales,Store\r" + f"2024-01-15,5,{'東' * 60}\r" * 100).encode(encoding))
+    for size in (8001, 8002):
+        monkeypatch.setattr(sampling, "SAMPLE_BYTES", size)
+        assert "sum(Sales)" in cubemine.init("a.csv", model=f"{size}.yaml").text
+
+
 def test_awkward_headers_stay_text(project):
     headers = {"day": "Date: #1", "region": "no", "state": "select", "sku": "a'b\"c", "category": "Year"}
     project.write(

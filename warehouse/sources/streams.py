@@ -110,8 +110,11 @@ def _decoded(stream: Stream, encoding: str | None) -> Iterator[str]:
     chunks = stream.chunks()
     head = list(itertools.islice(chunks, _DETECTED_BLOCKS))
     encoding = encoding or _encoding_of(b"".join(head))
+    decoder = codecs.getincrementaldecoder(encoding)()
     try:
-        yield from codecs.iterdecode(itertools.chain(head, chunks), encoding)
+        yield from map(decoder.decode, itertools.chain(head, chunks))
+        # A sample may stop inside a character, but a file must not.
+        decoder.decode(b"", final=not (stream.sample and stream.sample.partial))
     except UnicodeError as error:
         raise LoadError(
             f"{stream.shown} is not {encoding} text throughout{_near(error)}. If it is text, "
