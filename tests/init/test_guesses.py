@@ -334,6 +334,7 @@ def test_a_model_is_never_overwritten(project):
         ("", ["b.csv"], "no file b.csv"),
         ("2024-01-01,x,1\n2024-01-02,y,2\n", ["a.csv"], "Add a header"),
         ("a,b\n1,2\n", ["a.csv", "--encoding", "runes"], "no encoding"),
+        ("a,b\n1,2\n", ["a.csv", "--encoding", "hex"], "no encoding"),
         ("", ["postgresql://me:secret@localhost/shop"], "holds a password"),
     ],
 )

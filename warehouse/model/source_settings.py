@@ -1,6 +1,5 @@
 """Read the `source` of a fact, a dimension or a join from the model file."""
 
-import codecs
 import re
 from datetime import timedelta
 
@@ -38,8 +37,8 @@ def parse_source(setting: Setting | None) -> Source:
 def _encoding(given: Fields) -> str | None:
     if encoding := given.text("encoding"):
         try:
-            codecs.lookup(encoding)
-        except LookupError:
+            "a".encode(encoding)
+        except (LookupError, ValueError):
             raise model_error(encoding, f"{encoding!r} is no encoding. Name one like shift_jis.") from None
     return encoding
 
