@@ -21,6 +21,7 @@ from cubemine.mining.explaining.pairs import Segment, levels_of, within
 from cubemine.mining.explaining.scoring import LARGE_SHARE, Scorer
 from cubemine.mining.explaining.signals import Reader, readers
 from cubemine.mining.explaining.significance import Test
+from cubemine.mining.series.arrays import quotient
 from cubemine.mining.series.names import segment_names
 
 _LEAST_EXCESS = 0.05
@@ -148,7 +149,7 @@ class _Round:
         def order(candidate: Candidate) -> tuple[float, list[tuple[str, str]]]:
             cells = self._cells.pairs.within(candidate.segment) & self._test.rest
             before, after = signal.value[:, cells].sum(axis=1)
-            moved = abs(after - before) / max(signal.size[:, cells].sum(), 1e-300)
+            moved = float(quotient(abs(after - before), signal.size[:, cells].sum()))
             return -round(moved, 9), list(segment_names(self._cells.bound, candidate.segment).items())
 
         return min(tied[:20], key=order) if len(tied) > 1 else best

@@ -66,7 +66,8 @@ class Test:
         # The sample of baskets takes a pass over the facts, so it is asked last.
         if stands := room >= inflation:
             design_effect = self._baskets.design_effect(levels_of(segment), self._read, noise, doubt**2)
-            stands = room >= min(inflation, 1) * design_effect
+            if room < min(inflation, 1) * design_effect:
+                stands = self._baskets.lines_moved(segment, self._found, np.sign(difference), chance)
         if noise.freedom < FEW_CELLS and abs(difference) > max(needed * error, _NOTABLE_DIFFERENCE):
             stands = stands or self._days.confirm(segment, self._found, chance)
         return excess if stands or self._few_and_exact(peers) else 0

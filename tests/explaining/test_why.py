@@ -394,6 +394,18 @@ def test_the_lines_of_one_order_are_not_separate_evidence(products):
     assert last.fetch().values[0][0] == {"region": "2"}
 
 
+def test_a_change_of_price_shows_though_the_orders_are_too_few_to_tell():
+    random = np.random.default_rng(0)
+    orders = pd.DataFrame({"order": range(320), "region": random.integers(4, size=320)})
+    orders["day"] = random.choice(["2023-06-01", "2024-06-01"], len(orders))
+    rows = orders.loc[orders.index.repeat(15)].reset_index()
+    rows = rows.assign(product=random.integers(100, size=len(rows)), units=random.integers(10, 20, len(rows)))
+    dimensions = {"region": ["region"], "product": ["product"]}
+    cube = cube_of(planted(rows, {"region": 1}, units=1.7), dimensions=dimensions, basket="order")
+
+    assert [row[0] for row in mining.why(cube, "units").fetch().values] == [{"region": "1"}, {}]
+
+
 def test_a_member_of_one_of_many_dimensions_is_found_though_the_cells_cannot_hold_them_all(monkeypatch):
     monkeypatch.setattr(lattice, "_MOST_FIRST_CELLS", 400)
     monkeypatch.setattr(lattice, "_MOST_CELLS", 400)
