@@ -1,13 +1,34 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from prediction_support import SALES, loaded
 from support import Project
+from threadpoolctl import ThreadpoolController
+
+from cubemine.mining.prediction.learning.methods import METHODS
+
+_POOLS = ThreadpoolController()
 
 
 @pytest.fixture(autouse=True)
 def one_thread(monkeypatch):
     monkeypatch.setenv("CUBEMINE_THREADS", "1")
+    with _POOLS.limit(limits=1):
+        yield
+
+
+@pytest.fixture
+def few_trees(monkeypatch):
+    """Ensembles of 15 trees, for tests that are not about accuracy."""
+    for name, setting in {"forest": "n_estimators", "boosting": "max_iter"}.items():
+        method = METHODS[name]
+
+        def make(job, full=method.for_classes, setting=setting):
+            return full(job).set_params(**{setting: 15})
+
+        monkeypatch.setitem(METHODS, name, replace(method, for_classes=make, for_numbers=make))
 
 
 @pytest.fixture(scope="session")

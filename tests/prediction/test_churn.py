@@ -95,7 +95,7 @@ def test_a_range_comes_from_how_the_rate_has_moved(cube):
     np.testing.assert_allclose(logit(found["lower"]), logit(found["probability"]) - reach, atol=1e-6)
 
 
-def test_recency_is_the_model_where_nothing_learnt_does_better(project):
+def test_recency_is_the_model_where_nothing_learnt_does_better(project, few_trees):
     """Small spenders stop until the test, and from then on large ones do."""
     rng, days = np.random.default_rng(0), pd.date_range("2024-01-01", periods=90)
     is_small = np.arange(200)[:, None] % 2 == 0

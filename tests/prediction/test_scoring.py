@@ -13,6 +13,7 @@ from cubemine.mining.prediction.model.leaves import double_threshold
 from cubemine.mining.prediction.model.target import Target
 from cubemine.mining.prediction.scoring.boosted import MaskedTrees
 
+pytestmark = pytest.mark.usefixtures("few_trees")
 ON = ["age", "income", "plan", "calls"]
 CASES = [
     (name, target)
@@ -36,8 +37,8 @@ def points_by_hand(model, frame):
 
 @pytest.mark.parametrize(("method", "target"), CASES)
 def test_a_saved_model_scores_new_rows_as_scikit_learn_does(people, tmp_path, method, target):
-    model = mining.train(people(), target, on=ON, method=method, folds=2)
-    new = people(150, seed=1)
+    model = mining.train(people(160), target, on=ON, method=method, folds=2)
+    new = people(60, seed=1)
     new.loc[:5, "plan"], new.loc[3:9, "calls"] = "unheard of", np.nan
     points, loaded = points_by_hand(model, new), model
     if target == ("mood" if method in ("logistic", "discriminant", "bayes") else "spend") or method == "svm":

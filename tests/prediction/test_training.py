@@ -43,7 +43,7 @@ def test_folds_test_each_row_once_and_respect_classes_members_and_time():
     assert len(by_time) == 5 and all(keys[train].max() < keys[test].min() for train, test in by_time)
 
 
-def test_auto_finds_a_curve_and_chooses_again_in_each_fold():
+def test_auto_finds_a_curve_and_chooses_again_in_each_fold(few_trees):
     rng = np.random.default_rng(0)
     v, g = rng.uniform(1, 10, 200), rng.uniform(0.1, 1.5, 200)
     frame = pd.DataFrame({"v": v, "g": g, "x": 2 * v**2 * np.sin(g) * np.cos(g) / g})
@@ -61,7 +61,7 @@ def test_noise_is_not_passed_off_as_skill():
     assert model.scores["auc"] < 0.6 and "no better than the baseline" in " ".join(model.to_text().split())
 
 
-def test_where_the_choice_does_worse_than_the_mean_the_mean_is_the_model():
+def test_where_the_choice_does_worse_than_the_mean_the_mean_is_the_model(few_trees):
     x = np.random.default_rng(0).normal(size=60)
     frame = pd.DataFrame({"x": x, "day": range(60), "y": np.where(np.arange(60) < 30, x, -x)})
 
