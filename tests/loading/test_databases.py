@@ -46,9 +46,11 @@ class Database:
 
             with dbapi.connect(self.real_url, autocommit=True) as connection, connection.cursor() as cursor:
                 cursor.execute(statement)
+        elif self.kind == "duckdb":
+            # The default connection spares each statement a start of DuckDB.
+            duckdb.execute(f"ATTACH 'shop.db' AS shop; USE shop; {statement}; USE memory; DETACH shop")
         else:
-            driver = sqlite3 if self.kind == "sqlite" else duckdb
-            with closing(driver.connect(self.project.folder / "shop.db")) as connection:
+            with closing(sqlite3.connect(self.project.folder / "shop.db")) as connection:
                 connection.execute(statement)
                 connection.commit()
 
