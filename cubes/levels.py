@@ -71,7 +71,7 @@ class Levels:
         self._dimensions = star.dimensions
         chains = [(role, *chain) for role in fact.roles for chain in _chains(star, fact, role)]
         # A model's own `weekday` or `hour` goes before the calendar's. Its own `year` makes that ambiguous.
-        names = [(role, name) for role, _, chain in chains for name in chain]
+        names = [(role, name.casefold()) for role, _, chain in chains for name in chain]
         uses = Counter(name for role, name in names if role != TIME or name not in CYCLES)
         uses.update(name for role, name in names if fact.roles[role] == TIME != role and name in CYCLES)
         own = {name for role, name in names if fact.roles[role] != TIME}
@@ -80,7 +80,7 @@ class Levels:
         for role, title, chain in chains:
             levels: list[Level] = []
             for name in chain:
-                is_short = name not in own if role == TIME else uses[name] == 1
+                is_short = name not in own if role == TIME else uses[name.casefold()] == 1
                 field = name if is_short else f"{role}.{name}"
                 parent = levels[-1] if levels else None
                 levels.append(Level(role, fact.roles[role], name, field, parent, title is None))

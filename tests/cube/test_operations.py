@@ -437,3 +437,17 @@ def test_a_key_that_is_anothers_name_is_refused(project):
         project.total("n", store=2)
     assert [project.total("n", store=text) for text in ("key:2", "name:2", 1, 7)] == [20, 10, 10, 20]
     assert rows(project.cube().filtered([Filter("store", ("2",), keys_first=True)])) == [(20,)]
+
+
+def test_levels_whose_names_differ_only_in_case_are_namesakes(project):
+    project.write("a.csv", "day,Year,Weekday,n\n2024-01-01,1999,Yes,1\n")
+    project.model("""
+        dimensions: {wine: {levels: [Year], attributes: [Weekday]}}
+        facts:
+          sales: {source: a.csv, time: day, dimensions: [wine], measures: {n: sum(n)}}
+    """)
+    project.load()
+    with pytest.raises(QueryError, match="'year' is ambiguous"):
+        project.query("n", by="year")
+    both = ["wine.year", "time.year", "weekday", "time.weekday"]
+    assert project.query("n", by=both) == [("1999", "2024", "Yes", "Monday", 1)]
