@@ -21,8 +21,8 @@ class Member:
     def is_under(self, ancestors: str) -> bool:
         """Whether the text is the names or ids just before its own, each followed by the mark."""
         left = {ancestors}
-        for texts in reversed(list(zip(self.ids, self.names, strict=True))[:-1]):
-            ends = [text + PATH_MARK for text in texts]
+        for key, name in reversed(list(zip(self.ids, self.names, strict=True))[:-1]):
+            ends = [text + PATH_MARK for text in (key, name, KEY + key, NAME + name)]
             if "" not in left:
                 left = {each.removesuffix(end) for each in left for end in ends if each.endswith(end)}
         return "" in left

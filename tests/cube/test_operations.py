@@ -426,9 +426,9 @@ def test_a_rolling_window_that_starts_before_the_data_says_so(sales):
 
 
 def test_a_key_that_is_anothers_name_is_refused(project):
-    project.write("a.csv", "id,number,n\n1,2,10\n2,7,20\n")
+    project.write("a.csv", "id,number,aisle,n\n1,2,A,10\n2,7,A,20\n")
     project.model("""
-        dimensions: {market: {levels: {store: {key: id, name: number}}}}
+        dimensions: {market: {levels: {store: {key: id, name: number}, aisle: aisle}}}
         facts:
           sales: {source: a.csv, dimensions: [market], measures: {n: sum(n)}}
     """)
@@ -437,6 +437,7 @@ def test_a_key_that_is_anothers_name_is_refused(project):
         project.total("n", store=2)
     assert [project.total("n", store=text) for text in ("key:2", "name:2", 1, 7)] == [20, 10, 10, 20]
     assert rows(project.cube().filtered([Filter("store", ("2",), keys_first=True)])) == [(20,)]
+    assert [project.total("n", aisle=f"{store} > A") for store in ("key:2", "name:2")] == [20, 10]
 
 
 def test_levels_whose_names_differ_only_in_case_are_namesakes(project):

@@ -14,7 +14,9 @@ const RECENT = { day: [7, 30], month: [3, 12] };
 /** @param {Cube} cube @param {Heading} heading @param {boolean} exclude @returns {Filter} */
 export function filterOn(cube, { levels, path, names }, exclude) {
   const level = levels[levels.length - 1];
-  const keys = (levelOf(cube, level)?.path ?? []).map((each) => path[levels.indexOf(each)]);
+  const places = (levelOf(cube, level)?.path ?? []).map((each) => levels.indexOf(each));
+  // An ancestor's bare key may be another's name.
+  const keys = places.map((at) => (levels[at] === level || path[at] === names[at] ? path[at] : `key:${path[at]}`));
   return { level, members: [spelled(keys)], names: names.slice(-1), exclude };
 }
 
