@@ -1,7 +1,6 @@
 """Rows as JSON or CSV, for programs and spreadsheets."""
 
 import csv
-import io
 import json
 import math
 import re
@@ -9,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from json.encoder import encode_basestring
+from types import SimpleNamespace
 from typing import Any
 
 from cubemine.cubes.results.rows import Convert, Rows, converted
@@ -72,8 +72,9 @@ def json_rows(rows: Rows) -> str:
 def csv_rows(rows: Rows, *, exact: bool = False) -> str:
     """Unless it is `exact`, text that a spreadsheet would take for a formula is led by an apostrophe."""
     ways = _AS_CSV if exact else _AS_CSV | {str: _inert}
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    lines: list[str] = []
+    # The writer quotes only the line breaks that it ends its own lines with, so it must use both.
+    writer = csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n")
     writer.writerow(map(ways[str], rows.columns))
     writer.writerows(_converted_rows(rows, ways, _csv_value))
-    return text.getvalue().removesuffix("\n")
+    return "\n".join(line.removesuffix("\r\n") for line in lines)

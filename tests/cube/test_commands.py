@@ -1,5 +1,7 @@
 """The commands and their outputs, on the eight sales of conftest.py."""
 
+import csv
+import io
 import subprocess
 import sys
 import textwrap
@@ -9,6 +11,8 @@ import openpyxl
 import pyarrow.parquet
 import pytest
 
+from cubemine.cubes.results import Rows
+from cubemine.cubes.results.data import csv_rows
 from cubemine.warehouse.model.number_formats import NumberFormat
 
 
@@ -147,3 +151,9 @@ def test_a_private_file_stays_private_when_it_is_written_over(run, project):
     path.chmod(0o600)
     assert run("query", "units", "--by", "city", "--limit", "1", "--output", path).code == 0
     assert (path.stat().st_mode & 0o777, len(path.read_text().splitlines())) == (0o600, 2)
+
+
+def test_no_line_break_in_a_member_starts_a_row_of_csv():
+    values = [(f"a{ending}=1+1", f"b{ending}") for ending in ("\r", "\n", "\r\n")]
+    text = csv_rows(Rows(("x", "y"), values, 3))
+    assert list(map(tuple, csv.reader(io.StringIO(text, newline="")))) == [("x", "y"), *values]
