@@ -157,3 +157,13 @@ def test_no_line_break_in_a_member_starts_a_row_of_csv():
     values = [(f"a{ending}=1+1", f"b{ending}") for ending in ("\r", "\n", "\r\n")]
     text = csv_rows(Rows(("x", "y"), values, 3))
     assert list(map(tuple, csv.reader(io.StringIO(text, newline="")))) == [("x", "y"), *values]
+
+
+def test_a_limit_changes_no_type_in_parquet(run, project):
+    words = ["query", "revenue", "units.last_year", "--by", "year", "--output"]
+    run(*words, project.folder / "all.parquet")
+    run(*words, project.folder / "first.parquet", "--limit", "1")
+    whole, first = (
+        pyarrow.parquet.read_table(project.folder / f"{name}.parquet") for name in ("all", "first")
+    )
+    assert len(whole) > 1 and first == whole.slice(0, 1)

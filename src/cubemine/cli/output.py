@@ -49,6 +49,10 @@ def _prints_table(arguments: argparse.Namespace) -> bool:
     return arguments.format == "table" and not (arguments.output or arguments.save)
 
 
+def keeps_types(arguments: argparse.Namespace) -> bool:
+    return bool(arguments.save) or arguments.format == "parquet"
+
+
 def check_output(arguments: argparse.Namespace) -> None:
     """Settle the format, and refuse before any work a result that could not be written."""
     if arguments.output:
@@ -89,7 +93,7 @@ def _refuse_overwriting_input(arguments: argparse.Namespace) -> None:
 
 def show(result: Result, arguments: argparse.Namespace, drawn: Result | None = None) -> None:
     """Data goes to stdout, a file or the warehouse; notes to stderr. A chart is of `drawn`, if given."""
-    result = result.computed(typed=bool(arguments.save) or arguments.format == "parquet")
+    result = result.computed(typed=keeps_types(arguments))
     if arguments.save:
         cubemine.save(result, arguments.save, warehouse_path(arguments))
         _log.info("Saved result_%s.", arguments.save)

@@ -3,10 +3,11 @@
 import argparse
 
 from cubemine.cli.options import positive_int
-from cubemine.cli.output import ROWS_AT_A_TERMINAL, show, terminal_limit
+from cubemine.cli.output import ROWS_AT_A_TERMINAL, keeps_types, show, terminal_limit
 from cubemine.cli.slicing import add_slice, condition, sliced_cube
 from cubemine.cubes.cube import Cube
-from cubemine.cubes.results import FetchedResult
+from cubemine.cubes.results import FetchedResult, TableResult
+from cubemine.cubes.results.rows import row_count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -66,6 +67,10 @@ def run(arguments: argparse.Namespace) -> None:
     )
     if arguments.explain:
         print(view.explain())
+    elif arguments.limit and keeps_types(arguments):
+        # The first rows alone may not tell a column's type.
+        first = view.to_arrow().slice(0, row_count(arguments.limit))
+        show(TableResult(first, view.notes), arguments, drawn=view)
     elif limit := terminal_limit(arguments):
         show(FetchedResult(view.fetch(limit)), arguments, drawn=view)
     else:
