@@ -167,3 +167,19 @@ def test_a_limit_changes_no_type_in_parquet(run, project):
         pyarrow.parquet.read_table(project.folder / f"{name}.parquet") for name in ("all", "first")
     )
     assert len(whole) > 1 and first == whole.slice(0, 1)
+
+
+@pytest.mark.parametrize("words", ["--plot a.json", "--output shop.db --format csv"])
+def test_neither_a_source_nor_the_warehouse_is_written_over(project, words):
+    project.write("a.json", '{"n": 1}\n{"n": 2}\n')
+    project.model("""
+        warehouse: shop.db
+        facts:
+          sales: {source: a.json, measures: {n: sum(n)}}
+    """)
+    project.load()
+    option, name, *_ = words.split()
+    before = (project.folder / name).read_bytes()
+    refused = project.cli("query", *words.split())
+    assert refused.code == 2 and option in refused.err
+    assert (project.folder / name).read_bytes() == before

@@ -58,36 +58,40 @@ def check_output(arguments: argparse.Namespace) -> None:
     if arguments.output:
         asked = None if arguments.format == "table" else arguments.format
         arguments.format = format_of(arguments.output, asked)
-        _refuse_overwriting_input(arguments)
+        _refuse_overwriting_input(arguments, "--output", arguments.output)
     elif arguments.format not in TEXT_FORMATS:
         arguments.usage_error(f"--format {arguments.format} needs --output FILE")
     if arguments.plot:
         from cubemine.cubes.charts.saving import chart_format
 
         chart_format(arguments.plot)
+        _refuse_overwriting_input(arguments, "--plot", arguments.plot)
         if arguments.output and arguments.output.resolve() == arguments.plot.resolve():
             arguments.usage_error("--plot and --output need different files")
 
 
-def _refuse_overwriting_input(arguments: argparse.Namespace) -> None:
+def _refuse_overwriting_input(arguments: argparse.Namespace, option: str, path: Path) -> None:
     """A result among the sources would replace an export, or be loaded as one."""
     from cubemine.warehouse.model.file import read_model
     from cubemine.warehouse.sources.files import would_find
 
-    output = arguments.output.expanduser().resolve()
-    mined = getattr(arguments, "subject", None) or getattr(arguments, "file", None)
-    if mined and Path(mined).expanduser().resolve() == output:
-        arguments.usage_error(f"{arguments.output} is the file to be mined. Name another --output.")
     try:
         model = read_model(arguments.model)
     except ModelError:
         # A file or a --warehouse needs no model.
+        model = None
+    target = path.expanduser().resolve()
+    given = [getattr(arguments, name, None) for name in ("subject", "file", "warehouse")]
+    for read in filter(None, [*given, model and model.warehouse]):
+        if Path(read).expanduser().resolve() == target:
+            arguments.usage_error(f"{path} holds the data to be read. Name another {option}.")
+    if model is None:
         return
     for each in model.inputs():
-        if would_find(each.source, model.folder, output):
+        if would_find(each.source, model.folder, target):
             arguments.usage_error(
-                f"The model reads {arguments.output} as a source of {each.owner!r}. "
-                "Name an --output in another folder, or of another kind."
+                f"The model reads {path} as a source of {each.owner!r}. "
+                f"Give {option} a file in another folder, or of another kind."
             )
 
 
