@@ -82,7 +82,7 @@ def _refuse_overwriting_input(arguments: argparse.Namespace, option: str, path: 
         model = None
     target = path.expanduser().resolve()
     given = [getattr(arguments, name, None) for name in ("subject", "file", "warehouse")]
-    for read in filter(None, [*given, model and model.warehouse]):
+    for read in filter(None, [*given, model.warehouse if model else None]):
         if Path(read).expanduser().resolve() == target:
             arguments.usage_error(f"{path} holds the data to be read. Name another {option}.")
     if model is None:
