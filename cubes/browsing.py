@@ -78,15 +78,16 @@ def list_facts(bound: BoundCube, limit: int | None, offset: int, *, source: bool
     # As a subquery, its columns all get names of their own.
     formats = tuple(map(_as_stored, bound.engine.types(f"SELECT * FROM ({step})").values()))
     names = _distinct([name for name, _ in columns])
-    return _held(bound, step, Rows(names, [], count, formats=formats), listed)
+    return _held(bound, step, Rows(names, [], count, formats=formats), listed, typed=limit is None)
 
 
 def _paging(limit: int | None, offset: int) -> str:
     return f"LIMIT {'ALL' if limit is None else row_count(limit)} OFFSET {row_count(offset)}"
 
 
-def _held(bound: BoundCube, step: Step, heading: Rows, size: int) -> Result:
-    if size > _MOST_PYTHON_ROWS:
+def _held(bound: BoundCube, step: Step, heading: Rows, size: int, *, typed: bool = False) -> Result:
+    """Python values lose their columns' types, which a whole extract must keep however few its rows."""
+    if typed or size > _MOST_PYTHON_ROWS:
         return ArrowRows.of(bound.engine.arrow(step), heading)
     return FetchedResult(replace(heading, values=bound.engine.rows(step)))
 

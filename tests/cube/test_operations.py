@@ -452,3 +452,11 @@ def test_levels_whose_names_differ_only_in_case_are_namesakes(project):
         project.query("n", by="year")
     both = ["wine.year", "time.year", "weekday", "time.weekday"]
     assert project.query("n", by=both) == [("1999", "2024", "Yes", "Monday", 1)]
+
+
+def test_an_empty_extract_of_facts_keeps_its_types(sales):
+    none, every = (
+        each.facts().to_arrow().select(["city", "amount", "units"])
+        for each in (sales.slice(year=1999), sales)
+    )
+    assert not len(none) and none.schema == every.schema
