@@ -27,9 +27,10 @@ def test_bad_usage_is_told_in_two_lines(project, words, message):
 
 def test_options_may_come_before_the_command(project):
     project.write("sales.csv", "day,amount\n2024-01-01,5\n")
-    project.write("other.yaml", "facts: {sales: {source: sales.csv, measures: {revenue: sum(amount)}}}")
+    project.write("other.yaml", "facts: {facts: {source: sales.csv, measures: {revenue: sum(amount)}}}")
     assert project.cli("--model", "other.yaml", "load").code == 0
-    assert project.cli("--model", "other.yaml", "query", "--format", "json").json == [{"revenue": 5}]
+    run = project.cli("--model=other.yaml", "--cube", "facts", "query", "--format", "json")
+    assert run.json == [{"revenue": 5}]
 
 
 @pytest.fixture

@@ -79,11 +79,13 @@ class CommandParser(Parser):
 
 
 def split_command(words: Sequence[str]) -> tuple[str, list[str]]:
-    """The command, and the other words. Options may come before it, as in `--model FILE load`."""
+    """The command, and the other words. Shared options may come before it, as in `--model FILE load`."""
     if words and words[0] == "help":
         words = [*words[1:2], "--help"]
-    place = next((place for place, word in enumerate(words) if word in COMMANDS), None)
-    if place is None or (place > 0 and not words[0].startswith("-")):
+    place = 0
+    while place < len(words) and words[place].startswith("--"):
+        place += 1 if words[place] == "--trace" or "=" in words[place] else 2
+    if place >= len(words) or words[place] not in COMMANDS:
         _without_command(words)
     return words[place], [*words[:place], *words[place + 1 :]]
 
@@ -96,7 +98,7 @@ def _without_command(words: Sequence[str]) -> NoReturn:
 
         parser.error(f"There is no command {words[0]!r}. {suggest(words[0], COMMANDS, len(COMMANDS))}")
     parser.parse_known_args(words or ["--help"])
-    parser.error("Name a command.")
+    parser.error("Name a command first, and then its options.")
 
 
 def _main_parser() -> Parser:
