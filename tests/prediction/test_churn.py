@@ -59,6 +59,22 @@ def test_an_unfinished_month_closes_no_window(project):
     assert closed.notna().all() and unfinished.isna().all() and len(unfinished)
 
 
+def test_a_month_that_has_only_begun_makes_nobody_look_overdue(project):
+    project.model(MODEL.replace("time: day", "time: day\n    grain: month"))
+    project.write("sales.csv", SALES[SALES["day"] < "2024-11-04"].to_csv(index=False))
+    project.load()
+    shop = project.cube()
+
+    found, whole = (
+        mining.churn(each, window=30, method="logistic") for each in (shop, shop.dice(month="..2024-10"))
+    )
+
+    pd.testing.assert_frame_equal(found.to_pandas(), whole.to_pandas())
+    assert "only begun" in found.notes[0] and "only begun" not in whole.notes[0]
+    with pytest.raises(QueryError, match="such as 2024-05-31"):
+        mining.churn_table(shop, pd.Timestamp("2024-06-10"), window=30)
+
+
 def test_probabilities_beat_recency_and_come_true(cube):
     earlier = mining.churn(cube.dice(day="..2024-11-20"), window=30, method="additive")
     listed = earlier.to_pandas()
@@ -159,5 +175,8 @@ def test_periods_do_not_churn(cube):
 def test_saved_segments_would_give_the_future_away(project):
     shop = loaded(project, SALES.head(500))
     cubemine.save(mining.cluster(shop, "customer", on="revenue", k=2), "tier", project.model_path)
-    with pytest.raises(QueryError, match="give the future away"):
-        mining.churn(project.cube(), on="tier")
+    shop = project.cube()
+    one_tier = shop.dice(tier=project.query("revenue", by="tier")[0][0])
+    for sales, on in [(shop, "tier"), (shop, "share:tier"), (shop, "units:tier"), (one_tier, ())]:
+        with pytest.raises(QueryError, match="give the future away"):
+            mining.churn(sales, on=on)

@@ -94,10 +94,36 @@ def test_files_that_are_no_honest_model_are_refused(cube, tmp_path):
     refused(pack(replace(card, features=formula), model.estimator), "cannot bring formulas")
     text = replace(card.features, all=(replace(card.features.all[0], centre="0) + (1"),))
     refused(pack(replace(card, features=text), model.estimator), "not a cubemine model")
+    listed = replace(card.features, variables=(replace(card.features.variables[0], key=["a", "b"]),))
+    for wrong in ({"features": listed}, {"odds": None}, {"evaluation": replace(card.evaluation, scores={})}):
+        refused(pack(replace(card, **wrong), model.estimator), "damaged")
     without_formula = replace(card, leaves=())
     refused(pack(without_formula, Stranger()), "was not loaded")
     model.estimator.tree_.children_left[0] = 10**6
     refused(pack(without_formula, model.estimator), "damaged")
+
+
+def test_a_name_in_a_stored_model_is_never_run(project, tmp_path):
+    shop = loaded(project, SALES.head(500))
+    model = mining.train(shop, "revenue", "customer", on="recency", method="linear", folds=2)
+    features = model.card.features
+    sum_ = replace(features, variables=(replace(features.variables[0], source="1 + 1"),))
+    path = tmp_path / "model.skops"
+    path.write_bytes(pack(replace(model.card, features=sum_, meanings={}), model.estimator))
+    cubemine.save(mining.load_model(path), "copied", project.model_path)
+
+    with pytest.raises(cubemine.CubemineError):
+        mining.predict("copied", project.cube())
+
+
+@pytest.mark.parametrize("classes", [("1", "02"), (False, True), (0, 1), (0.5, 1.5)])
+def test_a_card_keeps_the_types_of_its_values(people, tmp_path, classes):
+    frame = people().assign(calls=lambda rows: rows["calls"].astype(str) + "e1", empty=np.nan)
+    frame["left"] = frame["left"].map(dict(zip(("No", "Yes"), classes, strict=True)))
+    model = mining.train(frame, "left", ignore=["mood", "spend"], method="tree", folds=2)
+    model.save(tmp_path / "model.skops")
+
+    assert mining.load_model(tmp_path / "model.skops").card.to_json() == model.card.to_json()
 
 
 def test_only_a_model_without_a_formula_needs_its_release_of_scikit_learn(people, tmp_path, monkeypatch):

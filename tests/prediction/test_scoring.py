@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, Ridge
 
 from cubemine import QueryError, mining
 from cubemine.mining.prediction.learning.methods import METHODS
@@ -101,6 +101,19 @@ def test_linear_regression_is_least_squares_even_on_a_long_tail(people):
 
     np.testing.assert_allclose(found, plain.predict(frame[["income", "calls"]]), rtol=1e-6)
     assert f"{plain.coef_[1]:.2f}" in model.to_text()
+
+
+@pytest.mark.parametrize(("noise", "penalty"), [(0.01, 1), (20, 1000)])
+def test_a_wide_additive_model_is_ridge_with_a_penalty_to_suit_the_noise(noise, penalty):
+    rng = np.random.default_rng(0)
+    points = np.column_stack([rng.normal(size=2100), rng.random((2100, 100)) < 0.5])
+    actual = np.abs(points[:, 0]) + points[:, 1] + noise * rng.normal(size=2100)
+
+    hinges, ridge = METHODS["additive"].fit(points, actual, Target("y"), 0, None)
+
+    terms = hinges.transform(points)
+    assert ridge.alpha_ == penalty
+    np.testing.assert_allclose(ridge.predict(terms), Ridge(ridge.alpha_).fit(terms, actual).predict(terms))
 
 
 @pytest.mark.parametrize("method", ["tree", "logistic"])

@@ -15,6 +15,7 @@ from cubemine.mining.features.cube import slices
 from cubemine.mining.features.cube.profiles import Profile, Profiles
 from cubemine.mining.features.population import SQL, Population, new_table, typed_columns
 from cubemine.mining.features.variables import VISITS, Variable
+from cubemine.sql import quote
 from cubemine.sql.errors import QueryError
 
 if TYPE_CHECKING:
@@ -143,5 +144,5 @@ class Members(OfLevel):
             cells=bound.cells({"code": self._by_key, "period": period}, {"most": slices.most_bought(bound)}),
             now=bound.star.calendar.number(period.name, self._as_of or slices.last_day(bound)),
         )
-        columns = ", ".join(f"{name} AS {column}" for column, name in wanted.items())
+        columns = ", ".join(f"{quote(name)} AS {column}" for column, name in wanted.items())
         return f"SELECT code, {columns} FROM ({step})"

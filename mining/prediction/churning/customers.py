@@ -11,6 +11,7 @@ from cubemine.cubes.filters import MemberFilter
 from cubemine.mining.features import Variable
 from cubemine.mining.features.cube import slices
 from cubemine.mining.features.cube.members import Members, OfLevel
+from cubemine.mining.features.cube.profiles import Profile
 from cubemine.mining.features.population import new_table, typed_columns
 from cubemine.mining.features.variables import VISITS, carried_column, value_column
 from cubemine.mining.prediction.churning.timeline import Timeline
@@ -165,9 +166,11 @@ def _check(bound: BoundCube, level: str, on: Sequence[str]) -> None:
         raise QueryError(f"A {level} cannot stop buying. Name a level such as customer.")
     if clash := [name for name in VISITS if name in bound.fact.measures]:
         raise QueryError(f"Churn works out {clash[0]} itself. Give the model's measure of that name another.")
-    for name in on:
-        if (other := bound.levels.get(name)) and bound.levels.grouped_by(other) == bound.levels.find(level):
+    read = [profile.level if (profile := Profile.written(bound, name)) else name for name in on]
+    for other in [*map(bound.levels.get, read), *(each.level for each in bound.filters)]:
+        if other and bound.levels.grouped_by(other) == bound.levels.find(level):
             raise QueryError(
-                f"The segments of {name} were found with all the facts, so at an earlier cutoff they would "
-                "give the future away. Use the features that they were made from (--on)."
+                f"The segments of {other.field} were found with all the facts, so at an earlier cutoff they "
+                "would give the future away. Neither slice by them nor learn from them: use the features "
+                "that they were made from (--on)."
             )

@@ -10,6 +10,7 @@ from datetime import date
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.results import TableResult
 from cubemine.mining.checks import Names, names_in, whole
+from cubemine.mining.features.cube import slices
 from cubemine.mining.prediction.churning.customers import ACTIVE_WINDOWS, CHURNED, Customers
 from cubemine.mining.prediction.churning.timeline import Timeline
 from cubemine.mining.prediction.scoring.offers import Offer
@@ -56,6 +57,8 @@ def churn(
         f"To churn is to buy nothing in the {timeline.window_text} after {timeline.day(timeline.last)}. "
         f"Those who have bought nothing for {ACTIVE_WINDOWS} times as long are left out."
     )
+    if timeline.day(timeline.last) < slices.last_day(timeline.bound):
+        meaning += f" So are the facts of the {timeline.grain} that has only begun."
     chances = listed.table["probability"].to_numpy()
     outlook = f"Expect {expected_share(chances, model.card.swing or 1)} to churn."
     return replace(listed, notes=(meaning, *model.notes, *listed.notes, outlook, *hindsight), is_fresh=True)
@@ -66,9 +69,7 @@ def churn_table(
 ) -> TableResult:
     """What `churn` knows of each customer on a day, and `churned`, which is empty for an open window."""
     with _opened(cube, window) as timeline:
-        calendar = timeline.bound.star.calendar
-        day = calendar.first_day("day", calendar.parse("day", str(cutoff)))
-        customers = Customers(timeline, level, names_in(on), [], calendar.number(timeline.grain, day))
+        customers = Customers(timeline, level, names_in(on), [], timeline.cutoff(cutoff))
         named = zip([*customers.values, "c0"], [*customers.names, CHURNED], strict=True)
         columns = ", ".join(f"{column} AS {quote(name)}" for column, name in named)
         return TableResult(customers.answer(f"SELECT code, {columns} FROM {customers.rows}"))

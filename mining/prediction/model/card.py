@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, astuple, dataclass, field, replace
-from typing import Any
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
@@ -132,29 +131,15 @@ class Card:
         return bool(self.leaves or self.weights)
 
     def to_json(self) -> str:
-        leaves = [astuple(leaf) for leaf in self.leaves]
-        return json.dumps(asdict(self) | {"features": self.features.to_json(), "leaves": leaves})
+        return json.dumps(asdict(self))
 
     @classmethod
     def from_json(cls, text: str) -> Card:
-        stored = _tupled(json.loads(text))
-        return replace(
-            cls(**stored),
-            target=Target(**stored["target"]),
-            features=Features.from_json(stored["features"]),
-            columns=tuple(Column(**each) for each in stored["columns"]),
-            evaluation=Evaluation(**stored["evaluation"]),
-            trials=tuple(Trial(**each) for each in stored["trials"]),
-            leaves=tuple(Leaf.from_plain(*each) for each in stored["leaves"]),
-            weights=stored["weights"] and Weights(**stored["weights"]),
-        )
+        """Each value must be of its field's type, so that nothing else reaches a statement."""
+        from pydantic import TypeAdapter
+
+        return TypeAdapter(cls).validate_json(text)
 
 
 def sources_of(features: Features) -> list[str]:
     return [features.variables[each.position].name for each in features.varying]
-
-
-def _tupled(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _tupled(each) for key, each in value.items()}
-    return tuple(map(_tupled, value)) if isinstance(value, list) else value

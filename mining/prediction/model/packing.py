@@ -13,6 +13,7 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from cubemine.mining.prediction.model.card import Card
+from cubemine.mining.prediction.reporting.summary import overview
 from cubemine.mining.prediction.scoring.in_sql import features_sql, scored_in_sql
 from cubemine.sql.errors import QueryError
 
@@ -42,7 +43,8 @@ class Packed:
     def card(self) -> Card:
         with self._reading() as head:
             card = Card.from_json(head["card"])
-            # Its numbers go into SQL. Text in their place fails here.
+            # Parts that do not fit together fail here, and not on some later use.
+            overview(card)
             features_sql(card)
             if card.has_formula:
                 scored_in_sql(card, "rows", 1)
