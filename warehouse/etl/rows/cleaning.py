@@ -33,18 +33,7 @@ def condition(scope: Scope, sql: str | None, default: bool) -> Expression:
     compiled = scope.compile(expressions.parse(sql), Use.FLAG, sql)
     if compiled.sql_type != "BOOLEAN":
         raise model_error(sql, f"{sql!r} must be true or false for each row, as in Status <> 'Test'.")
-    if _reads_clock(compiled.tree):
-        raise model_error(
-            sql,
-            f"{sql!r} depends on the clock, but a row is judged only once, when it loads. "
-            "Write a fixed date, or choose recent dates in the query.",
-        )
     return Expression(exp.Coalesce(this=compiled.tree, expressions=[exp.false()]), "BOOLEAN", compiled.cells)
-
-
-def _reads_clock(tree: exp.Expr) -> bool:
-    named = {call.name.lower() for call in tree.find_all(exp.Anonymous)}
-    return "now" in named or tree.find(exp.CurrentDate, exp.CurrentTimestamp, exp.Localtimestamp) is not None
 
 
 def moment(scope: Scope, column: str, *, required: bool) -> tuple[str, list[Problem]]:

@@ -40,6 +40,15 @@ _FIRST_TEXT = (
     *(exp.RegexpExtract, exp.RegexpReplace, exp.StrPosition, exp.StrToTime, exp.Split, exp.MD5),
 )
 _PASS_THROUGH = (exp.Paren, exp.Coalesce, exp.Greatest, exp.Least)
+_CLOCKS = (exp.CurrentDate, exp.CurrentTime, exp.CurrentTimestamp, exp.Localtime, exp.Localtimestamp)
+_CLOCK_CALLS = {
+    ("now", 0),
+    ("get_current_timestamp", 0),
+    ("transaction_timestamp", 0),
+    ("age", 1),
+    ("ago", 1),
+}
+"""By name and number of arguments, those that sqlglot does not know."""
 _ARITHMETIC = (*_NUMERIC, exp.Add, exp.Sub, exp.Paren, exp.Cast)
 
 
@@ -80,6 +89,17 @@ def refuse_quoted_bounds(tree: exp.Expr, written: str) -> None:
                 f"{written!r} would compare text, letter by letter. Write a number without quotes, and a "
                 "date as '2024-03-01'. If text is meant, cast the column: Code::text.",
             )
+
+
+def refuse_clock(tree: exp.Expr, written: str) -> None:
+    """Each row would keep what the clock said when that row loaded."""
+    calls = {(call.name.lower(), len(call.expressions)) for call in tree.find_all(exp.Anonymous)}
+    if calls & _CLOCK_CALLS or tree.find(*_CLOCKS):
+        raise model_error(
+            written,
+            f"{written!r} depends on the clock, but a row is computed only once, when it loads. "
+            "Write a fixed date, or choose recent dates in the query.",
+        )
 
 
 def column_name(column: exp.Column) -> str:

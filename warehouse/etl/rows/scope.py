@@ -124,6 +124,7 @@ class Scope:
                 written, f"{written!r} is computed for each row, so it cannot hold an aggregate."
             )
         expressions.refuse_quoted_bounds(tree, written)
+        expressions.refuse_clock(tree, written)
         cells = []
         wanted = [
             (column, needed, expressions.fallbacks(column)) for column, needed in expressions.uses(tree, use)
