@@ -239,6 +239,14 @@ def test_a_corrected_copy_never_counts_beside_its_original(loaded, name, seen_as
     assert loaded.total("amount") == 300
 
 
+def test_a_corrected_copy_that_comes_with_its_original_is_not_taken_for_it(project):
+    project.model(MODEL)
+    project.write("data/orders.csv", JANUARY)
+    project.write("data/orders (1).csv", HEADER + "2024-01-01,a,100\n2024-01-02,a,200\n")
+    with pytest.raises(LoadError, match=r"To correct data/orders.csv, move data/orders \(1\).csv over it"):
+        project.load()
+
+
 def test_downloads_of_one_name_load_if_they_hold_other_sales(project):
     project.model(MODEL)
     downloads = [
@@ -281,7 +289,7 @@ def test_a_removed_file_can_be_forgotten(loaded):
     assert loaded.total("amount") == 33
 
 
-@pytest.mark.parametrize("name", ["{}/data/orders.csv", "data/ord*.csv"])
+@pytest.mark.parametrize("name", ["{}/data/orders.csv", "data/ord*.csv", "data/**/*.csv", "**"])
 def test_a_forgotten_file_can_come_back_under_another_name(loaded, name):
     (loaded.folder / "data/orders.csv").unlink()
     assert loaded.load(forget=name.format(loaded.folder)).facts["sales"].rows == 0

@@ -136,6 +136,9 @@ def _hashes(columns: list[str], *table: str) -> str:
 
 
 def _corrected_copy(old: StoredFile, new: StoredFile) -> LoadError:
+    # Files of one load are numbered by path, and `orders (1).csv` comes before `orders.csv`.
+    if old.loaded_in == new.loaded_in and len(new.path) < len(old.path):
+        old, new = new, old
     return LoadError(
         f"{new.name} seems to be a corrected copy of {old.name}: most of their rows differ only in numbers, "
         f"and would count twice. Nothing was loaded. To correct {old.path}, move {new.path} over it. "

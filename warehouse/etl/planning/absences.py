@@ -8,6 +8,7 @@ from cubemine.sql.errors import LoadError, suggest
 from cubemine.warehouse.etl.planning.plan import InputPlan
 from cubemine.warehouse.etl.stored.ledger import Ledger
 from cubemine.warehouse.model import Input, model_error
+from cubemine.warehouse.patterns import is_match
 
 
 def settle_absences(plan: InputPlan, present: Collection[str], ledger: Ledger, folder: Path) -> None:
@@ -45,8 +46,8 @@ def _named(gone: list[str], pattern: str, folder: Path) -> list[str]:
     typed = Path(pattern).expanduser()
     # A name such as `sales [old].csv` is first taken as it stands.
     same = [path for path in gone if folder / path == folder / typed]
-    whole_pattern = str(glob.escape(str(folder)) / typed)
-    if named := same or [path for path in gone if (folder / path).match(whole_pattern)]:
+    whole_pattern = glob.escape(str(folder)) / typed
+    if named := same or [path for path in gone if is_match(folder / path, whole_pattern)]:
         return named
     raise LoadError(
         f"Only a loaded file that has been removed can be forgotten, not {pattern}. {suggest(pattern, gone)}"
