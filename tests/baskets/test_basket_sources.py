@@ -231,6 +231,48 @@ def test_a_table_is_never_taken_for_one_basket_a_line(project):
     assert found_itemsets(mining.itemsets("baskets.csv", min_count=2))[-1] == (("Jam, plum", "Tea"), 2)
 
 
+ORDERS = "".join(f"{n // 2},{'Tea' if n % 2 else 'Jam'}\n" for n in range(24))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Till report\n\norder,sku\n{ORDERS}",
+        f"order,sku\n{ORDERS}Total,24\n",
+        f"order,sku\n{ORDERS}12,Jam, plum\n",
+        f"order,sku\n{ORDERS}" * 2,
+        f"order,sku\n{ORDERS}".replace("\n", ",\n"),
+        pd.DataFrame({"order": ["A", "B"], "sku": "Tea"}).to_csv(),
+        "day,sku\n2024-01-02,Tea\n2024-01-03,Jam\n",
+    ],
+    ids=["title", "total", "broken row", "two headers", "closing commas", "index", "dates"],
+)
+def test_an_untidy_table_is_not_taken_for_baskets_either(project, text):
+    project.write("lines.csv", text)
+    with pytest.raises(QueryError, match=r"--basket-column|line 26"):
+        mining.itemsets("lines.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Tea,Jam\n" * 2 + "Bun,Egg\n" * 12,
+        "POST,DOT\n" + "22423\n22423,85123A\n20725,22423,84879\n" * 4,
+        "Caviar,Rum,\n" + "Tea,Jam,Bun\nTea,,\n" * 6,
+    ],
+    ids=["pairs", "codes", "padded"],
+)
+def test_a_first_basket_of_rare_items_is_no_header(project, text):
+    project.write("baskets.csv", text)
+    _, count, support = mining.itemsets("baskets.csv", top=1).fetch().values[0]
+    assert count / support == pytest.approx(text.count("\n"))
+
+
+def test_json_is_never_cut_into_baskets(project):
+    project.write("lines.json", '{"basket": 1, "item": "Tea"}\n{"basket": 2, "item": "Tea"}\n')
+    assert found_itemsets(mining.itemsets("lines.json", min_count=1)) == [(("Tea",), 2)]
+
+
 def test_a_column_that_cannot_be_read_matters_only_where_it_is_needed(project):
     project.write("lines.csv", "basket,item,customer,time\n1,Tea,Al,01/02/2024\n2,Jam,Al,03/02/2024\n")
     frame = pd.read_csv("lines.csv")

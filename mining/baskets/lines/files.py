@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
-from collections import Counter
+import re
 from collections.abc import Iterator
 from itertools import accumulate, chain, islice
 from pathlib import Path
@@ -18,21 +18,24 @@ from cubemine.sql.errors import QueryError
 from cubemine.warehouse.sources import cells
 from cubemine.warehouse.sources.parts import folded
 from cubemine.warehouse.sources.readers import read_text
+from cubemine.warehouse.sources.sifting.layout import find_header, is_value
 
 _SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
-_ONLY_TABLES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".jsonl", ".ndjson", ".zip")
+# A load's reader takes these as tables, or says why it cannot.
+_NEVER_BASKETS = re.compile(r"\.(xls[xmb]?|ods|zip|jsonl?|ndjson|sqlite3?|db|xml|html?|pdf)(\.(gz|bz2|xz))?$")
 _LINES_LOOKED_AT = 1000
 _FEW_LINES = 10
+_MOSTLY = 0.9
 _LINE_END = " \r\n"
 
 
 def read_lines(path: Path, given: Transactions, revenue: str | None) -> TypedFile:
     """A row for each item in a basket."""
-    if not (given.basket or given.customer or path.suffix.lower() in _ONLY_TABLES):
+    if not (given.basket or given.customer or _NEVER_BASKETS.search(path.name.lower())):
         text = read_text(path)
         separator = max(_SEPARATORS, key=text.count)
         if separator not in text:
-            separator = "," if ".csv" in path.suffixes else " "
+            separator = "," if ".csv" in map(str.lower, path.suffixes) else " "
         rows = _rows(text, separator, path)
         first = list(islice(rows, _LINES_LOOKED_AT))
         if not _is_table(first, given):
@@ -65,13 +68,20 @@ def _is_table(rows: list[list[str]], given: Transactions) -> bool:
     for names in (set(map(folded, row)) for row in rows[:_FEW_LINES]):
         if folded(given.item) in names and names & {"basket", "customer"}:
             return True
-    header, *body = [row for row in rows if any(row)] or [[]]
-    if len(header) < 2 or not all(header) or {len(row) for row in body} != {len(header)}:
+    if (at := find_header(rows)) is None:
         return False
-    uses = Counter(chain.from_iterable(body))
-    if any(uses[name] or name.isdigit() for name in header):
+    header = rows[at]
+    others = [row for row in rows[at + 1 :] if any(row) and row != header]
+    fitting = [row for row in others if len(row) == len(header)]
+    names = set(filter(None, header))
+    if len(names) < 2 or any(map(is_value, names)) or not all(map(names.isdisjoint, [*rows[:at], *others])):
         return False
-    return len(body) >= _FEW_LINES or any(all(map(str.isdigit, column)) for column in zip(*body, strict=True))
+    # Names over numbers or dates are a header, even with totals or broken rows below.
+    if 2 * len(fitting) > len(others):
+        columns = zip(*fitting, strict=True)
+        if any(sum(map(is_value, column)) >= _MOSTLY * len(column) for column in columns):
+            return True
+    return all(header) and rows.count(header) == 1 and len(fitting) == len(others) >= _FEW_LINES
 
 
 def _basket_lines(baskets: list[list[str]]) -> pa.Table:
