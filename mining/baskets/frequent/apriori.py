@@ -28,9 +28,9 @@ _WORTH_SPREADING = 2_000_000
 _MEETINGS_WORTH_A_PASS = 1_000_000
 # The longer sets are taken to cost as much again as the triples.
 _DEPTH_FACTOR = 2
-# A search is refused only where it passes both.
+# A search is refused only where it passes both. That cost proves to be two or three minutes of CPU time.
 _MANY_TRIPLES = 500_000_000
-_MOST_COST = 600 * 10**9
+_MOST_COST = 360 * 10**9
 
 
 class Family(NamedTuple):
