@@ -13,12 +13,9 @@ def noting_origin(miner: Callable[..., object]) -> Callable[..., object]:
     def mine(*arguments: object, **options: object) -> object:
         cube = next((each for each in (*arguments, *options.values()) if isinstance(each, Cube)), None)
         # Taken first, so that a load during the work leaves the answer stale.
-        origin = None if cube is None else Origin.now(cube.warehouse)
+        origin = None if cube is None else Origin.now(cube.warehouse, cube.role)
         answer = miner(*arguments, **options)
-        if isinstance(answer, Result):
-            # Results are frozen.
-            object.__setattr__(answer, "origin", origin)
-        return answer
+        return answer.coming_from(origin) if isinstance(answer, Result) else answer
 
     # Pickle finds a function by its module and name.
     mine.__module__ = "cubemine.mining"

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from cubemine.cubes.results.notebook import html_table
 from cubemine.cubes.results.rows import Rows
@@ -84,6 +84,13 @@ class Result(ABC):
         from cubemine.cubes.results.files import write_file
 
         write_file(self, Path(path), format)
+
+    def coming_from(self, origin: Origin | None) -> Self:
+        """Note the origin, here and on the tables that this holds, such as `details`."""
+        for each in (self, *(part for part in vars(self).values() if isinstance(part, TableResult))):
+            # Results are frozen.
+            object.__setattr__(each, "origin", origin)
+        return self
 
     def save_in(self, warehouse: Warehouse, name: str) -> None:
         """What `cubemine.save` does. A result that is more than its rows keeps the rest too."""

@@ -93,7 +93,8 @@ class Clustering(TableResult):
         import pyarrow as pa
 
         rows = self._summary_rows(list(range(len(self.features.all))))
-        return TableResult(pa.table(list(map(list, zip(*rows.values, strict=True))), names=rows.columns))
+        table = pa.table(list(map(list, zip(*rows.values, strict=True))), names=rows.columns)
+        return TableResult(table).coming_from(self.origin)
 
     def _summary_rows(self, features: list[int]) -> Rows:
         first: dict[str, list[int]] = {"cluster": list(range(1, self.k + 1))}

@@ -76,12 +76,15 @@ def save(result: Result, name: str, warehouse: str | os.PathLike[str] | None = N
     By default that is the warehouse that it came from, or else the one of `cubemine.yaml`.
     """
     from cubemine.cubes.cube import Cube
+    from cubemine.cubes.roles.restricting import newest_star
     from cubemine.warehouse.locate import locate_warehouse
     from cubemine.warehouse.origin import Origin
 
     # A view has not run yet, and a pivot holds one.
     view = getattr(result, "cube", result)
     origin = Origin.now(view.warehouse) if isinstance(view, Cube) else result.origin
+    if origin and origin.role is not None:
+        newest_star(origin.warehouse, origin.role).refuse_if_limited("saving")
     if warehouse is None and origin:
         return result.save_in(origin.warehouse, name)
     return result.save_in(locate_warehouse(warehouse or "cubemine.yaml"), name)

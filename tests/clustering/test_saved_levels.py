@@ -255,15 +255,45 @@ def test_a_result_is_saved_where_it_came_from_and_as_stale_after_a_load(shop, mo
     load(shop, "sales2.csv", "2024-04-01,2,Food,Tea,500")
     monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
 
-    cubemine.save(early, "early")
-    cubemine.save(mining.forecast(sales, "revenue"), "late")
+    parts = {
+        "early": early,
+        "moves": early.transitions,
+        "now": early.summary,
+        "means": early.segments.summary,
+    }
+    for name, part in parts.items():
+        cubemine.save(part, name)
+    cubemine.save(mining.forecast(sales, "revenue").details, "late")
     cubemine.save(sales.select("revenue"), "view")
 
     assert cubemine.status(shop.model_path).results == {
-        "early": "stale",
+        **dict.fromkeys(parts, "stale"),
         "late": "current",
         "view": "current",
     }
+
+
+def test_a_command_saves_as_stale_what_a_load_has_overtaken(shop, monkeypatch):
+    def overtaken(*arguments, **options):
+        found = mining.movement(*arguments, **options)
+        load(shop, "sales2.csv", "2024-04-01,2,Food,Tea,500")
+        return found.coming_from(None)
+
+    monkeypatch.setattr("cubemine.cli.movement.movement", overtaken)
+    assert shop.cli("movement", "customer", "--cube=sales", "--every=week", "-k1", "--save=moves").code == 0
+    assert cubemine.status(shop.model_path).results == {"moves": "stale"}
+
+
+def test_a_limited_role_cannot_save_what_it_has_mined(shop):
+    shop.model(MODEL + "    roles: {reno: {where: {city: Reno}}, admin: {}}")
+    shop.load()
+    reno, admin = (mining.forecast(shop.cube("sales").as_role(role), "revenue") for role in ("reno", "admin"))
+
+    for result in reno, reno.details:
+        with pytest.raises(cubemine.RoleError, match="saving"):
+            cubemine.save(result, "outlook", shop.model_path)
+    cubemine.save(admin, "whole")
+    assert list(cubemine.status(shop.model_path).results) == ["whole"]
 
 
 def test_clusters_from_before_a_load_are_not_saved(shop):

@@ -61,7 +61,8 @@ class Movement(TableResult):
             (int(start), int(end), int(self.moves[start, end]), float(shares[start, end]))
             for start, end in np.argwhere(self.moves)
         ]
-        return FetchedResult(Rows(("from", "to", "moves", "share"), values, len(values), self.notes))
+        rows = Rows(("from", "to", "moves", "share"), values, len(values), self.notes)
+        return FetchedResult(rows).coming_from(self.origin)
 
     @property
     def summary(self) -> Result:
@@ -75,7 +76,8 @@ class Movement(TableResult):
         ]
         columns = ("cluster", "members", f"next {self.spend}", *(f"to {at}" for at in range(states)))
         formats = (None, None, None, *["0%"] * states, None)
-        return FetchedResult(Rows((*columns, "description"), values, states, formats=formats))
+        rows = Rows((*columns, "description"), values, states, formats=formats)
+        return FetchedResult(rows).coming_from(self.origin)
 
     def verdict(self) -> list[str]:
         first, *_, last, following = self.periods

@@ -27,8 +27,7 @@ class Predictions(TableResult):
     def head(self, count: int) -> Self:
         """Only the first rows, all of which are shown. The notes still tell of the whole list."""
         first = replace(self, table=self.table.slice(0, whole("count", count)), rows_shown=count)
-        object.__setattr__(first, "origin", self.origin)
-        return first
+        return first.coming_from(self.origin)
 
     def first_rows(self, limit: int | None = None) -> Rows:
         return replace(self.fetch(limit or self.rows_shown), notes=())

@@ -26,6 +26,7 @@ def add_output(parser: argparse.ArgumentParser) -> None:
         "--plot", type=Path, metavar="FILE", help="also draw it: .png, .svg, .pdf, .html or .json"
     )
     output.add_argument("--save", metavar="NAME", help="keep the result in the warehouse as result_NAME")
+    parser.set_defaults(origin=None)
 
 
 def add_limit(parser: argparse.ArgumentParser) -> None:
@@ -99,7 +100,7 @@ def show(result: Result, arguments: argparse.Namespace, drawn: Result | None = N
     """Data goes to stdout, a file or the warehouse; notes to stderr. A chart is of `drawn`, if given."""
     result = result.computed(typed=keeps_types(arguments))
     if arguments.save:
-        cubemine.save(result, arguments.save, warehouse_path(arguments))
+        cubemine.save(result.coming_from(arguments.origin), arguments.save, warehouse_path(arguments))
         _log.info("Saved result_%s.", arguments.save)
     if arguments.output:
         result.write(arguments.output, arguments.format)

@@ -11,6 +11,7 @@ from cubemine.cubes.opening import open_cube
 from cubemine.cubes.roles.restricting import newest_star
 from cubemine.warehouse.access import Warehouse
 from cubemine.warehouse.locate import locate_warehouse
+from cubemine.warehouse.origin import Origin
 
 
 def condition(text: str) -> tuple[str, str, bool]:
@@ -54,8 +55,10 @@ def warehouse_of(arguments: argparse.Namespace) -> Warehouse:
     # Kept, so that saving need not read the model again.
     arguments.warehouse = warehouse_path(arguments)
     warehouse = locate_warehouse(arguments.warehouse)
-    if arguments.save and arguments.role is not None:
+    if arguments.save:
         newest_star(warehouse, arguments.role).refuse_if_limited("saving")
+        # Taken first, so that a load during the work leaves the result stale.
+        arguments.origin = Origin.now(warehouse)
     return warehouse
 
 
