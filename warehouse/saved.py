@@ -97,6 +97,8 @@ def forget(name: str, warehouse: str | os.PathLike[str] = MODEL_FILE) -> str:
     A model whose predictions were saved under its own name outlasts them. Returns what was done, in words.
     """
     located = locate_warehouse(warehouse)
+    with located.snapshot() as snapshot:
+        is_job = name.lower() in map(str.lower, stored_model(snapshot.engine).jobs)
     with writing(located, 0) as engine:
         results, models = _names(engine, "results"), _names(engine, "models")
         is_model = name.lower() in map(str.lower, models)
@@ -106,6 +108,8 @@ def forget(name: str, warehouse: str | os.PathLike[str] = MODEL_FILE) -> str:
                 _drop_level(engine, level)
                 _save_star(engine, located)
             removed = f"Removed result_{name}{' and its level' if level else ''}."
+            if is_job:
+                removed += " The next load makes it again, unless its job leaves the model's `mining`."
             return f"{removed} The model {name} stays until it is forgotten in turn." if is_model else removed
         if not is_model:
             raise QueryError(f"Nothing is saved as {name!r}. {suggest(name, results + models)}")

@@ -203,6 +203,16 @@ def test_another_result_cannot_take_a_levels_name_and_is_forgotten_alone(tiered)
     assert tiers(tiered) == {"": 7, HIGH: 202, LOW: 22}
 
 
+def test_forgetting_a_jobs_result_says_that_it_returns(shop):
+    shop.model(MODEL + "    mining: {total: query revenue}")
+    shop.load()
+
+    assert "next load makes it again" in cubemine.forget("total", shop.model_path)
+    assert not cubemine.status(shop.model_path).results
+    shop.load()
+    assert cubemine.status(shop.model_path).results == {"total": "current"}
+
+
 def test_a_model_outlasts_a_result_of_its_name(shop):
     rows = pa.table({"x": range(40), "y": range(40)})
     cubemine.save(mining.train(rows, target="y", on="x", method="linear", folds=2), "guess", shop.model_path)
