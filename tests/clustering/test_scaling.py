@@ -82,7 +82,10 @@ def test_a_table_gives_its_members_in_its_own_order(convert):
 
     result = cluster(convert(data), "who", k=2)
 
-    assert [(row[0], row[-1]) for row in result.fetch().values] == [("d", 1), ("a", 2), ("b", 2)]
+    with_index = [("d", 0, 1), ("a", 2, 2), ("b", 4, 2)]
+    assert result.fetch().values == (
+        with_index if convert is pd.DataFrame else [("d", 1), ("a", 2), ("b", 2)]
+    )
     assert result.notes == ("2 rows without a who are left out.",)
 
 

@@ -83,7 +83,7 @@ def test_probabilities_beat_recency_and_come_true(cube):
     ours, recency = earlier.model.evaluation.scores["auc"]
     assert ours > recency and "2024-10-21" in earlier.model.evaluation.scheme
     assert len(later) == len(listed) and listed["probability"].is_monotonic_decreasing
-    for _, third in later.groupby(pd.qcut(later["probability"], 3)):
+    for _, third in later.groupby(pd.qcut(later["probability"], 3), observed=True):
         assert third["churned"].mean() == pytest.approx(third["probability"].mean(), abs=0.12)
 
 

@@ -115,7 +115,8 @@ def _as_ids(engine: Engine, each: Field, texts: pa.ChunkedArray) -> pa.ChunkedAr
 
 def _as_text(engine: Engine, each: Field, texts: pa.ChunkedArray) -> pa.ChunkedArray:
     marked = pc.is_in(texts, cells.strings(MISSING_AMONG_TEXT))
-    return pc.if_else(marked, pa.nulls(1, pa.string())[0], _as_ids(engine, each, texts))
+    # Given one null in place of a column of them, Arrow 21 garbles text that is a slice.
+    return pc.if_else(marked, pa.nulls(len(texts), pa.string()), _as_ids(engine, each, texts))
 
 
 def _typed(engine: Engine, each: Field, texts: pa.ChunkedArray) -> tuple[pa.ChunkedArray, str]:

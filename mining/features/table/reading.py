@@ -65,12 +65,14 @@ def _from_frame(frame: Any, request: Request) -> Table:
     kept = frame[choice.needed]
     if member := request.member:
         kept = kept[kept[member].notna() & ~kept[member].isin([""])]
-    is_range = isinstance(kept.index, sys.modules["pandas"].RangeIndex)
+    # Some releases of pandas keep a range where the rows that remain happen to be evenly spaced.
+    is_range = isinstance(frame.index, sys.modules["pandas"].RangeIndex) and len(kept) == len(frame)
     if not is_range and list(kept.index.names) == [None] and "row" not in frame:
         # The index becomes a column, which Arrow would call `__index_level_0__`.
         kept = kept.rename_axis("row")
     try:
-        return Table(choice, pa.Table.from_pandas(kept), len(frame) - len(kept))
+        rows = pa.Table.from_pandas(kept, preserve_index=None if is_range else True)
+        return Table(choice, rows, len(frame) - len(kept))
     except (pa.ArrowException, OverflowError) as error:
         raise QueryError(f"{error.args[-1]}. Give that column one type.") from error
 
