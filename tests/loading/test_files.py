@@ -354,3 +354,11 @@ def test_a_column_in_use_cannot_be_ignored_and_an_ignored_one_can_come_back(load
     loaded.model(MODEL)
     loaded.load()
     assert loaded.query("amount", by="store") == [("a", 3)]
+
+
+def test_a_correction_can_bring_decimals_in_place_of_a_huge_number(project):
+    project.model(MODEL)
+    for amount in (10**16, 2.125):
+        project.write("data/orders.csv", f"{HEADER}2024-01-01,a,{amount}\n")
+        project.load()
+        assert project.total("amount") == amount

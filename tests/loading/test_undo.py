@@ -95,3 +95,15 @@ def test_snapshots_of_a_dimension_do_not_pile_up(project, monkeypatch):
     assert stored_cells(project.warehouse)["region"] == ["c", "closed", "d"]
     cubemine.undo(project.model_path)
     assert project.query(by="region") == [("c", 1), ("closed", 1)]
+
+
+@pytest.mark.parametrize("cell", ["2024-03-01", "abc"])
+def test_undo_can_take_out_the_only_values_of_a_column(project, cell):
+    project.model("facts: {sales: {source: '*.csv', time: day, measures: {latest: max(note)}}}")
+    project.write("a.csv", f"day,note\n2024-01-01,{cell}\n")
+    project.load()
+    cubemine.undo(project.model_path)
+    assert project.total("latest") is None
+    project.write("a.csv", "day,note\n2024-01-01,7\n")
+    project.load()
+    assert project.total("latest") == 7

@@ -25,7 +25,9 @@ def fit_columns(engine: Engine, table: str, layout: FactLayout) -> dict[str, str
         if current is None:
             engine.run(f"ALTER TABLE {table} ADD COLUMN {column} {needed}")
         elif needed != current:
-            engine.run(f"ALTER TABLE {table} ALTER COLUMN {column} TYPE {needed}")
+            # Every row that counts fits the new type, but DuckDB converts the deleted ones too.
+            converted = f"TRY_CAST({column} AS {needed})"
+            engine.run(f"ALTER TABLE {table} ALTER COLUMN {column} TYPE {needed} USING {converted}")
         types[name] = needed
     return types
 
