@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from cubemine import QueryError, mining
-from cubemine.mining.outlying.rows import peers
+from cubemine.mining.outlying.rows import judge, peers
 
 MODEL = """
     dimensions:
@@ -107,6 +107,15 @@ def test_rounding_among_peers_that_agree_is_not_odd():
     frame.loc[11, "price"] *= 1.1
 
     assert list(mining.outliers(frame, on=["price", "units"], by="item").to_pandas().row) == [11]
+
+
+def test_a_lone_departure_from_equal_peers_is_found_in_any_unit_though_the_sample_misses_it(monkeypatch):
+    monkeypatch.setattr(judge, "_SAMPLE", 100)
+    frame = pd.DataFrame({"item": np.arange(3000) % 30})
+    frame["rate"] = (5 + frame.item) / 1000
+    frame.loc[11, "rate"] *= 1.2
+
+    assert list(mining.outliers(frame, on="rate", by="item").to_pandas().row) == [11]
 
 
 def test_every_row_with_enough_peers_is_judged_though_large_groups_are_sampled(monkeypatch):

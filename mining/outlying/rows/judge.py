@@ -96,6 +96,7 @@ def learn(population: Population, features: Features, false_alarms: float, seed:
     middles, spreads = np.zeros(len(numbers)), np.ones(len(numbers))
     middles[seen], spreads[seen] = middles_and_spreads(sample[:, seen])
     spreads = np.maximum(spreads, bulk.least_spreads)
+    spreads[spreads == 0] = 1
     standard = smoothed((sample - middles) / spreads, bulk.is_flag, np.random.default_rng(seed))
 
     complete = np.logical_and.accumulate(~np.isnan(standard), axis=1)

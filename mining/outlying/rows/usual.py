@@ -58,8 +58,7 @@ def middles_and_spreads(points: Floats) -> tuple[Floats, Floats]:
     low, middle, high = np.nanquantile(points, [0.1, 0.5, 0.9], axis=0)
     spreads = (high - low) / _NORMAL_DECILES
     # Where nearly all values are one, only the others can give a scale.
-    spreads = np.where(spreads > 0, spreads, np.nanstd(points, axis=0))
-    return middle, np.where(spreads > 0, spreads, 1.0)
+    return middle, np.where(spreads > 0, spreads, np.nanstd(points, axis=0))
 
 
 def smoothed(points: Floats, is_flag: Flags, rng: np.random.Generator) -> Floats:
