@@ -24,8 +24,19 @@ class Baskets:
     def __init__(self, cells: Cells) -> None:
         self._cells = cells
 
-    @cached_property
+    @property
+    def is_complete(self) -> bool:
+        """Whether the facts are so few that the sample holds them all."""
+        return bool(self._cells.row_count < _SAMPLE_ROWS)
+
+    @property
     def _sample(self) -> tuple[Pairs, Ints]:
+        """Where the model names no basket, each cell stands for one."""
+        pairs = self._cells.pairs
+        return self._by_basket if self._cells.bound.fact.basket else (pairs, np.arange(len(pairs)))
+
+    @cached_property
+    def _by_basket(self) -> tuple[Pairs, Ints]:
         pairs, baskets = self._cells.by_basket(_SAMPLE_ROWS)
         return pairs, np.unique(baskets, return_inverse=True)[1]
 

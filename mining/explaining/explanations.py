@@ -74,7 +74,7 @@ def why(
     """Find up to `top` segments, each of up to `depth` members, that moved unlike the rest of the cube.
 
     Each side is a period such as "2024-03", a range of them, or a slice such as {"region": "West"}.
-    `after` is by default the slice's latest year, and `before` the period before `after`.
+    By default they are the slice's last two years, or in a short history its last two months or days.
     """
     if not (isinstance(top, int) and top >= 1 and isinstance(depth, int) and 1 <= depth <= _DEEPEST):
         raise QueryError(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cache
+from itertools import filterfalse
 
 import numpy as np
 
@@ -56,14 +57,16 @@ def find_sides(
     cube: Cube, bound: BoundCube, formula: Formula, before: Choice | None, after: Choice | None
 ) -> tuple[Side, Side, list[str]]:
     """Both sides within the cube's slice, and any notes on how they were made comparable."""
-    second = _side(cube, bound, _latest_period(bound, before) if after is None else after)
+    activity = cache(lambda: facts.by_day(bound))
+    if after is None:
+        before, after = _default_periods(bound, before, activity)
+    second = _side(cube, bound, after)
     first = _side(cube, bound, _period_before(second) if before is None else before)
     if set(first.bound.filters) == set(second.bound.filters):
         raise QueryError(f"Both sides are {first.name}. Give two different periods or slices.")
     notes: list[str] = []
     if not (loaded := loaded_span(bound.fact)):
         return first, second, notes
-    activity = cache(lambda: facts.by_day(bound))
     if first.span and second.span:
         first = _up_to_same_point(first, second, activity, notes)
         second = _up_to_same_point(second, first, activity, notes)
@@ -77,18 +80,28 @@ def find_sides(
     return first, second, notes
 
 
-def _latest_period(bound: BoundCube, before: Choice | None) -> str:
-    """Of the kind that `before` is. Without that it is a year, or less in a shorter history."""
-    facts.time_level(bound, bound.fact.grain)
-    calendar, loaded = bound.star.calendar, loaded_span(bound.fact)
-    if not (spans := loaded and clipped(days_kept(bound.filters, TIME), *loaded)):
+def _default_periods(
+    bound: BoundCube, before: Choice | None, activity: Callable[[], tuple[Ints, Floats]]
+) -> tuple[Choice, Choice]:
+    """The latest period of the kind that `before` is; or the last two of the longest kind that compare."""
+    finest, calendar = facts.time_level(bound, bound.fact.grain).name, bound.star.calendar
+    ordinals, _ = activity()
+    ordinals = ordinals[facts.within_periods(bound, ordinals)]
+    days = [date.fromordinal(each) for each in ordinals]
+    if not days:
         raise QueryError("The slice has no loaded dates to compare. Widen it, or load some facts.")
-    first, last = spans[0][0], spans[-1][1]
-    if before is None:
-        level = "year" if last - first >= 365 else "month" if last - first >= 28 else "day"
-    elif not (level := _level_of(calendar, before)):
-        raise QueryError(f"Say what to compare {before} with (--to).")
-    return calendar.label(level, calendar.number(level, date.fromordinal(last)))
+    if before is not None:
+        if not (level := _level_of(calendar, before)):
+            raise QueryError(f"Say what to compare {before} with (--to).")
+        return before, calendar.label(level, calendar.number(level, days[-1]))
+    for level in filterfalse(bound.levels.is_finer_than_grain, ("year", "month", finest)):
+        numbers = sorted({calendar.number(level, day) for day in days})[-2:]
+        start, end = calendar.span(level, numbers[0])
+        # A period that the facts begin well within would make everything seem to have grown.
+        is_whole = ordinals[0] - start <= np.diff(ordinals).max(initial=(end - start) // 12)
+        if len(numbers) == 2 and is_whole:
+            return calendar.label(level, numbers[0]), calendar.label(level, numbers[1])
+    raise QueryError(f"All facts are of one {finest}. Name two slices to compare (--from and --to).")
 
 
 def _period_before(side: Side) -> str:

@@ -18,6 +18,9 @@ _FALSE_ALARMS = 0.02
 _LEAST_DIFFERENCE = 0.01
 _NOTABLE_DIFFERENCE = 0.1
 _PLAIN_DIFFERENCE = 0.25
+_HINTED_SHARE = 0.1
+"""Of the squared score that is needed. From there on, a segment's average line may decide."""
+_MOST_ROWS_IN_TOTAL = 2
 _MEDIAN_SCORE = 0.455
 _FEWEST_PEERS, _MANY_PEERS = 5, 30
 _MANY_CELLS = 5000
@@ -68,8 +71,13 @@ class Test:
             design_effect = self._baskets.design_effect(levels_of(segment), self._read, noise, doubt**2)
             if room < min(inflation, 1) * design_effect:
                 stands = self._baskets.lines_moved(segment, self._found, np.sign(difference), chance)
+        elif room >= inflation * _HINTED_SHARE and self._baskets.is_complete and not noise.is_steady:
+            stands = self._baskets.lines_moved(segment, self._found, np.sign(difference), chance)
         if noise.freedom < FEW_CELLS and abs(difference) > max(needed * error, _NOTABLE_DIFFERENCE):
-            stands = stands or self._days.confirm(segment, self._found, chance)
+            # A few totals have no days to ask. The larger their difference, the less proof it needs.
+            is_plain = abs(difference) > needed * error * (_PLAIN_DIFFERENCE / difference) ** 2
+            are_totals = self._pairs.rows.max() <= _MOST_ROWS_IN_TOTAL and not self._found
+            stands = stands or (are_totals and is_plain) or self._days.confirm(segment, self._found, chance)
         return excess if stands or self._few_and_exact(peers) else 0
 
     def _noise_without(self, inside: Flags, needed: float) -> Noise:

@@ -132,6 +132,15 @@ BY_HAND = {
         two_years(a=(100, 102), b=(100, 98), c=(100, 40)),
         [({"store": "c"}, -60), ({}, 0)],
     ),
+    "one fell among unsteady others": (
+        two_years(a=(100, 105), b=(80, 78), c=(120, 84)),
+        [({"store": "c"}, -36), ({}, 3)],
+    ),
+    "one fell a little": (
+        two_years(a=(100, 101), b=(100, 99), c=(100, 85)),
+        [({"store": "c"}, -15), ({}, 0)],
+    ),
+    "all wobbled": (two_years(a=(100, 110), b=(80, 75), c=(120, 122)), [({}, 7)]),
     "one stood still": (two_years(a=(100, 200), b=(10, 20), c=(50, 50)), [({"store": "c"}, 0), ({}, 110)]),
     "one is new": (two_years(a=(100, 110), b=(200, 220), c=(None, 80)), [({"store": "c"}, 80), ({}, 30)]),
     "both alike": (two_years(a=(100, 110), b=(200, 220)), [({}, 30)]),
@@ -243,6 +252,22 @@ def test_a_side_that_is_left_out_is_the_latest_period_or_the_one_before():
     for given, option in (({"after": "store=a"}, "--from"), ({"before": "2022-01..2022-03"}, "--to")):
         with pytest.raises(QueryError, match=option):
             sides(cube, **given)
+
+
+def test_default_sides_have_facts_and_do_not_begin_before_the_data():
+    cube = cube_of({"day": pd.bdate_range("2023-10-02", "2024-12-31"), "store": "a", "units": 1})
+    for days, expected in {
+        "2023-10-01..2024-10-31": (21, 23),  # September and October, as 2023 is mostly missing
+        "2024-01-01..2024-12-31": (21, 22),  # A leap year is still one year
+        "2024-01-01..2024-01-31": (1, 1),
+        "2024-01-01..2024-01-15": (1, 1),  # Friday and Monday
+    }.items():
+        answer = mining.why(cube.slice(day=days), "units")
+        assert (answer.before, answer.after) == expected
+    with pytest.raises(QueryError, match="All facts are of one day"):
+        mining.why(cube.slice(day="2024-01-15"), "units")
+    quarters = cube_of({"day": ["2024-01-01", "2024-04-01"], "store": "a", "units": [1, 3]}, grain="quarter")
+    assert mining.why(quarters, "units").change == 2
 
 
 def test_two_slices_are_compared_on_the_other_dimensions(project):
@@ -404,6 +429,17 @@ def test_a_change_of_price_shows_though_the_orders_are_too_few_to_tell():
     cube = cube_of(planted(rows, {"region": 1}, units=1.7), dimensions=dimensions, basket="order")
 
     assert [row[0] for row in mining.why(cube, "units").fetch().values] == [{"region": "1"}, {}]
+
+
+def test_a_change_of_price_shows_among_few_lines_without_baskets():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({name: random.integers(8, size=600).astype(str) for name in "abcdef"})
+    rows["day"] = random.choice(["2023-06-01", "2024-06-01"], len(rows))
+    rows["units"] = random.integers(10, 30, len(rows))
+    cube = cubes_of({"calm": rows, "dearer": planted(rows.copy(), {"e": "3"}, units=2)})
+
+    assert [row[0] for row in mining.why(cube("dearer"), "units").fetch().values] == [{"e": "3"}, {}]
+    assert len(mining.why(cube("calm"), "units")) == 1
 
 
 def test_a_member_of_one_of_many_dimensions_is_found_though_the_cells_cannot_hold_them_all(monkeypatch):

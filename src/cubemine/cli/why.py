@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_measure(parser)
     for option, name, example, default in (
         ("--from", "before", "2023", "the period before --to"),
-        ("--to", "after", "2024", "the latest year"),
+        ("--to", "after", "2024", "the latest year, month or day"),
     ):
         text = f"a period, as in {example}, or LEVEL=MEMBER, which may be repeated; default: {default}"
         parser.add_argument(option, dest=name, action="append", metavar="SIDE", help=text)
