@@ -318,3 +318,16 @@ def test_a_label_that_adds_up_only_once_is_doubted(read):
 def test_totals_in_a_file_without_dates(read, body):
     rows = read("item,units,amount\n" + body)[1]
     assert ({row[0] for row in rows}, problems(rows)) == ({"Tea", "Jam"}, {})
+
+
+@pytest.mark.parametrize("group", ["{}", ""])
+def test_subtotals_without_a_label(read, group):
+    west, east = group.format("West"), group.format("East")
+    body = f"West,Tea,1,5\n{west},,1,5\nEast,Tea,2,6\nEast,Jam,4,7\n{east},,6,13\n,,7,18\n"
+    rows = read("region,item,units,amount\n" + body + "North,Tea,3,8\n" * 3)[1]
+    assert ([row[3] for row in rows], problems(rows)) == (["5", "6", "7", "8", "8", "8"], {})
+
+
+def test_a_sale_with_a_date_of_its_own_is_not_skipped_for_its_label(read):
+    body = "2024-01-01,Tea,x,5\n2024-01-02,Grand Total,,9\n2024-01-03,Jam,y,6\n"
+    assert list(problems(read("day,item,note,amount\n" + body)[1])) == [3]

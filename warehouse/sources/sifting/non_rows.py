@@ -21,7 +21,7 @@ _NOTE = re.compile(
     re.IGNORECASE,
 )
 _IN_DOUBT = (
-    "the row is labelled as a total, but does not add up as one. Delete or rename it, "
+    "the row looks like a total, but does not add up as one. Delete or rename it, "
     "or in a model, set the source's `totals` to `skip` or `keep`"
 )
 

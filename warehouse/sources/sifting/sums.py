@@ -8,6 +8,7 @@ from decimal import Decimal
 
 import pyarrow as pa
 
+from cubemine.warehouse.sources.sifting.labels import label_in
 from cubemine.warehouse.spelling.units import CURRENCY_WORD
 
 Stated = Mapping[int, str]
@@ -117,6 +118,24 @@ class Sums:
             of_skipped.append(of_skipped[-1] + of_all[each - top + 1] - of_all[each - top])
         skipped = of_skipped[-1] - of_skipped[self._skipped_before(span.start)]
         return of_all[span.stop - top] - of_all[span.start - top] - skipped
+
+
+def are_subtotals(columns: Sequence[pa.Array], positions: Sequence[int], numbers: Sequence[int]) -> bool:
+    """Whether each of these rows sums those above it. It takes several, since one may do so by chance."""
+    if len(positions) < 2:
+        return False
+    sums, sure, unlabelled = Sums(), 0, 0
+    sums.begin([column[: positions[-1] + 1] for column in columns], is_last=False)
+    for position in positions:
+        row = [column[position].as_py() or "" for column in columns]
+        stated = {at: row[at] for at in numbers if is_amount(row[at])}
+        if not any(map(label_in, row)) and sums.last_total != position - 1:
+            if not sums.any_adds_up(position, stated):
+                return False
+            sure, unlabelled = sure + sums.surely_add_up(position, stated), unlabelled + 1
+        sums.skip(position)
+        sums.last_total = position
+    return sure > 0 and unlabelled > 1
 
 
 def _is_near(total: Decimal, stated: Decimal, rows: int, loosely: bool) -> bool:

@@ -21,11 +21,12 @@ from cubemine.warehouse.sources.sifting.labels import (
     may_be_labels,
 )
 from cubemine.warehouse.sources.sifting.layout import Row, is_value
-from cubemine.warehouse.sources.sifting.sums import Stated, Sums, is_amount
+from cubemine.warehouse.sources.sifting.sums import Stated, Sums, are_subtotals, is_amount
 
 _CODE = re.compile(r"\S+|[A-Z]{3} \d+")
 _PROFILED_ROWS = 30
 _FOOTER_ROWS = 20
+_TRIED_SUBTOTALS = 4
 
 
 class Verdict(Enum):
@@ -88,6 +89,8 @@ class Totals:
         """What each column usually holds: amounts, dates, words, or nothing."""
         heads = [column[:_PROFILED_ROWS].to_pylist() for column in self.sums.earlier or self._columns]
         rows = [row for row in zip(*heads, strict=True) if any(row)]
+        if len(rows) > 1 and all(map(is_amount, filter(None, rows[-1]))):
+            rows.pop()  # It may be a total without a label.
         rows = [row for row in rows if not any(map(label_in, row))] or rows
         return [_usual_kind([row[at] for row in rows]) for at in range(len(heads))]
 
@@ -109,7 +112,22 @@ class Totals:
         full = (column[0].as_py() for column in self._columns if not column.null_count)
         if all(map(is_amount, full)) and self._described:
             found.update(cells.positions(self._rows_with(empty=self._described)))
+        if (at := self._subtotal_gap) is not None:
+            found.update(cells.positions(self._columns[at].is_null()))
         return found
+
+    @cached_property
+    def _subtotal_gap(self) -> int | None:
+        """The column whose empty cells mark subtotals without a label, as in `West,,300` or SQL's ROLLUP."""
+        if all(column.null_count < 2 for column in self._columns):
+            return None
+        numbers = self._holding("amount")
+        for at in self._described if numbers else ():
+            fullest = min(reversed(numbers), key=lambda each: self._columns[each].null_count)
+            gaps = pc.indices_nonzero(self._rows_with(empty=[at], filled=[fullest]))
+            if are_subtotals(self._columns, gaps[:_TRIED_SUBTOTALS].to_pylist(), numbers):
+                return at
+        return None
 
     def _rows_with(self, *, empty: Sequence[int], filled: Sequence[int] = ()) -> pa.Array:
         marks = [self._columns[at].is_null() for at in empty] + [
@@ -135,6 +153,9 @@ class Totals:
                 self._shapes.add(labelled.shape)
             elif verdict is Verdict.ROW and not self.found:
                 self._names.add(labelled.name)
+        elif self._subtotal_gap in gaps and amounts and not is_broken:
+            adds_up = self.sums.last_total == position - 1 or self.sums.any_adds_up(position, amounts)
+            verdict = Verdict.SKIP if adds_up else Verdict.DOUBT
         else:
             is_bare = bool(gaps) and gaps == self._described and not is_broken
             verdict = Verdict.SKIP if is_bare and self._is_bare_total(position, amounts) else Verdict.ROW
@@ -165,7 +186,20 @@ class Totals:
         if verdict is Verdict.ROW and each.shape in self._shapes and self._is_likely(each):
             # Either this total is off, or its like added up by chance.
             return Verdict.SKIP if self._lacks_something(each) else Verdict.DOUBT
+        if verdict is Verdict.SKIP and self._is_like_a_sale(each):
+            return Verdict.SKIP if self.sums.surely_add_up(each.position, each.amounts) else Verdict.DOUBT
         return verdict
+
+    def _is_like_a_sale(self, each: _Labelled) -> bool:
+        """Whether a row is all but full, and has a date or a name that neither neighbour has."""
+        if each.leads or each.is_broken or each.row.count("") > 1 or each.shape in self._shapes:
+            return False
+        around = [at for at in (each.position - 1, each.position + 1) if 0 <= at < len(self._columns[0])]
+        return any(
+            cell not in [self._columns[at][position].as_py() for position in around]
+            for at in self._described
+            if at != each.at and (cell := each.row[at]) and not is_filler(cell)
+        )
 
     def _judge_sure(self, each: _Labelled) -> Verdict:
         """A row that lacks nothing may still be the sale of something called Grand Total."""
