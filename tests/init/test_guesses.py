@@ -401,6 +401,23 @@ def test_currencies_and_running_totals_are_not_added_up(project):
     assert project.query(*measures) == [(7, 700, 11.5)]
 
 
+def test_a_currency_is_one_however_it_is_written_and_no_amount_is_dropped(project):
+    rows = enumerate(["$", "usd", "USD", "€", ""])
+    lines = "".join(f"2024-01-15,{code},{2**at},{2**at}.5\n" for at, code in rows)
+    project.write("a.csv", "Date,Currency,Amount,Paid\n" + lines)
+    proposed(project, "a.csv")
+    assert project.query("revenue_usd", "revenue_eur", "revenue_no_currency", "paid_eur") == [(7, 8, 16, 8.5)]
+
+
+def test_ordinary_amounts_are_summed_in_a_short_export(project):
+    lines = (
+        f"2024-01-15,c{at % 3},{at}.5,{at % 5 + 2},{200 + at % 7},{at % 3 + 9},{at}.25\n" for at in range(18)
+    )
+    project.write("a.csv", "Date,Customer,Amount,Sold,Income,Fee,Running Shoes Sales\n" + "".join(lines))
+    measures = proposed(project, "a.csv")["facts"]["sales"]["measures"]
+    assert all(name in str(measures) for name in ("Amount", "Sold", "Income", "Fee", "Running Shoes"))
+
+
 SHOP = [
     "CREATE TABLE products (code INTEGER PRIMARY KEY, name TEXT)",
     "CREATE TABLE sold_items (id INTEGER, day DATE, what INTEGER REFERENCES products, amount REAL)",

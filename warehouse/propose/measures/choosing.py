@@ -5,13 +5,14 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from cubemine.sql import literal
+from cubemine.sql import listed
 from cubemine.warehouse.propose import vocabulary
 from cubemine.warehouse.propose.measures.evidence import Numbers, may_be_code
 from cubemine.warehouse.propose.measures.meanings import Meaning
 from cubemine.warehouse.propose.tables.fields import Field
 from cubemine.warehouse.propose.tables.profile import SQL
 from cubemine.warehouse.propose.tables.view import View, unused_name
+from cubemine.warehouse.spelling.units import unit_of
 
 _SUMMED = (Meaning.QUANTITY, Meaning.REVENUE, Meaning.COST, Meaning.PROFIT, Meaning.OTHER)
 
@@ -72,14 +73,26 @@ class Measures:
         wanted = [*filter(None, wanted), f"{self._view.name}_{own or name}"]
         self.used += columns
         if currency := self._numbers.currency_of(columns):
-            for code in currency.common:
-                name = unused_name([f"{each}_{vocabulary.snake(code)}" for each in wanted], self._taken)
-                only = f"filter (where {self._view.sql(currency)} = {literal(code)})"
-                self.found.append(Proposed(name, f"{sql} {only}", "currencies do not add up", settings))
+            for code, condition in self._by_currency(currency).items():
+                name = unused_name([f"{each}_{code}" for each in wanted], self._taken)
+                split = f"{sql} filter (where {condition})"
+                self.found.append(Proposed(name, split, "currencies do not add up", settings))
             return ""
         name = unused_name(wanted, self._taken)
         self.found.append(Proposed(name, sql, remark, settings))
         return name
+
+    def _by_currency(self, currency: Field) -> dict[str, str]:
+        """A condition for each currency, however it is written, and one for the rows that name none."""
+        column = self._view.sql(currency)
+        spellings: dict[str, list[str]] = {}
+        for text in currency.common:
+            code = vocabulary.snake(unit_of(text.upper())) or f"currency_{len(spellings) + 1}"
+            spellings.setdefault(code, []).append(text)
+        found = {code: f"{column} in {listed(texts)}" for code, texts in spellings.items()}
+        if currency.filled < currency.table.rows:
+            found["no_currency"] = f"{column} is null"
+        return found
 
     def _choose_money(self) -> None:
         not_for_sale = (*vocabulary.COSTS, *vocabulary.CHARGES, "purchase", "buy", "profit")

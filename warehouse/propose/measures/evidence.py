@@ -37,7 +37,8 @@ class Numbers:
     def currency_of(self, columns: Sequence[Field]) -> Field | None:
         """The column that puts these amounts in several currencies, unless their headers name one."""
         money = (Meaning.REVENUE, Meaning.COST, Meaning.PROFIT, Meaning.PRICE)
-        amounts = [each for each in columns if self.meanings[each] in money or each.has(*vocabulary.CHARGES)]
+        named = (*vocabulary.CHARGES, *vocabulary.AMOUNT_ENDINGS - {"sold", "volume", "demand"})
+        amounts = [each for each in columns if self.meanings[each] in money or each.has(*named)]
         are_converted = (names_a_currency(each.name) or each.has("base", "reporting") for each in amounts)
         return self._currency if amounts and not any(are_converted) else None
 
@@ -81,6 +82,8 @@ class Numbers:
             order = None
         for each in self.meaning(Meaning.REVENUE, Meaning.COST, Meaning.OTHER):
             is_about_owner = self.meanings[each] is Meaning.OTHER or each.has(*vocabulary.CUSTOMERS)
+            # A subscriber pays the same each time, and each payment counts.
+            is_about_owner = is_about_owner and not each.ends_with(*vocabulary.PAYMENTS)
             keys = [*filter(None, [order]), *(owners if is_about_owner else ())]
             if key := next((key for key in keys if view.dependence(key, each).is_evident(0.995)), None):
                 self._drop(each, f"the same on every row of one {key.name}")
@@ -146,4 +149,5 @@ class Numbers:
 
 def may_be_code(each: Field) -> bool:
     is_named = each.has(*vocabulary.OTHER_AMOUNTS, *vocabulary.REVENUES, "plan", "forecast", "of")
+    is_named = is_named or each.ends_with(*vocabulary.AMOUNT_ENDINGS)
     return each.is_whole and each.least >= 0 and each.name[0].isalpha() and not (is_named or each.is_plural)

@@ -1,5 +1,6 @@
 """What a column of numbers is: an amount, a price, a ratio, or only a label."""
 
+import itertools
 from enum import Enum
 
 from cubemine.warehouse.propose import vocabulary
@@ -46,7 +47,7 @@ def meaning_of(each: Field) -> Meaning:
         (Meaning.READING, each.has(*vocabulary.READINGS, "time")),
         (Meaning.RATIO, each.has(*vocabulary.RATIOS) or is_profit_margin),
         (Meaning.BALANCE, each.has(*vocabulary.BALANCES)),
-        (Meaning.RUNNING, each.has(*vocabulary.RUNNING)),
+        (Meaning.RUNNING, _is_running(each)),
         (Meaning.PROFIT, each.has("profit") or {"gross", "income"} <= set(each.words)),
         (Meaning.OTHER, each.has(*vocabulary.OTHER_AMOUNTS)),
         (Meaning.COST, each.has(*vocabulary.COSTS)),
@@ -56,13 +57,19 @@ def meaning_of(each: Field) -> Meaning:
     return next((meaning for meaning, holds in in_order if holds), Meaning.OTHER)
 
 
+def _is_running(each: Field) -> bool:
+    """`Running Total` is one, but not `Running Shoes Sales`."""
+    following = dict(itertools.pairwise(each.words)).get("running", "sum")
+    return each.has(*vocabulary.RUNNING) and following in {*_MEASURED, "sum", "unit", "order"}
+
+
 def _is_label(each: Field) -> bool:
     if each.is_id or each.has(*vocabulary.POSTAL, *vocabulary.CONTACTS):
         return True
     could_name = each.is_whole and not each.is_plural
     if could_name and _only_qualifies_a_thing(each.words):
         return True
-    if each.has(*_MEASURED):
+    if each.has(*_MEASURED) or each.ends_with(*vocabulary.AMOUNT_ENDINGS):
         return set(each.words) <= vocabulary.CALENDAR | {"of"}
     if could_name and _NUMBERED.intersection(each.words[-1:]):
         return True

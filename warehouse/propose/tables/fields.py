@@ -64,6 +64,9 @@ class Field:
     def has(self, *words: str) -> bool:
         return not set(self.words).isdisjoint(words)
 
+    def ends_with(self, *words: str) -> bool:
+        return bool(self.words) and self.words[-1] in words
+
     @property
     def refers_to(self) -> tuple[str, str] | None:
         return self.table.pieces[0].references.get(folded(self.name))
