@@ -18,6 +18,7 @@ from cubemine import CubemineError, LoadError
 from cubemine.mining.features.table.files import read_typed
 from cubemine.warehouse.model import Source
 from cubemine.warehouse.sources import limits, streams
+from cubemine.warehouse.sources.files import would_find
 from cubemine.warehouse.sources.readers import read_file
 
 HEADER = ["Day", "Store", "Amount"]
@@ -329,3 +330,9 @@ def test_errors_and_long_texts_keep_their_cells_in_a_table_away_from_the_corner(
     (part,) = read_file(tmp_path / "a.xlsx", "a.xlsx", Source())
     ((_, stores, amounts, lines, _),) = ([column.to_pylist() for column in batch] for batch in part.batches)
     assert (stores, amounts, lines) == (["1234567.1234567890", "A"], ["#REF!", "1"], [3, 4])
+
+
+@pytest.mark.parametrize("folder", ["data", "data/a", "data/a/b", "other"])
+def test_a_double_star_would_find_a_new_file_at_any_depth(tmp_path, folder):
+    found = would_find(Source(paths=("data/**/*.csv",)), tmp_path, tmp_path.resolve() / folder / "out.csv")
+    assert found == (folder != "other")

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from cubemine.sql.errors import LoadError
 from cubemine.warehouse.model import Source, fingerprint
+from cubemine.warehouse.patterns import is_match
 from cubemine.warehouse.sources.parts import Part, Version
 
 # A file written twice within its clock's tick would look unchanged, so a fresh digest is not kept.
@@ -89,7 +90,7 @@ def would_find(source: Source, folder: Path, file: Path) -> bool:
     if file.exists():
         return any(map(file.samefile, find_files(source, folder).values()))
     patterns = (Path(glob.escape(str(folder.resolve())), Path(each).expanduser()) for each in source.paths)
-    return any(file.match(os.path.normpath(pattern)) for pattern in patterns)
+    return any(is_match(file, Path(os.path.normpath(pattern))) for pattern in patterns)
 
 
 def file_versions(source: Source, folder: Path, digests: Digests) -> Iterator[Version]:
