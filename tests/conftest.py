@@ -1,7 +1,22 @@
+import gc
+import os
+
 import pytest
 from support import Project
 
 from cubemine.warehouse.access import Warehouse
+
+
+def pytest_configure(config):
+    """Workers inherit this. They fill the cores already, so threads of their own would only queue."""
+    if config.getoption("numprocesses"):
+        for variable in ("CUBEMINE_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+            os.environ.setdefault(variable, "1")
+
+
+def pytest_collection_finish():
+    # The libraries are imported by now, and need not be searched for garbage again and again.
+    gc.freeze()
 
 
 @pytest.fixture
