@@ -244,3 +244,17 @@ def test_public_sets_work_as_they_are(file, rows, columns, missing, least):
     gaps = sum(each.missing for each in model.card.columns)
     assert (model.card.rows, len(model.card.features.variables), gaps) == (rows, columns, missing)
     assert model.scores["accuracy"] > least
+
+
+def test_common_rows_do_not_tie_every_customer_into_one_fold():
+    chance = np.random.default_rng(0)
+    item = chance.integers(0, 400, 2000)
+    customers = [f"C{each}" for each in chance.integers(0, 40, 2000)]
+    lines = pd.DataFrame(
+        {"customer_id": customers, "size": item, "weight": item % 17, "price": item * 1.5 + 0.25}
+    )
+
+    model = mining.train(lines, "price", method="linear", keep=["size"])
+
+    assert model.scores["r2"] == pytest.approx(1, abs=1e-3)
+    assert any("same customer_id" in note for note in model.notes)

@@ -17,6 +17,8 @@ _NOTABLE = 0.01
 """The share of the rows that must repeat others for it to matter."""
 _MOST_COPIES = 10
 """Of the average row. With more, the columns just allow few kinds of row."""
+_LARGEST_CHAIN = 0.2
+"""Of the rows. Equal rows that tie so many owners together are just common, and leave no fair split."""
 
 
 def related_rows(examples: Examples, key: str | None, *, may_be_copies: bool) -> tuple[Array, list[str]]:
@@ -27,8 +29,10 @@ def related_rows(examples: Examples, key: str | None, *, may_be_copies: bool) ->
         links.append(_owners(sample, owner))
         notes += [] if key else [f"Rows with the same {owner} were held out together."]
     if may_be_copies and (copies := _copies(examples)) is not None:
-        links.append(copies)
-        notes.append(f"{_repeats(copies):,} rows are copies of others, and were held out with them.")
+        groups = _joined([*links, copies])
+        if not owner or np.bincount(groups).max() <= _LARGEST_CHAIN * sample.size:
+            notes.append(f"{_repeats(copies):,} rows are copies of others, and were held out with them.")
+            return groups, notes
     return _joined(links), notes
 
 
