@@ -17,6 +17,7 @@ from cubemine.cubes.pivots.cells import Cells, Key, Member, names_of_cell, read_
 from cubemine.cubes.pivots.cross_table import cross_table, refuse_too_large
 from cubemine.cubes.results import FetchedResult, Result, Rows
 from cubemine.sql.errors import QueryError
+from cubemine.sql.garbage import collector_paused
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -53,7 +54,7 @@ class Pivot(Result):
         super().save_in(warehouse, name)
 
     def computed(self, *, typed: bool = False) -> Result:
-        with self.cube.open() as bound:
+        with self.cube.open() as bound, collector_paused():
             return _Layout(self, bound).computed()
 
     def chart(self) -> Spec:

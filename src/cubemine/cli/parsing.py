@@ -124,12 +124,11 @@ def _import_command(name: str) -> ModuleType:
 
     Modules live as long as the process, so searching them for garbage only slows a short command.
     """
+    from cubemine.sql.garbage import collector_paused
+
     module = f"cubemine.cli.{name}"
     if module not in sys.modules:
-        gc.disable()
-        try:
+        with collector_paused():
             import_module(module)
             gc.freeze()
-        finally:
-            gc.enable()
     return sys.modules[module]
