@@ -68,7 +68,8 @@ def _call(step: str) -> Work:
 
     names = {"cubemine": cubemine, "mining": cubemine.mining}
     if "frame" in step:
-        names["frame"] = duckdb.connect("bare.duckdb", read_only=True).sql("FROM sales").df()
+        with duckdb.connect("bare.duckdb", read_only=True) as connection:
+            names["frame"] = connection.sql("FROM sales").to_arrow_table().to_pandas(date_as_object=False)
         model = Path("cubemine.yaml").read_text().replace("    source: sales/*/*.csv\n", "")
         Path("frame.yaml").write_text(f"warehouse: frame.duckdb\n{model}")
         Path("frame.duckdb").unlink(missing_ok=True)
