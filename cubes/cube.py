@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from cubemine.cubes import drilling
+from cubemine.cubes.arguments import Names, names_in, whole
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.compiler.statement import Statement, compile_view
 from cubemine.cubes.compiler.view import Top, View
@@ -32,8 +33,6 @@ if TYPE_CHECKING:
 
     from cubemine.cubes.charts import Spec
     from cubemine.cubes.pivots.pivot import Pivot
-
-Names = str | Iterable[str]
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,10 +76,10 @@ class Cube(Result):
     def select(self, /, *measures: Names, **formulas: str) -> Cube:
         """Choose the columns: measures, measures with suffixes, and formulas, which keywords name."""
         named = [f"{text} AS {quote(name)}" for name, text in formulas.items()]
-        return replace(self, measures=_names([*measures, named]))
+        return replace(self, measures=names_in(*measures, named))
 
     def by(self, *levels: Names) -> Cube:
-        return replace(self, levels=_names([self.levels, *levels]))
+        return replace(self, levels=names_in(self.levels, *levels))
 
     def slice(self, /, **members: object) -> Cube:
         """Keep the facts of one member of each level."""
@@ -98,7 +97,7 @@ class Cube(Result):
 
     def last(self, count: int, level: str) -> Cube:
         """Keep the last few periods of the data, as in `last(3, "months")`."""
-        return self.filtered([Filter(TIME, (f"last {_positive(count)} {level}",))])
+        return self.filtered([Filter(TIME, (f"last {whole('count', count)} {level}",))])
 
     def filtered(self, filters: Iterable[Filter]) -> Cube:
         """What `dice` and `exclude` come to."""
@@ -110,15 +109,15 @@ class Cube(Result):
 
     def sort(self, *keys: Names, descending: bool = False) -> Cube:
         """Order the rows by measures or levels. A key that starts with `-` descends."""
-        order = tuple((key.removeprefix("-"), descending or key.startswith("-")) for key in _names(keys))
+        order = tuple((key.removeprefix("-"), descending or key.startswith("-")) for key in names_in(*keys))
         return replace(self, order=order)
 
     def top(self, count: int, by: str | None = None, *, within: Names = (), other: bool = True) -> Cube:
         """Keep the largest rows, overall or within each member of some levels, and total the rest."""
-        return replace(self, cut=Top(_positive(count), by, _names([within]), other))
+        return replace(self, cut=Top(whole("count", count), by, names_in(within), other))
 
     def bottom(self, count: int, by: str | None = None, *, within: Names = (), other: bool = True) -> Cube:
-        return replace(self, cut=Top(_positive(count), by, _names([within]), other, largest=False))
+        return replace(self, cut=Top(whole("count", count), by, names_in(within), other, largest=False))
 
     def without_aggregates(self) -> Cube:
         """Read the facts themselves. The answers are the same."""
@@ -150,7 +149,7 @@ class Cube(Result):
         """A cross table. The levels that the cube is grouped by go on the rows, unless `columns` has them."""
         from cubemine.cubes.pivots.pivot import Pivot
 
-        return Pivot(self.by(rows), _names([columns]), subtotals, totals)
+        return Pivot(self.by(rows), names_in(columns), subtotals, totals)
 
     def members(
         self, level: str, search: str | None = None, *, limit: int | None = None, offset: int = 0
@@ -237,20 +236,6 @@ class Cube(Result):
         """Figures, bars, lines over time, small multiples or a heat map, as the levels suggest."""
         with self.open() as bound:
             return computed_view(bound, self._statement(bound, MOST_ROWS_DRAWN_FROM)).chart()
-
-
-def _names(groups: Iterable[Names]) -> tuple[str, ...]:
-    """Names, given singly or in lists, without repeats."""
-    lists = [
-        [group] if isinstance(group, str) or not isinstance(group, Iterable) else group for group in groups
-    ]
-    return tuple(dict.fromkeys(str(name) for names in lists for name in names))
-
-
-def _positive(count: int) -> int:
-    if not hasattr(count, "__index__") or count < 1:
-        raise QueryError(f"{count!r} is not a whole number above zero.")
-    return min(int(count), 2**31)
 
 
 def _texts(members: object) -> tuple[str, ...]:

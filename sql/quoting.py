@@ -34,3 +34,8 @@ def literal(value: Value) -> str:
 def listed(values: Iterable[Value]) -> str:
     """The parenthesised right side of IN. With no values it matches nothing."""
     return "(" + (", ".join(map(literal, values)) or "NULL") + ")"
+
+
+def numbered(prefix: str, expressions: Iterable[str]) -> str:
+    """A SELECT's columns, named `<prefix>0`, `<prefix>1` and so on."""
+    return ", ".join(f"{sql} AS {prefix}{at}" for at, sql in enumerate(expressions))

@@ -8,9 +8,9 @@ from functools import cached_property
 from itertools import permutations
 from typing import TYPE_CHECKING
 
+from cubemine.cubes.arguments import Names, names_in
 from cubemine.mining.baskets.lines.base import Lines, without_zero_fraction
 from cubemine.mining.baskets.thresholds import Support
-from cubemine.mining.checks import Names, names_in
 from cubemine.sql import Step, literal, steps
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.sql.quoting import Value

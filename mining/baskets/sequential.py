@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
+from cubemine.cubes.arguments import Names
 from cubemine.mining.baskets.association.tables import SIGNIFICANCE
 from cubemine.mining.baskets.frequent.itemsets import DEFAULT_TOP
 from cubemine.mining.baskets.frequent.tree import MAX_RESULTS
@@ -14,7 +15,6 @@ from cubemine.mining.baskets.lines.opening import Data, open_lines
 from cubemine.mining.baskets.results import Sequences
 from cubemine.mining.baskets.scratch import Progress, lookup
 from cubemine.mining.baskets.thresholds import Number, Support, check_whole
-from cubemine.mining.checks import Names
 from cubemine.sql import Step, literal, steps
 from cubemine.sql.errors import QueryError
 

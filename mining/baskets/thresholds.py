@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 
-from cubemine.mining.checks import whole
+from cubemine.cubes.arguments import whole
 from cubemine.sql.errors import QueryError
 
 Number = float | str | Decimal | Fraction

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Real
 
-from cubemine.mining.checks import whole
+from cubemine.cubes.arguments import whole
 from cubemine.sql.errors import QueryError, suggest
 
 METHODS = ("kmeans", "agglomerative", "divisive", "kohonen", "cast", "threshold")

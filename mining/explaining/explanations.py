@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
+from cubemine.cubes.arguments import whole
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.results import Rows
 from cubemine.mining.answer import Answer, SegmentRows, segment_table
@@ -76,10 +77,7 @@ def why(
     Each side is a period such as "2024-03", a range of them, or a slice such as {"region": "West"}.
     By default they are the slice's last two years, or in a short history its last two months or days.
     """
-    if not (isinstance(top, int) and top >= 1 and isinstance(depth, int) and 1 <= depth <= _DEEPEST):
-        raise QueryError(
-            f"`top` is a whole number from 1, and `depth` from 1 to {_DEEPEST}; not {top!r} and {depth!r}."
-        )
+    top, depth = whole("top", top), whole("depth", depth, most=_DEEPEST)
     with cube.open() as bound:
         formula = Formula(bound, measure)
         first, second, notes = find_sides(cube, bound, formula, before, after)

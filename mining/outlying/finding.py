@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from cubemine.cubes.arguments import whole
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.formulas.parsing import measure_of
 from cubemine.cubes.levels import Levels
@@ -35,8 +36,7 @@ def outliers(
     >>> outliers(pa.table({"spend": [20, 22, 19, 21, 23, 18, 20, 24, 95]})).to_arrow()["spend"].to_pylist()
     [95]
     """
-    if not (isinstance(top, int) and top >= 1):
-        raise QueryError(f"`top` is a whole number from 1, not {top!r}.")
+    top = whole("top", top)
     if not (isinstance(false_alarms, float) and 0 < false_alarms < 1):
         raise QueryError(f"`false_alarms` is a share between 0 and 1, such as 0.05, not {false_alarms!r}.")
     if isinstance(data, Cube) and subject is not None and _is_measure(data, subject):

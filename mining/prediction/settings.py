@@ -3,7 +3,7 @@
 import math
 from numbers import Real
 
-from cubemine.mining.checks import whole
+from cubemine.cubes.arguments import whole
 from cubemine.sql.errors import QueryError
 
 SAMPLE_ROWS = 50_000

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from cubemine.cubes.arguments import Names, names_in, whole
 from cubemine.cubes.bound import BoundCube
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.levels import Levels
-from cubemine.mining.checks import Names, names_in, whole
 from cubemine.mining.features import FACT_ROWS, IDS, LAST_COLUMN, Population, StoredTable
 from cubemine.mining.features.cube import slices
 from cubemine.mining.features.cube.meanings import meanings

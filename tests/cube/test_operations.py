@@ -242,7 +242,7 @@ def test_whole_numbers_stay_whole_in_pandas(sales):
         (lambda sales: sales.slice(year="2024..2023"), "backwards"),
         (lambda sales: sales.having("revenue"), "not a condition"),
         (lambda sales: sales.top(3), "no members to rank"),
-        (lambda sales: sales.by("state").top(0), "above zero"),
+        (lambda sales: sales.by("state").top(0), "whole number from 1"),
         (lambda sales: sales.sort("state"), "not among the levels"),
         (lambda sales: sales.by("city").drill_down("market"), "finest level"),
         (lambda sales: sales.roll_up("product"), "rolled up fully"),

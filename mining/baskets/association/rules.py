@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cubemine.cubes.arguments import Names, names_in
 from cubemine.mining.baskets.association.comparison import compare_rules
 from cubemine.mining.baskets.association.search import RuleRequest
 from cubemine.mining.baskets.association.tables import Sides, add_revenue
@@ -18,7 +19,6 @@ from cubemine.mining.baskets.thresholds import (
     SupportByLevel,
     check_whole,
 )
-from cubemine.mining.checks import Names, names_in
 from cubemine.sql import steps
 from cubemine.sql.errors import QueryError
 

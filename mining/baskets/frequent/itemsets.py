@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+from cubemine.cubes.arguments import Names
 from cubemine.mining.baskets.frequent.apriori import Search
 from cubemine.mining.baskets.frequent.on_spark import search_on_spark
 from cubemine.mining.baskets.frequent.tree import MAX_RESULTS, Tree, subsets, too_many
@@ -15,7 +16,6 @@ from cubemine.mining.baskets.lines.opening import Data, open_lines
 from cubemine.mining.baskets.results import Itemsets
 from cubemine.mining.baskets.scratch import Progress
 from cubemine.mining.baskets.thresholds import CountByLevel, Support, SupportByLevel, check_whole
-from cubemine.mining.checks import Names
 from cubemine.sql import steps
 from cubemine.sql.errors import QueryError
 

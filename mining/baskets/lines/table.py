@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from cubemine.cubes.arguments import Names, names_in
 from cubemine.mining.baskets.lines.base import Lines
-from cubemine.mining.checks import Names, names_in
 from cubemine.sql import quote
 from cubemine.sql.errors import QueryError, suggest
 from cubemine.warehouse.sources.parts import folded

@@ -1,12 +1,12 @@
 """How well next baskets are predicted, beside simple baselines."""
 
+from cubemine.cubes.arguments import Names
 from cubemine.cubes.results import TableResult
 from cubemine.mining.baskets.items import Items
 from cubemine.mining.baskets.lines.opening import Data, open_lines
 from cubemine.mining.baskets.scratch import Progress
 from cubemine.mining.baskets.suggestions.for_customer import NextBaskets
 from cubemine.mining.baskets.thresholds import check_whole
-from cubemine.mining.checks import Names
 from cubemine.sql import steps
 from cubemine.sql.errors import QueryError
 

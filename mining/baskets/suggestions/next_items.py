@@ -1,5 +1,6 @@
 """What is likely to be bought next."""
 
+from cubemine.cubes.arguments import Names, names_in
 from cubemine.mining.baskets.items import Items
 from cubemine.mining.baskets.lines.opening import Data, open_lines
 from cubemine.mining.baskets.results import NextItems
@@ -7,7 +8,6 @@ from cubemine.mining.baskets.scratch import Progress
 from cubemine.mining.baskets.suggestions.for_basket import additions
 from cubemine.mining.baskets.suggestions.for_customer import NextBaskets, is_customer
 from cubemine.mining.baskets.thresholds import Number, Strength, Support, check_whole
-from cubemine.mining.checks import Names, names_in
 from cubemine.sql import steps
 from cubemine.sql.errors import QueryError
 

@@ -13,12 +13,11 @@ from cubemine.mining.clustering.points.spaces import (
     Labels,
     Space,
     constant,
-    named,
     squared_norms,
     unit_vectors,
 )
 from cubemine.mining.features import Feature, Floats
-from cubemine.sql import literal, steps
+from cubemine.sql import literal, numbered, steps
 
 _SQL = steps("clustering")
 
@@ -67,11 +66,11 @@ class Shapes(_Similarity):
         centred = [f"(p{at} - profile_level)" for at in range(len(values))]
         step = _SQL["shapes"].fill(
             rows=rows,
-            profile=named("p", values),
+            profile=numbered("p", values),
             total=" + ".join(f"p{at}" for at in range(len(values))),
             count=len(values),
             squares=" + ".join(f"{each} * {each}" for each in centred),
-            coordinates=named("z", [f"{each} * stretch" for each in centred]),
+            coordinates=numbered("z", [f"{each} * stretch" for each in centred]),
             last=self.coordinates[-1],
         )
         return f"({step})"
@@ -100,7 +99,9 @@ class Sets(_Similarity):
     def points(self, rows: str) -> str:
         held = [f"CAST(coalesce({each.value} > 0, false) AS DOUBLE)" for each in self.axes]
         *items, last = self.coordinates
-        step = _SQL["sets"].fill(rows=rows, coordinates=named("z", held), total=" + ".join(items), last=last)
+        step = _SQL["sets"].fill(
+            rows=rows, coordinates=numbered("z", held), total=" + ".join(items), last=last
+        )
         return f"({step})"
 
     def scores_sql(self, centres: Floats) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 from cubemine.mining.features import Feature, Features, Floats
-from cubemine.sql import literal, steps
+from cubemine.sql import literal, numbered, steps
 
 Labels = npt.NDArray[np.intp]
 
@@ -48,10 +48,6 @@ def least_product(weights: Floats, columns: Floats) -> Labels:
 def constant(value: float) -> str:
     # An exponent makes it a DOUBLE. Thousands of casts would slow the planner.
     return f"{value:.16e}"
-
-
-def named(prefix: str, values: list[str]) -> str:
-    return ", ".join(f"{sql} AS {prefix}{at}" for at, sql in enumerate(values))
 
 
 @dataclass(frozen=True)
@@ -104,7 +100,7 @@ class Space:
         if not self.axes:
             return rows
         scaled = [f"CAST({each.scaled} AS DOUBLE)" for each in self.axes]
-        return f"({_SQL['points'].fill(coordinates=named('z', scaled), rows=rows)})"
+        return f"({_SQL['points'].fill(coordinates=numbered('z', scaled), rows=rows)})"
 
     def steadied(self, points: Floats) -> Floats:
         """Rid of the last bits, in which sums of floats differ from run to run."""

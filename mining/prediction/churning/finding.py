@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 
+from cubemine.cubes.arguments import Names, names_in, whole
 from cubemine.cubes.cube import Cube
 from cubemine.cubes.results import TableResult
-from cubemine.mining.checks import Names, names_in, whole
 from cubemine.mining.features.cube import slices
 from cubemine.mining.prediction.churning.customers import ACTIVE_WINDOWS, CHURNED, Customers
 from cubemine.mining.prediction.churning.timeline import Timeline

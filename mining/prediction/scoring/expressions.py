@@ -18,10 +18,6 @@ def constant(value: Any) -> str:
     return literal(float(value))
 
 
-def numbered(prefix: str, expressions: Iterable[str]) -> str:
-    return ", ".join(f"{sql} AS {prefix}{at}" for at, sql in enumerate(expressions))
-
-
 def summed(terms: Sequence[str]) -> str:
     """By halves, since DuckDB limits how deep an expression may be."""
     half = len(terms) // 2

@@ -14,8 +14,9 @@ from cubemine.mining.prediction.model.leaves import Condition, Leaf
 from cubemine.mining.prediction.model.target import Array, Target
 from cubemine.mining.prediction.model.weights import Weights
 from cubemine.mining.prediction.reporting import conditions
-from cubemine.mining.prediction.scoring.expressions import constant, looked_up, numbered, picked, summed
+from cubemine.mining.prediction.scoring.expressions import constant, looked_up, picked, summed
 from cubemine.mining.prediction.scoring.reasons import with_reasons
+from cubemine.sql import numbered
 
 
 def scored_in_sql(card: Card, rows: str, reasons: int) -> str:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from cubemine.cubes.arguments import whole
 from cubemine.cubes.results import Rows, TableResult
-from cubemine.mining.checks import whole
 from cubemine.mining.prediction.model.predictor import Predictor
 from cubemine.mining.prediction.reporting import charts, summary
 from cubemine.mining.prediction.scoring.offers import Offer
