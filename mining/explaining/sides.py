@@ -196,7 +196,8 @@ def _same_point(day: date, start: date, other_start: date) -> date:
     if not start.day == other_start.day == 1:
         return other_start + (day - start)
     month = np.datetime64(other_start, "M") + (np.datetime64(day, "M") - np.datetime64(start, "M"))
-    first, following = (date.fromisoformat(f"{each}-01") for each in (month, month + 1))
+    next_month = month + np.timedelta64(1, "M")
+    first, following = (date.fromisoformat(f"{each}-01") for each in (month, next_month))
     ends_month = (day + timedelta(days=1)).day == 1
     return min(first + timedelta(days=31 if ends_month else day.day - 1), following - timedelta(days=1))
 
